@@ -1,0 +1,25 @@
+"""Errors that users can act on."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+
+class RentgenError(Exception):
+    """One line that names the cause and the next step. Commands and pages show it without a traceback."""
+
+
+class InputError(RentgenError):
+    """What was asked for cannot be understood, or is past a limit."""
+
+
+class UnavailableError(RentgenError):
+    """A server or a setting that the work needs is missing or out of reach."""
+
+
+class NotFoundError(RentgenError):
+    """A name matches nothing, or several things."""
+
+    def __init__(self, message: str, matches: Sequence[str] = ()) -> None:
+        super().__init__(message)
+        self.matches = list(matches)

@@ -1,0 +1,1 @@
+"""Bytes to typed facts. No I/O."""

@@ -1,0 +1,147 @@
+"""The parts of OpenLineage's facets that are kept, in the compact form in which they are stored.
+
+These types are a storage format: a new field needs a default, and a changed one needs a migration.
+"""
+
+from __future__ import annotations
+
+from typing import Any, Literal
+
+import msgspec
+
+
+class Facet(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
+    pass
+
+
+class Field(msgspec.Struct, frozen=True, array_like=True, omit_defaults=True):
+    name: str  # nested fields are joined with dots
+    type: str = ""
+    description: str = ""
+
+
+class Schema(Facet, frozen=True):
+    fields: tuple[Field, ...]
+
+
+class ColumnSource(msgspec.Struct, frozen=True, array_like=True, omit_defaults=True):
+    dataset: int  # a position in `ColumnLineage.datasets`
+    column: str
+    transformations: tuple[str, ...] = ()  # "DIRECT/IDENTITY", "INDIRECT/JOIN"; "/MASKED" follows where it masks
+
+
+class ColumnLineage(Facet, frozen=True):
+    datasets: tuple[tuple[str, str], ...]  # normalised namespace and name; they need not be inputs of the run
+    fields: dict[str, tuple[ColumnSource, ...]]
+    whole: tuple[ColumnSource, ...] | None = None  # columns that decide the rows; None if the producer has no such list
+
+
+class Subset(Facet, frozen=True):
+    """A condition of the standard `subset` facet. None says that the whole dataset was touched."""
+
+    condition: dict[str, Any] | None
+
+
+class Lifecycle(Facet, frozen=True):
+    change: str
+
+
+class Check(msgspec.Struct, frozen=True, omit_defaults=True):
+    assertion: str
+    success: bool
+    column: str | None = None
+    name: str | None = None
+    severity: str | None = None
+    expected: str | None = None
+    actual: str | None = None
+
+
+class Checks(Facet, frozen=True):
+    checks: tuple[Check, ...]
+
+
+class Metrics(Facet, frozen=True):
+    columns: dict[str, dict[str, Any]]  # nullCount, distinctCount, min and so on, by column
+
+
+class Owners(Facet, frozen=True):
+    names: tuple[str, ...]
+
+
+class Tags(Facet, frozen=True):
+    tags: tuple[str, ...]  # "P0" where key and value are the same, otherwise "key:value"
+
+
+class Description(Facet, frozen=True):
+    text: str
+
+
+class DatasetType(Facet, frozen=True):
+    type: str
+    subtype: str = ""
+
+
+class Sql(Facet, frozen=True):
+    query: str
+    dialect: str | None = None
+
+
+class Error(Facet, frozen=True):
+    message: str
+
+
+class Flows(Facet, frozen=True):
+    """The `lineage` facet: the ids of the datasets that feed each output, by the output's id."""
+
+    sources: dict[int, tuple[int, ...]]
+
+
+class Declared(msgspec.Struct, frozen=True, omit_defaults=True):
+    namespace: str
+    name: str
+    condition: dict[str, Any] | None = None  # as in the standard `subset` facet
+    mode: Literal["replace", "append"] | None = None
+
+
+class Declaration(Facet, frozen=True):
+    """The `rentgen` run facet: what the author of a task says about it, and about all that it launches."""
+
+    reads: tuple[Declared, ...] = ()
+    writes: tuple[Declared, ...] = ()
+    never_rerun: bool = False
+    reason: str = ""
+
+
+class Task(Facet, frozen=True):
+    operator: str = ""
+    upstream: tuple[str, ...] = ()
+    downstream: tuple[str, ...] = ()
+    triggers_dag: str | None = None
+    triggers_run: str | None = None
+    waits_for_dag: str | None = None
+    waits_for_tasks: tuple[str, ...] = ()
+    has_outlets: bool = False
+
+
+class GraphTask(msgspec.Struct, frozen=True, array_like=True):
+    operator: str
+    downstream: tuple[str, ...]
+    emits: bool
+
+
+class TaskGraph(Facet, frozen=True):
+    tasks: dict[str, GraphTask]
+
+
+class TaskStates(Facet, frozen=True):
+    dag_run: str
+    tasks: dict[str, str]
+
+
+class AssetTriggers(Facet, frozen=True):
+    """The runs whose asset events started a DAG run. A hint: it can name the wrong try."""
+
+    run_ids: tuple[str, ...]
+
+
+KINDS: dict[str, type[Facet]] = {kind.__name__: kind for kind in Facet.__subclasses__()}

@@ -1,0 +1,173 @@
+"""The question and the answer, as values. `msgspec.to_builtins(plan)` is the plan's JSON form."""
+
+from __future__ import annotations
+
+from datetime import datetime
+from typing import Literal
+
+import msgspec
+
+Certainty = Literal["certain", "possible"]
+HazardKind = Literal[
+    "appends", "input_replaced", "no_outputs", "triggers_dags", "never_rerun", "still_running", "reads_own_output"
+]
+
+
+class Confirmation(msgspec.Struct, frozen=True):
+    """A person's word about a step, which events cannot give."""
+
+    step: str  # `Instance.key`
+    kind: Literal["rows_deleted", "rerun_by_hand"]  # before the rerun of an append; a step outside Airflow
+    at: datetime
+
+
+class Question(msgspec.Struct, frozen=True):
+    datasets: tuple[str, ...]  # as a user writes them
+    since: datetime
+    until: datetime | None = None  # None: still bad
+    columns: tuple[str, ...] = ()
+    slice: str | None = None  # such as "ds = 2026-03-01", when only some rows were bad
+    rerun_writers: bool = False
+    confirmations: tuple[Confirmation, ...] = ()
+
+
+class JobName(msgspec.Struct, frozen=True):
+    namespace: str
+    name: str
+
+
+class Instance(msgspec.Struct, kw_only=True, omit_defaults=True):
+    """An Airflow task instance (the first four names) or a top-level run outside Airflow (`external_run_id`)."""
+
+    key: str  # the same in every plan
+    job: JobName
+    dag_id: str | None = None
+    run_id: str | None = None
+    task_id: str | None = None
+    map_index: int | None = None  # -1 for a task that is not mapped
+    external_run_id: str | None = None
+
+    @property
+    def label(self) -> str:
+        if self.dag_id is None:
+            return f"{self.job.name} (run {self.external_run_id})"
+        index = "" if self.map_index == -1 else f"[{self.map_index}]"
+        return f"{self.dag_id}.{self.task_id}{index} @ {self.run_id}"
+
+
+class Hazard(msgspec.Struct):
+    kind: HazardKind
+    message: str  # may name datasets, never another DAG or task
+    needs_person: bool
+
+
+class Reason(msgspec.Struct, kw_only=True):
+    """One link of the chain back to the incident. `Plan.chain` follows `source` through the rest."""
+
+    kind: Literal[
+        "read_incident",
+        "read_stain",
+        "upstream_task",
+        "triggered",
+        "wrong_staging",
+        "stages",
+        "newest_run",
+        "suspect",
+    ]
+    message: str  # may name datasets and tasks of the same DAG run, never another DAG
+    dataset: str | None
+    source: str | None  # the key of an entry in `steps`, `repaired` or `superseded`
+
+
+class Affected(Instance, kw_only=True):
+    reason: Reason
+    state: str  # of its last try: success, failed, running, skipped, upstream_failed or unknown
+    try_number: int | None  # the last one that the events show
+    started_at: datetime | None
+    run_at: datetime  # where its run stands among the task's runs: the data interval, or else when it ran
+
+
+class Step(Affected, kw_only=True):
+    id: int
+    wave: int
+    after: list[int]
+    certainty: Certainty
+    hazards: list[Hazard]
+    owners: list[str]
+    priority: str | None  # its own, or that of the most urgent step that it feeds
+    own_priority: str | None
+    urgency: int  # the position of `priority` among the priority tags; lower is sooner
+    usual_seconds: float | None
+    reads: list[str]
+    writes: list[str]
+
+    @property
+    def needs_person(self) -> bool:
+        return any(hazard.needs_person for hazard in self.hazards)
+
+
+class Suspect(Instance, kw_only=True):
+    dataset: str
+    started_at: datetime
+    state: str
+    in_window: bool
+
+
+class StainedDataset(msgspec.Struct, kw_only=True):
+    name: str
+    since: datetime
+    until: datetime | None  # None: still stained
+    columns: list[str] | None  # None: all of them
+    slices: list[str] | None  # None: the whole dataset
+    stained_by: list[str]  # keys of the instances whose bad data is still there
+
+
+class Consumer(msgspec.Struct, kw_only=True):
+    """A dashboard or service that is declared to read something bad, and has no runs to repeat."""
+
+    job: JobName
+    kind: str
+    datasets: list[str]
+    owners: list[str]
+    priority: str | None
+
+
+class BlindSpot(msgspec.Struct):
+    kind: str
+    message: str  # may name datasets and give counts, never a DAG or task
+    steps: list[int] = []
+
+
+class Plan(msgspec.Struct, kw_only=True):
+    blind_spots: list[BlindSpot]
+    question: Question  # with each dataset under its full name
+    made_at: datetime
+    estimated_seconds: float  # along the longest path, with no limit on concurrency
+    steps: list[Step]
+    stained: list[StainedDataset]
+    repaired: list[Affected]  # were affected, and have since succeeded on clean inputs
+    superseded: list[Affected]  # were affected, but all that they wrote has been or will be replaced
+    suspects: list[Suspect]
+    consumers: list[Consumer]
+
+    def affected(self) -> dict[str, Affected]:
+        return {entry.key: entry for entry in (*self.repaired, *self.superseded, *self.steps)}
+
+    def chain(self, key: str) -> list[Affected]:
+        """From the instance back to the one that read the incident's data."""
+        known = self.affected()
+        links: dict[str, Affected] = {}
+        source: str | None = key
+        while source in known and source not in links:
+            links[source] = known[source]
+            source = known[source].reason.source
+        return list(links.values())
+
+
+def instance_key(dag_id: str, run_id: str, task_id: str, map_index: int = -1) -> str:
+    """DAG and task ids hold no slash, so the run id, which may, goes last."""
+    return f"{dag_id}/{task_id}/{map_index}/{run_id}"
+
+
+def external_key(run_id: str) -> str:
+    return f"/{run_id}"

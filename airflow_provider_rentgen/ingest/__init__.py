@@ -1,0 +1,1 @@
+"""Kafka, the inbox, files and pulled lineage, into the store."""

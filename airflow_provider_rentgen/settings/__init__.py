@@ -1,0 +1,61 @@
+"""The `[rentgen]` settings. Each module here declares those of one area; the provider's info lists them all."""
+
+from __future__ import annotations
+
+import importlib
+import os
+import pkgutil
+import sys
+from collections.abc import Callable
+from typing import Generic, TypeVar
+
+from airflow_provider_rentgen.errors import InputError
+
+SECTION = "rentgen"
+DATABASE_URL_VARIABLE = "RENTGEN_DATABASE_URL"
+
+Value = TypeVar("Value")
+
+
+class Setting(Generic[Value]):
+    """Read on every use, from `RENTGEN_<NAME>`, then from Airflow's configuration. Blank means the default."""
+
+    def __init__(
+        self, name: str, parse: Callable[[str], Value], default: str, description: str, *, sensitive: bool = False
+    ) -> None:
+        self.name = name
+        self.parse = parse
+        self.default = default
+        self.description = description
+        self.sensitive = sensitive
+
+    def get(self) -> Value:
+        text = (os.environ.get(f"RENTGEN_{self.name.upper()}") or self._from_airflow() or "").strip() or self.default
+        try:
+            return self.parse(text)
+        except ValueError as error:
+            shown = "" if self.sensitive else f" = {text!r}"
+            raise InputError(f"The setting [{SECTION}] {self.name}{shown} is not valid: {error}.") from error
+
+    def _from_airflow(self) -> str | None:
+        # Importing Airflow takes over a second, which a command that has its own database URL need not pay.
+        if DATABASE_URL_VARIABLE in os.environ and "airflow" not in sys.modules:
+            return os.environ.get(f"AIRFLOW__{SECTION}__{self.name}".upper())
+        from airflow.configuration import conf
+
+        return conf.get(SECTION, self.name, fallback=None)
+
+
+def all_settings() -> list[Setting[object]]:
+    modules = (importlib.import_module(f"{__name__}.{module.name}") for module in pkgutil.iter_modules(__path__))
+    return [value for module in modules for value in vars(module).values() if isinstance(value, Setting)]
+
+
+def whole_number(text: str) -> int:
+    if not text.isdecimal():
+        raise ValueError("it must be a whole number, 0 or more")
+    return int(text)
+
+
+def comma_separated(text: str) -> tuple[str, ...]:
+    return tuple(part.strip() for part in text.split(",") if part.strip())

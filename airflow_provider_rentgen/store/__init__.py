@@ -1,0 +1,1 @@
+"""Postgres: schema, migrations, partitions, batch writes and queries."""

@@ -1,0 +1,1 @@
+"""Questions about the lineage graph: what feeds what, at every grain."""

@@ -1,0 +1,111 @@
+"""What differs between Airflow 2.11 and Airflow 3. Import Airflow's classes from here."""
+
+from __future__ import annotations
+
+import sys
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import airflow
+
+from airflow_provider_rentgen.deadline import Deadline
+from airflow_provider_rentgen.errors import UnavailableError
+
+AIRFLOW_3 = not airflow.__version__.startswith("2.")
+
+if TYPE_CHECKING or AIRFLOW_3:
+    from airflow.sdk import DAG, BaseHook, BaseOperator, BaseSensorOperator, Connection, Context
+else:
+    from airflow.hooks.base import BaseHook
+    from airflow.models import DAG, BaseOperator, Connection
+    from airflow.sensors.base import BaseSensorOperator
+    from airflow.utils.context import Context
+
+__all__ = [
+    "AIRFLOW_3",
+    "DAG",
+    "BaseHook",
+    "BaseOperator",
+    "BaseSensorOperator",
+    "Connection",
+    "Context",
+    "find_connection",
+    "metrics",
+]
+
+
+def metrics() -> Any:
+    """Airflow's metrics client, with `incr`, `gauge` and `timing`."""
+    from airflow.providers.common.compat.sdk import Stats
+
+    return Stats
+
+
+def find_connection(conn_id: str, deadline: Deadline | None = None) -> Connection | None:
+    """The connection, or None when every place that could hold it says that it does not.
+
+    Airflow's own look-up reports a failing secrets backend as a missing connection, and on Airflow 3 it skips
+    the metadata database in any process that is neither a task nor a server, such as our command.
+    """
+    failure: Exception | None = None
+    for backend in _secrets_backends():
+        try:
+            if connection := _ask(backend, conn_id, deadline):
+                return connection
+        except Exception as error:
+            if not _lacks_tables(error):
+                failure = error
+    if failure is None:
+        return None
+    # Only our own messages are known to quote no secret.
+    cause = str(failure) if isinstance(failure, UnavailableError) else f"{type(failure).__name__}."
+    raise UnavailableError(
+        f"Cannot read the connection {conn_id}: {cause} Check its form, and the secrets backend that holds it."
+    ) from None
+
+
+def _supervisor() -> Any:
+    """The channel through which an Airflow 3 task asks for everything, or None outside one."""
+    return getattr(sys.modules.get("airflow.sdk.execution_time.task_runner"), "SUPERVISOR_COMMS", None)
+
+
+def _secrets_backends() -> list[Any]:
+    if _supervisor() is not None:
+        from airflow.sdk.execution_time.supervisor import ensure_secrets_backend_loaded
+
+        return list(ensure_secrets_backend_loaded())
+    from airflow.configuration import ensure_secrets_loaded
+
+    return list(ensure_secrets_loaded())
+
+
+def _ask(backend: Any, conn_id: str, deadline: Deadline | None) -> Connection | None:
+    kind = type(backend).__name__
+    if kind == "ExecutionAPISecretsBackend":
+        # Never abandoned: the task shares this channel, and would take the late answer for that of its next request.
+        return _ask_supervisor(conn_id)
+    ask = partial(backend.get_connection, conn_id=conn_id)
+    if deadline is None or kind == "EnvironmentVariablesBackend":
+        connection: Connection | None = ask()
+        return connection
+    return deadline.run(ask, kind)
+
+
+def _ask_supervisor(conn_id: str) -> Connection | None:
+    from airflow.sdk.exceptions import AirflowRuntimeError, ErrorType
+    from airflow.sdk.execution_time.comms import ErrorResponse, GetConnection
+
+    try:
+        answer = _supervisor().send(GetConnection(conn_id=conn_id))
+    except AirflowRuntimeError as error:
+        answer = error.error
+    if not isinstance(answer, ErrorResponse):
+        return Connection(**answer.model_dump(exclude={"type"}, by_alias=True))
+    if answer.error == ErrorType.CONNECTION_NOT_FOUND:
+        return None
+    raise UnavailableError(f"Airflow's API server answered {answer.error.name}.")
+
+
+def _lacks_tables(error: Exception) -> bool:
+    """Airflow was never set up on this machine, so its database holds no connection."""
+    return "no such table: connection" in str(error)

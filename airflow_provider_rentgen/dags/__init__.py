@@ -1,0 +1,1 @@
+"""Builders of the shipped DAGs. A few-line file in the DAG folder calls one to switch it on."""

@@ -1,0 +1,1 @@
+"""Real, private Postgres, Kafka and Airflow servers on loopback, for the demo and for tests."""

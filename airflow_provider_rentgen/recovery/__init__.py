@@ -1,0 +1,1 @@
+"""Incidents, approvals, and carrying a plan out."""

@@ -1,0 +1,204 @@
+"""What people send and see, as values. `msgspec.to_builtins` gives the JSON form."""
+
+from __future__ import annotations
+
+from datetime import datetime
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import UNSET, UnsetType
+
+from airflow_provider_rentgen.impact.plan import BlindSpot, Plan
+
+MAX_CONCURRENCY = 256
+DEFAULT_CONCURRENCY = 8
+
+IncidentStatus = Literal["open", "resolved", "dismissed"]
+RecoveryState = Literal[
+    "starting",  # approved; the recovery DAG has yet to check the plan against the newest events
+    "running",
+    "paused",
+    "proving",  # every step has ended; their events are being collected
+    "clean",  # a new plan is empty
+    "incomplete",  # a new plan shows what is left
+    "unproven",  # events are missing, so a new plan cannot be trusted
+    "stale",  # the plan changed before anything was cleared
+    "cancelled",
+]
+StepState = Literal[
+    "waiting",  # for its prerequisites or a free slot
+    "blocked",  # by a failed or stuck step before it
+    "needs_person",  # for a confirmation
+    "running",
+    "done",
+    "failed",
+    "stuck",  # Airflow cannot run it: a paused DAG, a deleted run, a removed task
+    "skipped",  # by a person
+    "excluded",  # at approval
+    "cancelled",
+]
+RecoveryAction = Literal["pause", "resume", "cancel"]
+StepAction = Literal["confirm", "retry", "skip"]
+
+ACTIVE_STATES: tuple[RecoveryState, ...] = ("starting", "running", "paused", "proving")
+
+Title = Annotated[str, msgspec.Meta(max_length=200)]
+Notes = Annotated[str, msgspec.Meta(max_length=20_000)]
+Name = Annotated[str, msgspec.Meta(max_length=4000)]
+Names = Annotated[list[Name], msgspec.Meta(max_length=1000)]
+
+
+class Draft(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
+    """A new incident. Times are ISO 8601, or relative such as 36h."""
+
+    datasets: Names
+    since: Name
+    until: Name | None = None  # None: still bad
+    columns: Names = []
+    slice: Name | None = None
+    rerun_writers: bool = False
+    title: Title = ""
+    notes: Notes = ""
+
+
+class Change(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
+    """The fields of an incident to change. `comment` adds a line to its history."""
+
+    datasets: Names | UnsetType = UNSET
+    since: Name | UnsetType = UNSET
+    until: Name | UnsetType | None = UNSET
+    columns: Names | UnsetType = UNSET
+    slice: Name | UnsetType | None = UNSET
+    rerun_writers: bool | UnsetType = UNSET
+    title: Title | UnsetType = UNSET
+    notes: Notes | UnsetType = UNSET
+    status: IncidentStatus | UnsetType = UNSET
+    comment: Notes | UnsetType = UNSET
+
+
+class RecoverySummary(msgspec.Struct, kw_only=True):
+    id: int
+    incident_id: int
+    state: RecoveryState
+    approved_by: str
+    approved_at: datetime
+    finished_at: datetime | None
+    needs_attention: bool  # a step has failed, is stuck, or is next and waits for a person
+
+
+class Incident(msgspec.Struct, kw_only=True):
+    id: int
+    title: str
+    status: IncidentStatus
+    datasets: list[str]  # full names
+    columns: list[str]
+    slice: str | None
+    since: datetime
+    until: datetime | None
+    rerun_writers: bool
+    notes: str
+    created_by: str
+    created_at: datetime
+    updated_at: datetime
+    recoveries: list[RecoverySummary]  # newest first
+
+
+class IncidentPage(msgspec.Struct):
+    items: list[Incident]
+    next_offset: int | None
+
+
+class HistoryEntry(msgspec.Struct, kw_only=True):
+    at: datetime
+    actor: str
+    action: str
+    text: str  # names no DAG, unless a person typed it
+    steps: list[str]  # labels of the steps that it is about
+    hidden_steps: int
+
+
+class Suggestion(msgspec.Struct, kw_only=True):
+    kind: Literal["failed_check", "row_count"]
+    dataset: str
+    seen_at: datetime
+    message: str
+    draft: Draft
+
+
+class Preview(msgspec.Struct, kw_only=True):
+    """A plan as one person may see it. `after` may hold the ids of hidden steps."""
+
+    plan: Plan
+    digest: str  # what an approval must quote
+    hidden_steps: int
+    cannot_approve: str | None  # why this person cannot approve it now
+
+
+class Exclusion(msgspec.Struct, kw_only=True):
+    """What comes of leaving steps out."""
+
+    left_out: list[int]  # the chosen steps, and those that would do harm without them
+    stay_wrong: list[int]  # steps that still run, but on data that stays bad
+    datasets: list[str]  # that stay bad
+    hidden_steps: int
+
+
+class Approval(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
+    digest: str
+    excluded: list[str] = []  # keys of steps
+    confirmed: list[str] = []  # keys of steps that wait for a person; others can be confirmed later
+    concurrency: Annotated[int, msgspec.Meta(ge=1, le=MAX_CONCURRENCY)] = DEFAULT_CONCURRENCY
+    latest_version: bool = False  # of each DAG, in place of the one that the run used
+
+
+class StepProgress(msgspec.Struct, kw_only=True):
+    id: int  # as in the recovery's plan
+    key: str
+    label: str
+    state: StepState
+    note: str  # why it is in that state, or what a confirmation would promise
+    actions: list[StepAction]  # what can be done to it now
+    outside_airflow: bool
+    owners: list[str]
+    try_number: int | None  # of the rerun
+    started_at: datetime | None
+    ended_at: datetime | None
+
+
+class Proof(msgspec.Struct, kw_only=True):
+    """The plan that was made again after the reruns."""
+
+    made_at: datetime
+    message: str
+    steps_left: int
+    stained: list[str]
+    blind_spots: list[BlindSpot]
+
+
+class Recovery(RecoverySummary, kw_only=True):
+    concurrency: int
+    latest_version: bool
+    message: str  # one sentence on where it stands
+    problem: str | None  # why nothing moves, such as a recovery DAG that is not running
+    actions: list[RecoveryAction]  # what this person can do to it now
+    counts: dict[StepState, int]  # hidden steps included
+    hidden_steps: int
+    steps: list[StepProgress]
+    proof: Proof | None
+
+
+class Touch(msgspec.Struct, kw_only=True):
+    """An open incident whose plan has steps in a DAG, run or task instance."""
+
+    incident_id: int
+    title: str
+    steps: int
+    repaired: int
+
+
+class Worker(msgspec.Struct, kw_only=True):
+    """Whether the recovery DAG is at work."""
+
+    seen_at: datetime | None
+    problem: str | None
+    held_tasks: int  # by the sensor

@@ -1,1 +1,7 @@
-SELECT 1;
+-- Credentials of producers that post events over HTTP. They allow nothing else.
+CREATE TABLE rentgen.producer_token (
+    name text PRIMARY KEY,
+    digest bytea NOT NULL UNIQUE,  -- SHA-256; the token is random, so a slow hash would add nothing
+    created_at timestamptz NOT NULL DEFAULT now(),
+    last_used_at timestamptz  -- to the hour, so that posting an event is not a write here too
+);

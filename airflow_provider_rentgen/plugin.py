@@ -1,0 +1,35 @@
+"""Adds the pages and the API to Airflow's web server.
+
+Every Airflow process loads this, but only a web server reads the properties, so only it imports the app.
+"""
+
+from __future__ import annotations
+
+import functools
+import importlib
+from typing import Any
+
+from airflow import __version__ as airflow_version
+from airflow.plugins_manager import AirflowPlugin
+
+_MAJOR = airflow_version.partition(".")[0]
+
+
+def _from_host(major: str, name: str) -> Any:
+    """A plugin attribute that `web/airflow<major>.py` builds on first use, and that is empty on other versions."""
+
+    def build(_plugin: object) -> Any:
+        if major != _MAJOR:
+            return []
+        return getattr(importlib.import_module(f"airflow_provider_rentgen.web.airflow{major}"), name)()
+
+    return functools.cached_property(build)
+
+
+class RentgenPlugin(AirflowPlugin):
+    name = "rentgen"
+
+    fastapi_apps = _from_host("3", "fastapi_apps")
+    external_views = _from_host("3", "external_views")
+    appbuilder_views = _from_host("2", "appbuilder_views")
+    flask_blueprints = _from_host("2", "flask_blueprints")

@@ -1,0 +1,91 @@
+"""Airflow 3: the app is mounted in the API server, and its pages appear in frames."""
+
+from __future__ import annotations
+
+import functools
+from typing import Any
+
+from airflow.api_fastapi.app import API_ROOT_PATH, get_auth_manager
+from airflow.api_fastapi.auth.managers.models.base_user import BaseUser
+from airflow.api_fastapi.auth.managers.models.resource_details import DagAccessEntity, DagDetails
+from airflow.api_fastapi.auth.managers.simple.user import SimpleAuthManagerUser
+from airflow.api_fastapi.core_api.security import bearer_scheme, get_user
+from airflow.configuration import conf
+from airflow.models import DagModel
+from fastapi import HTTPException, Request
+from starlette.concurrency import run_in_threadpool
+
+from airflow_provider_rentgen.web.access import ForbiddenError, LoginError, Viewer
+from airflow_provider_rentgen.web.app import URL_PREFIX, Host, create_app
+
+_TABS = {
+    "dag": "dag_id={DAG_ID}",
+    "dag_run": "dag_id={DAG_ID}&run_id={RUN_ID}",
+    "task": "dag_id={DAG_ID}&task_id={TASK_ID}",
+    "task_instance": "dag_id={DAG_ID}&run_id={RUN_ID}&task_id={TASK_ID}&map_index={MAP_INDEX}",
+}
+
+
+def fastapi_apps() -> list[dict[str, Any]]:
+    return [{"name": "Rentgen", "url_prefix": URL_PREFIX, "app": create_app(Host(3, _authenticate))}]
+
+
+def external_views() -> list[dict[str, Any]]:
+    base = API_ROOT_PATH.removesuffix("/") + URL_PREFIX
+    menu = {
+        "name": "Rentgen",
+        "destination": "nav",
+        "url_route": "rentgen",
+        "href": f"{base}/",
+        "icon": f"{base}/static/icon.svg",
+        "icon_dark_mode": f"{base}/static/icon-dark.svg",
+        "nav_top_level": True,
+    }
+    tabs = [
+        {"name": "Lineage", "destination": place, "url_route": f"rentgen-{place}", "href": f"{base}/#/tab?{query}"}
+        for place, query in _TABS.items()
+    ]
+    return [menu, *tabs]
+
+
+async def _authenticate(request: Request) -> Viewer:
+    try:
+        user = await get_user(request, None, await bearer_scheme(request))
+    except HTTPException as error:
+        raise LoginError(f"{error.detail}. Log in to Airflow, or send a token from POST /auth/token.") from error
+    return await run_in_threadpool(_viewer, user)
+
+
+def _viewer(user: BaseUser) -> Viewer:
+    manager = get_auth_manager()
+    if not manager.is_authorized_dag(method="GET", user=user):
+        raise ForbiddenError("Your Airflow role may read no DAG. Ask an Airflow admin for access.")
+    has_teams = conf.getboolean("core", "multi_team", fallback=False)
+
+    def details(dag_id: str) -> DagDetails:
+        return DagDetails(id=dag_id, team_name=DagModel.get_team_name(dag_id) if has_teams else None)
+
+    def reads(dag_id: str) -> bool:
+        # Airflow takes an empty id to mean "any DAG".
+        return bool(dag_id) and manager.is_authorized_dag(method="GET", details=details(dag_id), user=user)
+
+    def clears(dag_id: str | None) -> bool:
+        return manager.is_authorized_dag(
+            method="PUT",
+            access_entity=DagAccessEntity.TASK_INSTANCE,
+            details=details(dag_id) if dag_id else None,
+            user=user,
+        )
+
+    # Airflow has no common notion of an admin, and the simple manager grants every custom view to viewers.
+    if isinstance(user, SimpleAuthManagerUser):
+        is_admin = (user.role or "").upper() == "ADMIN"
+    else:
+        is_admin = manager.is_authorized_custom_view(method="PUT", resource_name="Roles", user=user)
+    return Viewer(
+        name=user.get_name(),
+        is_admin=is_admin,
+        may_operate=clears(None),
+        reads_dag=functools.cache(reads),
+        clears_dag=functools.cache(clears),
+    )

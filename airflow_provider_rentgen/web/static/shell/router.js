@@ -1,0 +1,54 @@
+// Addresses are "#/path?query". The one in Airflow's address bar follows ours, so that every view can be shared.
+import { useEffect, useState } from "../vendor/preact.js";
+import { framedUrl, host } from "./airflow.js";
+import { withQuery } from "./api.js";
+
+export function href(path, query) {
+  return `#${withQuery(path, query)}`;
+}
+
+export function currentRoute() {
+  const [, path, search] = /^#?([^?]*)\??(.*)$/s.exec(location.hash);
+  return { path: path || "/", query: new URLSearchParams(search) };
+}
+
+/** A tab on one of Airflow's own pages, whose address is not ours to change. */
+export const isTab = currentRoute().path === "/tab";
+
+export function navigate(path, query, { replace } = {}) {
+  history[replace ? "replaceState" : "pushState"](null, "", href(path, query));
+  dispatchEvent(new HashChangeEvent("hashchange"));
+}
+
+/** Change some of the query's keys and keep the rest. By default this adds no entry to the history. */
+export function setQuery(changes, { replace = true } = {}) {
+  const { path, query } = currentRoute();
+  const kept = Object.fromEntries([...query.keys()].map((key) => [key, query.getAll(key)]));
+  navigate(path, { ...kept, ...changes }, { replace });
+}
+
+export function useRoute() {
+  const [, setHash] = useState(location.hash);
+  useEffect(() => {
+    const update = () => setHash(location.hash);
+    addEventListener("hashchange", update);
+    update();
+    return () => removeEventListener("hashchange", update);
+  }, []);
+  return currentRoute();
+}
+
+/** The values of a pattern's `:names`, or null if the path does not fit. */
+export function match(pattern, path) {
+  const found = new RegExp(`^${pattern.replace(/:(\w+)/g, "(?<$1>[^/]+)")}$`).exec(path);
+  return found && Object.fromEntries(Object.entries(found.groups ?? {}).map(([k, v]) => [k, decodeURIComponent(v)]));
+}
+
+export function mirrorAddress() {
+  if (!host || isTab) return;
+  const adopt = () => host.location.hash && host.location.hash !== location.hash && location.replace(host.location.hash);
+  if (!location.hash) adopt();
+  host.addEventListener("hashchange", adopt);
+  addEventListener("pagehide", () => host.removeEventListener("hashchange", adopt));
+  addEventListener("hashchange", () => host.history.replaceState(host.history.state, "", framedUrl()));
+}

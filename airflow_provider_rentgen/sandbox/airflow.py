@@ -238,9 +238,18 @@ class Airflow:
 
         wait_until(parsed, f"Airflow to parse {', '.join(dag_ids)}", interval=0.5)
 
-    def trigger(self, dag_id: str, *, logical_date: str | None = None, conf: Mapping[str, object] | None = None) -> str:
+    def trigger(
+        self,
+        dag_id: str,
+        *,
+        logical_date: str | None = None,
+        run_id: str | None = None,
+        conf: Mapping[str, object] | None = None,
+    ) -> str:
         """Start a run, and return its id."""
         body: dict[str, object] = {"conf": conf or {}}
+        if run_id:
+            body["dag_run_id"] = run_id
         if logical_date or self.major == 3:
             body["logical_date"] = logical_date
         return str(self.api("POST", f"/dags/{dag_id}/dagRuns", body)["dag_run_id"])

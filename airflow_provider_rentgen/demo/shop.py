@@ -1,0 +1,143 @@
+"""The shop's warehouse, and the days on which its source was corrupt."""
+
+from __future__ import annotations
+
+import dataclasses
+import itertools
+import random
+import shutil
+from collections import Counter
+from collections.abc import Callable, Iterable
+from datetime import date, datetime, timedelta, timezone
+from pathlib import Path
+
+from airflow_provider_rentgen.errors import UnavailableError
+from airflow_provider_rentgen.sandbox.airflow import Airflow
+from airflow_provider_rentgen.sandbox.process import wait_until
+from airflow_provider_rentgen.store.database import Database, Row, as_csv
+
+SOURCE = "raw.orders"
+DAG_IDS = ("shop_orders", "shop_finance", "shop_report", "shop_customers")
+ORDERS_A_DAY = 40
+CUSTOMERS = [(number, f"Customer {number}") for number in range(1, 13)]
+
+
+@dataclasses.dataclass(frozen=True)
+class Window:
+    """When the source was corrupt, by the wall clock."""
+
+    since: datetime
+    until: datetime
+
+
+class Shop:
+    """Call `install` before Airflow starts, then `play`. The first and the last day run on a sound source."""
+
+    def __init__(self, airflow: Airflow, warehouse_url: str, days: int = 4) -> None:
+        self.airflow = airflow
+        self.warehouse_url = warehouse_url
+        today = datetime.now(timezone.utc).date()
+        self.days = [today - timedelta(days=ago) for ago in range(days, 0, -1)]
+        self.bad_days = self.days[1:-1]
+        chance = random.Random(1)
+        self._orders = [
+            (number, day, chance.choice(CUSTOMERS)[0], ("eu", "us")[number % 2], chance.randint(5, 200))
+            for number, day in enumerate(sorted(self.days * ORDERS_A_DAY), 1)
+        ]
+
+    def install(self) -> None:
+        with Database(self.warehouse_url) as warehouse:
+            warehouse.execute(Path(__file__).with_suffix(".sql").read_text(encoding="utf-8"))
+            warehouse.copy("COPY raw.customers FROM STDIN (FORMAT csv)", as_csv(CUSTOMERS))
+        self.restore()
+        self.airflow.connections["shop"] = self.warehouse_url
+        shutil.copy(Path(__file__).with_name("shop_dags.py"), self.airflow.dags_folder)
+
+    def play(self, report: Callable[[date], object] = lambda day: None) -> Window:
+        """Run every day, and call `report` before each. The source ends restored, and the marts wrong."""
+        self.airflow.wait_for_dags(*DAG_IDS)
+        report(self.days[0])
+        self.run_day(self.days[0])
+        since = self.corrupt()
+        self._trigger("shop_customers", self.bad_days[0])
+        for day in self.bad_days:
+            report(day)
+            self.run_day(day)
+        until = self.restore()
+        report(self.days[-1])
+        self.run_day(self.days[-1])
+        return Window(since, until)
+
+    def run_day(self, day: date) -> None:
+        self._trigger("shop_orders", day)
+        self.wait_until_idle()
+        self._trigger("shop_finance", day)
+        self.wait_until_idle()
+
+    def corrupt(self) -> datetime:
+        """The source starts to give cents where euros are due. Returns when, in whole seconds."""
+        since = _next_second()
+        self._load_orders((*order[:-1], order[-1] * 100) for order in self._orders)
+        return since
+
+    def restore(self) -> datetime:
+        self._load_orders(self._orders)
+        return _next_second()
+
+    def wait_until_idle(self) -> None:
+        """Until no run of the shop is under way, and no asset event is about to start one."""
+        queue = "asset_dag_run_queue" if self.airflow.major == 3 else "dataset_dag_run_queue"
+
+        def idle() -> bool:
+            self.airflow.check()
+            runs = self.airflow.query(
+                "SELECT dag_id, state FROM dag_run WHERE dag_id IN %(dags)s AND state <> 'success'"
+                f" UNION ALL SELECT target_dag_id, 'queued' FROM {queue} WHERE target_dag_id IN %(dags)s",
+                dags=DAG_IDS,
+            )
+            for dag_id, state in runs:
+                if state == "failed":
+                    raise UnavailableError(f"A run of {dag_id} failed. Its logs are in {self.airflow.home / 'logs'}.")
+            return not runs
+
+        wait_until(idle, "the shop's runs to end", interval=0.3)
+
+    def rows(self) -> dict[str, list[Row]]:
+        """What each table that the DAGs write holds now."""
+        with Database(self.warehouse_url) as warehouse:
+            return {table: sorted(warehouse.rows(f"TABLE {table}")) for table in self.expected_rows()}
+
+    def expected_rows(self) -> dict[str, list[Row]]:
+        """What they would hold had the source never been corrupt, worked out without the DAGs' SQL."""
+        by_region: Counter[tuple[date, str]] = Counter()
+        by_day: Counter[date] = Counter()
+        for _, day, _, region, amount in self._orders:
+            by_region[day, region] += amount
+            by_day[day] += amount
+        return {
+            "staging.orders": [order for order in self._orders if order[1] == self.days[-1]],
+            "mart.orders": [*self._orders],
+            "mart.customers": [*CUSTOMERS],
+            "mart.region_totals": sorted((*key, revenue) for key, revenue in by_region.items()),
+            "mart.daily_revenue": [*by_day.items()],
+            "mart.revenue_to_date": [*zip(by_day, itertools.accumulate(by_day.values()), strict=True)],
+        }
+
+    def _load_orders(self, orders: Iterable[Row]) -> None:
+        with Database(self.warehouse_url) as warehouse, warehouse.transaction():
+            warehouse.execute(f"TRUNCATE {SOURCE}")
+            warehouse.copy(f"COPY {SOURCE} FROM STDIN (FORMAT csv)", as_csv(orders))
+
+    def _trigger(self, dag_id: str, day: date) -> None:
+        self.airflow.trigger(dag_id, logical_date=f"{day}T00:00:00Z", run_id=run_id_of(day))
+
+
+def run_id_of(day: date) -> str:
+    return f"day_{day}"
+
+
+def _next_second() -> datetime:
+    """Wait for the clock's next whole second, which a person can type, and return it."""
+    second = datetime.now(timezone.utc).replace(microsecond=0) + timedelta(seconds=1)
+    wait_until(lambda: datetime.now(timezone.utc) >= second, "the next second", interval=0.05)
+    return second

@@ -1,0 +1,92 @@
+"""The scripts' Python environments. They live in the checkout's .venv folder, and follow its requirements."""
+
+from __future__ import annotations
+
+import fcntl
+import hashlib
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+ENVIRONMENTS = ROOT / ".venv"
+OLDEST_PYTHON = (3, 11)
+NEWEST_PYTHON_FOR_AIRFLOW_2 = (3, 12)
+EXTRAS = {3: "demo,spark,test,dev", 2: "demo,test"}
+
+
+def demo() -> Path:
+    return _with_project("demo", 3, "demo")
+
+
+def airflow_3() -> Path:
+    """It also runs pytest and the linters."""
+    return _with_project("airflow-3", 3, EXTRAS[3])
+
+
+def airflow_2() -> Path:
+    if sys.version_info[:2] <= NEWEST_PYTHON_FOR_AIRFLOW_2:
+        return _with_project("airflow-2", 2, EXTRAS[2])
+    prefix = sandbox_tool("conda_package('python={}.{}')".format(*NEWEST_PYTHON_FOR_AIRFLOW_2))
+    return _with_project("airflow-2", 2, EXTRAS[2], prefix / "bin" / "python")
+
+
+def sandbox_tool(call: str) -> Path:
+    """The folder that a function of `sandbox.tools` finds or installs."""
+    code = f"from airflow_provider_rentgen.sandbox import tools; print(tools.{call})"
+    return Path(run(airflow_3() / "bin" / "python", "-c", code, capture=True).strip())
+
+
+def uv() -> Path:
+    """It installs Airflow in seconds, where pip takes minutes."""
+
+    def install(folder: Path) -> None:
+        run(sys.executable, "-m", "venv", folder)
+        run(folder / "bin" / "python", "-m", "pip", "install", "--quiet", "--constraint", constraints(3), "uv")
+
+    return _keep_current("uv", "", install) / "bin" / "uv"
+
+
+def constraints(airflow: int) -> str:
+    # Relative, because uv splits this argument at spaces.
+    return f"constraints/airflow-{airflow}.txt"
+
+
+def run(*command: str | Path, capture: bool = False) -> str:
+    done = subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE if capture else sys.stderr, text=True)
+    if done.returncode:
+        sys.exit(f"This failed, for the reason above: {' '.join(map(str, command))}")
+    return done.stdout
+
+
+def _with_project(name: str, airflow: int, extras: str, python: Path = Path(sys.executable)) -> Path:
+    def install(folder: Path) -> None:
+        run(uv(), "venv", "--quiet", "--no-project", "--python", python, folder)
+        requirements = ("--constraint", constraints(airflow), "--editable", f".[{extras}]")
+        run(uv(), "pip", "install", "--quiet", "--python", folder, *requirements)
+
+    inputs = "".join((ROOT / file).read_text(encoding="utf-8") for file in ("setup.cfg", constraints(airflow)))
+    return _keep_current(name, extras + inputs, install)
+
+
+def _keep_current(name: str, inputs: str, install: Callable[[Path], None]) -> Path:
+    """Built afresh when its inputs change, when the checkout has moved, or when the last build was cut short."""
+    if sys.version_info < OLDEST_PYTHON:
+        sys.exit(f"Rentgen needs Python 3.11 or later, and {sys.executable} is older. Put a newer python3 on the PATH.")
+    folder = ENVIRONMENTS / name
+    stamp = folder / "stamp"
+    wanted = hashlib.sha256(f"{ROOT}{sys.version}{inputs}".encode()).hexdigest()
+    ENVIRONMENTS.mkdir(exist_ok=True)
+    with (ENVIRONMENTS / f"{name}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not stamp.exists() or stamp.read_text() != wanted:
+            print(f"Installing {folder.relative_to(ROOT)} ...", file=sys.stderr, flush=True)
+            shutil.rmtree(folder, ignore_errors=True)
+            try:
+                install(folder)
+            except KeyboardInterrupt:
+                sys.exit(130)
+            stamp.write_text(wanted)
+    return folder

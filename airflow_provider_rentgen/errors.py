@@ -17,6 +17,14 @@ class UnavailableError(RentgenError):
     """A server or a setting that the work needs is missing or out of reach."""
 
 
+class ForbiddenError(RentgenError):
+    """The viewer is known, and lacks a right."""
+
+
+class ConflictError(RentgenError):
+    """The present state does not allow it, as when a plan has changed since it was reviewed."""
+
+
 class NotFoundError(RentgenError):
     """A name matches nothing, or several things."""
 

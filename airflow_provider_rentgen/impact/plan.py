@@ -100,6 +100,7 @@ class Step(Affected, kw_only=True):
     usual_seconds: float | None
     reads: list[str]
     writes: list[str]
+    staged_by: list[int] = []  # steps of its own DAG run that refill a staging table that it reads
 
     @property
     def needs_person(self) -> bool:

@@ -13,7 +13,7 @@ def create_users() -> None:
     with get_application_builder() as builder:
         security = builder.sm
         if not security.find_role("Viewer"):
-            builder.add_permissions(update_perms=True)
+            builder.add_permissions(update_perms=True)  # type: ignore[no-untyped-call]
             security.sync_roles()
         for user in json.load(sys.stdin):
             name = user["name"]

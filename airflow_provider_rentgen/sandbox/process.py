@@ -66,6 +66,10 @@ def run(command: Command, **options: Any) -> str:
     return str(done.stdout)
 
 
+def end_of_log(log: Path) -> str:
+    return _tail(log.read_text(encoding="utf-8", errors="replace"))
+
+
 class Process:
     """A server and its descendants. It has its own session, so that Ctrl-C reaches only its owner."""
 
@@ -81,8 +85,7 @@ class Process:
 
     def check(self) -> None:
         if (code := self._child.poll()) is not None:
-            log = self.log.read_text(encoding="utf-8", errors="replace")
-            raise UnavailableError(f"{self.name} ended with code {code}:\n{_tail(log)}")
+            raise UnavailableError(f"{self.name} ended with code {code}:\n{end_of_log(self.log)}")
 
     def wait_until(self, ready: Callable[[], object]) -> None:
         def alive_and_ready() -> object:

@@ -42,8 +42,10 @@ def conda_package(spec: str, *, cache: Path | None = None) -> Path:
 
 
 def java_home() -> Path:
-    for candidate in (Path(os.environ.get("JAVA_HOME", "/usr")) / "bin" / "java", shutil.which("java")):
-        home = Path(candidate or "/").resolve().parent.parent
+    homes = [Path(os.environ["JAVA_HOME"])] if os.environ.get("JAVA_HOME") else []
+    if java := shutil.which("java"):
+        homes.append(Path(java).resolve().parent.parent)
+    for home in homes:
         release = home / "release"
         version = re.search(r'JAVA_VERSION="(\d+)', release.read_text(encoding="utf-8")) if release.exists() else None
         if version and int(version[1]) in JAVA_VERSIONS:

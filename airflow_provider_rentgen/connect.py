@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 import os
+from typing import TYPE_CHECKING
 
 from airflow_provider_rentgen.settings import DATABASE_URL_VARIABLE
 from airflow_provider_rentgen.store.database import Database
+
+if TYPE_CHECKING:
+    from airflow_provider_rentgen.store.catalog import Catalog
 
 
 def database_dsn() -> str:
@@ -19,3 +23,9 @@ def database_dsn() -> str:
 def open_database() -> Database:
     """A connection whose schema is known to be current. Use it in a `with` block."""
     return Database.connect(database_dsn())
+
+
+def catalog(database: Database) -> Catalog:
+    from airflow_provider_rentgen.store.catalog import Catalog
+
+    return Catalog(database)

@@ -90,6 +90,17 @@ class Error(Facet, frozen=True):
     message: str
 
 
+class Parameters(Facet, frozen=True):
+    values: dict[str, str]
+
+
+class RowCounts(Facet, frozen=True, rename="camel"):
+    """The `rentgenStep` run facet of a pipeline's step."""
+
+    rows_in: int | None = None
+    rows_out: int | None = None
+
+
 class Flows(Facet, frozen=True):
     """The `lineage` facet: the ids of the datasets that feed each output, by the output's id."""
 
@@ -113,6 +124,9 @@ class Declaration(Facet, frozen=True):
 
 
 class Task(Facet, frozen=True):
+    # The job has these too, but two tasks can share a job: `a.b` of DAG `x`, and `b` of DAG `x.a`.
+    dag_id: str
+    task_id: str
     operator: str = ""
     upstream: tuple[str, ...] = ()
     downstream: tuple[str, ...] = ()

@@ -157,6 +157,11 @@ class Database:
             raise InputError(f"That text cannot be stored or searched for: {error}") from error
 
 
+def id_array(ids: Iterable[int]) -> str:
+    """A value for `%(ids)s::bigint[]`. Postgres reads this many times quicker than the driver's ARRAY[…]."""
+    return "{" + ",".join(map(str, ids)) + "}"
+
+
 def as_csv(rows: Iterable[Sequence[object]]) -> bytes:
     """Rows for `Database.copy`. None and the empty string both arrive as NULL."""
     text = io.StringIO()

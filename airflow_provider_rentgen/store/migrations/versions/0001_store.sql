@@ -9,6 +9,7 @@ CREATE TABLE rentgen.job (
     integration text,
     dag_id text,
     task_id text,
+    declared_at timestamptz,  -- of the newest declaration, whose edges replace those declared earlier
     last_month date NOT NULL  -- of the newest event that used the row, so that retention can let it go
 );
 CREATE INDEX job_by_dag ON rentgen.job (dag_id) WHERE dag_id IS NOT NULL;

@@ -1,0 +1,209 @@
+"""What Airflow's OpenLineage provider says in facets of its own."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+import msgspec
+
+from airflow_provider_rentgen.events import facets
+from airflow_provider_rentgen.events.datasets import mention_of
+from airflow_provider_rentgen.events.model import DagRun, Mention, StoredFacet, dag_run_key
+from airflow_provider_rentgen.events.naming import split_uri
+from airflow_provider_rentgen.events.values import (
+    ABSENT,
+    Memo,
+    Shape,
+    read_count,
+    read_id,
+    read_run_id,
+    read_time,
+    stored,
+)
+
+# Lists arrive as Python's repr of them. An asset's `extra` may hold any object, so they are searched, not evaluated.
+_QUOTED = re.compile(r"'([^']+)'")
+_ASSET_URI = re.compile(r"""\buri'?[:=] ?(?:'([^']+)'|"([^"]+)")""")
+
+
+class _Dag(msgspec.Struct, gc=False):
+    dag_id: Any = None
+
+
+class _TaskInstance(msgspec.Struct, gc=False):
+    try_number: Any = None
+    map_index: Any = None
+
+
+class _Airflow(msgspec.Struct, rename="camel", gc=False):
+    dag: _Dag | None = None
+    dag_run: msgspec.Raw = ABSENT
+    task: msgspec.Raw = ABSENT
+    task_instance: _TaskInstance | None = None
+
+
+class _DagRun(msgspec.Struct, gc=False):
+    dag_id: Any = None
+    run_id: Any = None
+    logical_date: Any = None
+    execution_date: Any = None
+    data_interval_start: Any = None
+    data_interval_end: Any = None
+    run_after: Any = None
+
+
+class _Task(msgspec.Struct, gc=False):
+    task_id: Any = None
+    operator_class: Any = None
+    upstream_task_ids: Any = None
+    downstream_task_ids: Any = None
+    inlets: Any = None
+    outlets: Any = None
+    trigger_dag_id: Any = None
+    trigger_run_id: Any = None
+    external_dag_id: Any = None
+    external_task_id: Any = None
+    external_task_ids: Any = None
+
+
+class _GraphTask(msgspec.Struct):
+    operator: str | None = None
+    downstream_task_ids: list[str] = []
+    emits_ol_events: bool = True
+
+
+class _Graph(msgspec.Struct):
+    tasks: dict[str, _GraphTask]
+
+
+class _States(msgspec.Struct, rename="camel"):
+    tasks_state: dict[str, str | None]
+    dag_run_state: str | None = None
+
+
+class _RunId(msgspec.Struct, rename="camel"):
+    run_id: str
+
+
+class _Dependency(msgspec.Struct):
+    run: _RunId | None = None
+
+
+class _Dependencies(msgspec.Struct):
+    upstream: list[_Dependency]
+
+
+class TaskDefinition(msgspec.Struct, frozen=True, gc=False):
+    task_id: str
+    facets: tuple[StoredFacet, ...]
+    # Declared assets drop out of an event's datasets when the task has SQL, or their provider is not installed.
+    inlets: tuple[Mention, ...]
+    outlets: tuple[Mention, ...]
+
+
+class Identity(msgspec.Struct, frozen=True, gc=False):
+    dag_run: DagRun
+    task: TaskDefinition | None
+    map_index: int | None = None
+    try_number: int | None = None
+
+
+_AIRFLOW, _DAG_RUN, _TASK = Shape(_Airflow, text_only=True), Shape(_DagRun), Shape(_Task)
+_GRAPH, _STATES, _DEPENDENCIES = Shape(_Graph), Shape(_States), Shape(_Dependencies)
+
+
+def read_identity(namespace: str, piece: msgspec.Raw) -> Identity | None:
+    """From the `airflow` facet of a task's event, or the `airflowDagRun` facet of a DAG's."""
+    found = _AIRFLOW.read(piece)
+    if found is None:
+        return None
+    # The memos' keys carry what the pieces depend on, ahead of a NUL, which neither names nor JSON hold.
+    dag_id = (read_id(found.dag.dag_id) if found.dag else None) or ""
+    dag_run = _dag_runs[b"%b\0%b\0%b" % (namespace.encode(), dag_id.encode(), found.dag_run)]
+    if dag_run is None:
+        return None
+    if not found.task:
+        return Identity(dag_run, None)
+    task = _tasks[b"%b\0%b" % (dag_run.dag_id.encode(), found.task)]
+    if task is None:
+        return None
+    instance = found.task_instance or _TaskInstance()
+    map_index = None if instance.map_index is None else read_count(instance.map_index, 2**31)
+    return Identity(dag_run, task, -1 if map_index is None else map_index, read_count(instance.try_number, 2**31))
+
+
+@Memo
+def task_graphs(data: bytes) -> tuple[StoredFacet, ...]:
+    if (found := _GRAPH.read(data)) is None:
+        return ()
+    tasks = {
+        task_id: facets.GraphTask(
+            (task.operator or "").rpartition(".")[2], tuple(sorted(task.downstream_task_ids)), task.emits_ol_events
+        )
+        for task_id, task in found.tasks.items()
+    }
+    return stored(facets.TaskGraph(tasks))
+
+
+@Memo
+def task_states(data: bytes) -> tuple[StoredFacet, ...]:
+    if (found := _STATES.read(data)) is None:
+        return ()
+    states = {task_id: state or "none" for task_id, state in found.tasks_state.items()}
+    return stored(facets.TaskStates(found.dag_run_state or "", states))
+
+
+def read_asset_triggers(piece: msgspec.Raw) -> tuple[StoredFacet, ...]:
+    found = _DEPENDENCIES.read(piece)
+    run_ids = {read_run_id(upstream.run.run_id) for upstream in (found.upstream if found else ()) if upstream.run}
+    return stored(facets.AssetTriggers(tuple(sorted(filter(None, run_ids))))) if run_ids else ()
+
+
+@Memo
+def _dag_runs(key: bytes) -> DagRun | None:
+    namespace, named_dag, data = key.split(b"\0")
+    found = _DAG_RUN.read(data) or _DagRun()
+    dag_id, run_id = named_dag.decode() or read_id(found.dag_id), read_id(found.run_id)
+    if not dag_id or not run_id:
+        return None
+    return DagRun(
+        dag_id,
+        run_id,
+        dag_run_key(namespace.decode(), dag_id, run_id),
+        read_time(found.logical_date or found.execution_date),
+        read_time(found.data_interval_start),
+        read_time(found.data_interval_end),
+        read_time(found.run_after),
+    )
+
+
+@Memo
+def _tasks(key: bytes) -> TaskDefinition | None:
+    dag_id, data = key.split(b"\0")
+    found = _TASK.read(data) or _Task()
+    if (task_id := read_id(found.task_id)) is None:
+        return None
+    outlets = _assets(found.outlets)
+    task = facets.Task(
+        dag_id=dag_id.decode(),
+        task_id=task_id,
+        operator=read_id(found.operator_class) or "",
+        upstream=_task_ids(found.upstream_task_ids),
+        downstream=_task_ids(found.downstream_task_ids),
+        triggers_dag=read_id(found.trigger_dag_id),
+        triggers_run=read_id(found.trigger_run_id),
+        waits_for_dag=read_id(found.external_dag_id),
+        waits_for_tasks=_task_ids(found.external_task_ids) or _task_ids([found.external_task_id or ""]),
+        has_outlets=bool(outlets),
+    )
+    return TaskDefinition(task_id, stored(task), _assets(found.inlets), outlets)
+
+
+def _task_ids(listed: object) -> tuple[str, ...]:
+    return tuple(sorted(_QUOTED.findall(str(listed))))
+
+
+def _assets(listed: object) -> tuple[Mention, ...]:
+    uris = dict.fromkeys(single or double for single, double in _ASSET_URI.findall(str(listed)))
+    return tuple(filter(None, (mention_of(*split_uri(uri)) for uri in uris)))

@@ -1,0 +1,91 @@
+"""Schemas and column lineage."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import msgspec
+
+from airflow_provider_rentgen.events import facets
+from airflow_provider_rentgen.events.model import StoredFacet
+from airflow_provider_rentgen.events.naming import normalise
+from airflow_provider_rentgen.events.values import Memo, Shape, stored
+
+MAX_FIELD_DEPTH = 16
+
+
+class _Field(msgspec.Struct, gc=False):
+    name: str
+    type: str | None = None
+    description: str | None = None
+    fields: list[_Field] | None = None
+
+
+class _Schema(msgspec.Struct, gc=False):
+    fields: list[_Field]
+
+
+class _Transformation(msgspec.Struct, gc=False):
+    type: str
+    subtype: str | None = None
+    masking: bool | None = None
+
+
+class _InputField(msgspec.Struct, gc=False):
+    namespace: str
+    name: str
+    field: str
+    transformations: list[_Transformation] | None = None
+
+
+class _OutputField(msgspec.Struct, gc=False, rename="camel"):
+    input_fields: list[_InputField]
+
+
+class _ColumnLineage(msgspec.Struct, gc=False):
+    fields: dict[str, _OutputField]
+    dataset: list[_InputField] | None = None
+
+
+_SCHEMA, _COLUMN_LINEAGE = Shape(_Schema), Shape(_ColumnLineage)
+
+
+@Memo
+def schemas(data: bytes) -> tuple[StoredFacet, ...]:
+    found = _SCHEMA.read(data)
+    return stored(facets.Schema(tuple(_flatten(found.fields, "", 0)))) if found and found.fields else ()
+
+
+@Memo
+def column_lineages(data: bytes) -> tuple[StoredFacet, ...]:
+    """All of the facet or none: a part of it would clear a run of using the columns that were left out."""
+    found = _COLUMN_LINEAGE.read(data)
+    if found is None or not (found.fields or found.dataset):
+        return ()
+    positions: dict[tuple[str, str], int] = {}
+
+    def sources(fields: list[_InputField]) -> tuple[facets.ColumnSource, ...]:
+        return tuple(
+            facets.ColumnSource(
+                positions.setdefault((field.namespace, field.name), len(positions)),
+                field.field,
+                tuple(map(_describe, field.transformations or ())),
+            )
+            for field in fields
+        )
+
+    fields = {name: sources(output.input_fields) for name, output in found.fields.items()}
+    whole = None if found.dataset is None else sources(found.dataset)
+    return stored(facets.ColumnLineage(tuple(normalise(*name) for name in positions), fields, whole))
+
+
+def _flatten(fields: list[_Field], prefix: str, depth: int) -> Iterator[facets.Field]:
+    for field in fields:
+        yield facets.Field(prefix + field.name, field.type or "", field.description or "")
+        # Every child repeats its parents' names, so long ones would multiply the event's size.
+        if field.fields and depth < MAX_FIELD_DEPTH and len(prefix) + len(field.name) < 256:
+            yield from _flatten(field.fields, f"{prefix}{field.name}.", depth + 1)
+
+
+def _describe(how: _Transformation) -> str:
+    return f"{how.type}/{how.subtype or ''}{'/MASKED' if how.masking else ''}"

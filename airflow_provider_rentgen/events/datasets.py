@@ -1,0 +1,169 @@
+"""The datasets of an event, with their facets."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+import msgspec
+
+from airflow_provider_rentgen.events import facets
+from airflow_provider_rentgen.events.columns import column_lineages, schemas
+from airflow_provider_rentgen.events.model import Dataset, Mention, StoredFacet, UnusableEvent
+from airflow_provider_rentgen.events.naming import UNKNOWN_NAMESPACE, locate, normalise
+from airflow_provider_rentgen.events.quality import read_checks, read_statistics
+from airflow_provider_rentgen.events.traits import Described, read_traits
+from airflow_provider_rentgen.events.values import ABSENT, MAX_VALUES, Memo, Shape, read_name, stored
+
+MAX_DATASETS = 100_000
+WHOLE_DATASET = stored(facets.Subset(None))
+
+
+class _Entry(msgspec.Struct, rename="camel", gc=False):
+    namespace: str | None = None
+    name: str | None = None
+    facets: msgspec.Raw = ABSENT
+    input_facets: msgspec.Raw = ABSENT
+    output_facets: msgspec.Raw = ABSENT
+
+
+class _Facets(Described, rename="camel", gc=False):
+    """Producers put some of these under `facets` and some under `inputFacets` or `outputFacets`."""
+
+    schema: msgspec.Raw = ABSENT
+    column_lineage: msgspec.Raw = ABSENT
+    symlinks: msgspec.Raw = ABSENT
+    lifecycle_state_change: msgspec.Raw = ABSENT
+    dataset_type: msgspec.Raw = ABSENT
+    subset: msgspec.Raw = ABSENT
+    data_quality_assertions: msgspec.Raw = ABSENT
+    data_quality_metrics: msgspec.Raw = ABSENT
+    input_statistics: msgspec.Raw = ABSENT
+    output_statistics: msgspec.Raw = ABSENT
+
+
+class _Symlinks(msgspec.Struct):
+    identifiers: list[msgspec.Raw]
+
+
+class _Lifecycle(msgspec.Struct, rename="camel"):
+    lifecycle_state_change: str
+
+
+class _DatasetType(msgspec.Struct, rename="camel"):
+    dataset_type: str
+    sub_type: str | None = None
+
+
+class _Subset(msgspec.Struct, rename="camel"):
+    input_condition: dict[str, Any] | None = None
+    output_condition: dict[str, Any] | None = None
+
+
+class _Said(msgspec.Struct, frozen=True, gc=False):
+    """What one group of facets says."""
+
+    facets: tuple[StoredFacet, ...] = ()
+    traits: tuple[StoredFacet, ...] = ()
+    aliases: tuple[Dataset, ...] = ()
+    row_count: int | None = None
+    byte_count: int | None = None
+    failed_checks: int | None = None
+
+
+_LIST, _ENTRY, _FACETS = Shape(list[msgspec.Raw]), Shape(_Entry, text_only=True), Shape(_Facets, text_only=True)
+_SYMLINKS, _LIFECYCLE, _TYPE, _SUBSET = Shape(_Symlinks), Shape(_Lifecycle), Shape(_DatasetType), Shape(_Subset)
+
+
+@Memo
+def dataset_lists(data: bytes) -> tuple[Mention, ...]:
+    entries = _LIST.read(data)
+    if entries is None and data.startswith(b"["):
+        raise UnusableEvent(f"its inputs or outputs hold more than {MAX_VALUES:,} values, which is the limit")
+    if entries and len(entries) > MAX_DATASETS:
+        raise UnusableEvent(f"it lists {len(entries):,} inputs or outputs; the limit is {MAX_DATASETS:,}")
+    mentions = [mention for entry in entries or () if (mention := read_dataset(entry))]
+    if len({mention.dataset.id for mention in mentions}) < len(mentions):
+        mentions = list(_mark_whole(mentions))
+    return tuple(mentions)
+
+
+def read_dataset(piece: msgspec.Raw) -> Mention | None:
+    entry = _ENTRY.read(piece)
+    mention = entry and mention_of(entry.namespace, entry.name)
+    if not entry or not mention:
+        return None
+    said = _groups[bytes(entry.facets)]
+    own = _groups[bytes(entry.input_facets or entry.output_facets)]
+    return Mention(
+        mention.dataset,
+        mention.facets + said.facets + own.facets,
+        said.traits + own.traits,
+        said.aliases,
+        said.row_count if own.row_count is None else own.row_count,
+        said.byte_count if own.byte_count is None else own.byte_count,
+        said.failed_checks if own.failed_checks is None else own.failed_checks,
+    )
+
+
+def mention_of(namespace: object, name: object) -> Mention | None:
+    """A dataset that is only named. The partition in a path becomes the subset that was touched."""
+    checked_name = read_name(name, "a dataset's name")
+    if checked_name is None:
+        return None
+    space, table, partition = locate(read_name(namespace, "a dataset's namespace") or UNKNOWN_NAMESPACE, checked_name)
+    if partition is None:
+        return Mention(Dataset.named(space, table))
+    condition = {"type": "partition", "partitions": [{"dimensions": partition}]} if partition else None
+    return Mention(Dataset.named(space, table), stored(facets.Subset(condition)))
+
+
+def _mark_whole(mentions: list[Mention]) -> Iterable[Mention]:
+    """A list may name a table and also one of its partitions. The partition must not narrow the table."""
+    for mention in mentions:
+        has_subset = any(facet.kind == "Subset" for facet in mention.facets)
+        yield mention if has_subset else msgspec.structs.replace(mention, facets=mention.facets + WHOLE_DATASET)
+
+
+@Memo
+def _groups(data: bytes) -> _Said:
+    found = _FACETS.read(data)
+    if found is None:
+        return _Said()
+    schema = schemas[bytes(found.schema)]
+    checks = read_checks(found.data_quality_assertions)
+    rows, size, metrics = read_statistics(found.output_statistics, found.input_statistics, found.data_quality_metrics)
+    lifecycle, kind = _LIFECYCLE.read(found.lifecycle_state_change), _TYPE.read(found.dataset_type)
+    change = facets.Lifecycle(lifecycle.lifecycle_state_change.upper()) if lifecycle else None
+    return _Said(
+        schema
+        + column_lineages[bytes(found.column_lineage)]
+        + stored(change, _read_subset(found.subset), checks, metrics),
+        schema
+        + read_traits(found)
+        + stored(facets.DatasetType(kind.dataset_type, kind.sub_type or "") if kind else None),
+        _aliases[bytes(found.symlinks)],
+        rows,
+        size,
+        sum(not check.success for check in checks.checks) if checks else None,
+    )
+
+
+def _read_subset(piece: msgspec.Raw) -> facets.Subset | None:
+    """A broken one still counts as a subset, of unknown extent: without it, a TRUNCATE would prove too much."""
+    if not piece or bytes(piece) == b"null":
+        return None
+    found = _SUBSET.read(piece)
+    return facets.Subset((found.input_condition or found.output_condition) if found else None)
+
+
+@Memo
+def _aliases(data: bytes) -> tuple[Dataset, ...]:
+    found = _SYMLINKS.read(data)
+    aliases = []
+    for entry in filter(None, map(_ENTRY.read, found.identifiers if found else ())):
+        namespace, name = read_name(entry.namespace, "an alias"), read_name(entry.name, "an alias")
+        # Flink's default catalog lives inside one job, and two jobs may use a name there for different topics.
+        if namespace and name and not name.startswith("default_catalog."):
+            aliases.append(Dataset.named(*normalise(namespace, name)))
+    return tuple(aliases)

@@ -1,0 +1,199 @@
+"""One OpenLineage event, from bytes. It needs an identity and a time; a broken facet costs only that facet."""
+
+from __future__ import annotations
+
+import codecs
+import json
+from datetime import datetime, timedelta, timezone
+from typing import Any
+
+import msgspec
+
+from airflow_provider_rentgen.events import airflow, facets
+from airflow_provider_rentgen.events.datasets import dataset_lists, mention_of, read_dataset
+from airflow_provider_rentgen.events.jobs import in_airflow, job_sections, parents
+from airflow_provider_rentgen.events.model import Event, Job, Mention, StoredFacet, UnusableEvent
+from airflow_provider_rentgen.events.values import (
+    ABSENT,
+    MAX_RUN_ID_LENGTH,
+    Memo,
+    Shape,
+    has_too_many_values,
+    read_run_id,
+    read_time,
+    stored,
+)
+
+MAX_EVENT_BYTES = 40 << 20
+# Each month that has an event gets partitions, so the range of dates bounds their number.
+EARLIEST_TIME = datetime(2000, 1, 1, tzinfo=timezone.utc)
+MAX_TIME_AHEAD = timedelta(days=366)
+MAX_ERROR_LENGTH = 16_000  # the raw archive has the rest
+
+
+class _RunFacets(msgspec.Struct, rename="camel", gc=False):
+    parent: msgspec.Raw = ABSENT
+    parent_run: msgspec.Raw = ABSENT
+    error_message: msgspec.Raw = ABSENT
+    airflow: msgspec.Raw = ABSENT
+    airflow_dag_run: msgspec.Raw = ABSENT
+    airflow_state: msgspec.Raw = ABSENT
+    job_dependencies: msgspec.Raw = ABSENT
+    execution_parameters: msgspec.Raw = ABSENT
+    rentgen: msgspec.Raw = ABSENT
+    rentgen_step: msgspec.Raw = ABSENT
+
+
+class _Run(msgspec.Struct, rename="camel", gc=False):
+    run_id: str | int | None = None
+    facets: _RunFacets | tuple[()] | str | float | bool | None = None
+
+
+class _Envelope(msgspec.Struct, rename="camel", gc=False):
+    event_time: str | None = None
+    event_type: str | float | bool | None = None
+    run: _Run | None = None
+    job: msgspec.Raw = ABSENT
+    inputs: msgspec.Raw = ABSENT
+    outputs: msgspec.Raw = ABSENT
+    dataset: msgspec.Raw = ABSENT
+
+
+class _Parameter(msgspec.Struct):
+    key: str
+    value: Any = ""
+
+
+class _Parameters(msgspec.Struct):
+    parameters: list[_Parameter]
+
+
+class _Declared(msgspec.Struct, frozen=True, gc=False):
+    facets: tuple[StoredFacet, ...] = ()
+    inputs: tuple[Mention, ...] = ()
+    outputs: tuple[Mention, ...] = ()
+
+
+_decode_envelope = msgspec.json.Decoder(_Envelope).decode
+_ERROR, _DECLARATION = Shape(facets.Error, text_only=True), Shape(facets.Declaration)
+_PARAMETERS, _ROW_COUNTS = Shape(_Parameters), Shape(facets.RowCounts)
+
+
+def latest_plausible_time() -> datetime:
+    return datetime.now(timezone.utc) + MAX_TIME_AHEAD
+
+
+def decode(data: bytes, latest: datetime) -> Event:
+    """Raises `UnusableEvent`, with the reason, and nothing else."""
+    try:
+        return _read_event(_read_envelope(data), latest)
+    except RecursionError:
+        raise UnusableEvent("it is nested too deeply; up to 500 levels are always read") from None
+
+
+def _read_envelope(data: bytes) -> _Envelope:
+    if len(data) > MAX_EVENT_BYTES:
+        raise UnusableEvent(f"it is larger than the limit of {MAX_EVENT_BYTES >> 20} MiB")
+    if not data.isascii():
+        data = data.removeprefix(codecs.BOM_UTF8)
+        try:
+            data.decode()
+        except UnicodeDecodeError as error:
+            raise UnusableEvent(f"it is not UTF-8 text (byte {error.start})") from None
+    try:
+        try:
+            return _decode_envelope(data)
+        except msgspec.ValidationError:
+            raise
+        except msgspec.DecodeError:
+            return _decode_envelope(_from_python_json(data))
+    except msgspec.ValidationError as error:
+        raise UnusableEvent(f"it is not an OpenLineage event: {error}") from None
+    except ValueError as error:
+        raise UnusableEvent(f"it is not valid JSON: {error}" if data.strip() else "it is empty") from None
+
+
+def _from_python_json(data: bytes) -> bytes:
+    """Python's `json` writes NaN in metrics and lone surrogates in error text, which should not cost the event."""
+    if has_too_many_values(data):
+        raise ValueError("it is malformed or cut short")
+    value = json.loads(data, parse_constant=lambda _: None, strict=False)
+    return json.dumps(value, ensure_ascii=False).encode(errors="replace")
+
+
+def _read_event(envelope: _Envelope, latest: datetime) -> Event:
+    time = read_time(envelope.event_time)
+    if time is None:
+        given = envelope.event_time
+        raise UnusableEvent("it has no eventTime" if given is None else f"its eventTime {given[:60]!r} is not a time")
+    if not EARLIEST_TIME <= time <= latest:
+        raise UnusableEvent(f"its eventTime {time.isoformat()} is before 2000 or more than a year ahead")
+
+    section = job_sections[bytes(envelope.job)]
+    if section is None:
+        if envelope.run is None and (subject := read_dataset(envelope.dataset)):
+            return Event(time, subject=subject)
+        raise UnusableEvent("it names neither a job nor a dataset")
+    event = Event(
+        time,
+        str(envelope.event_type or "").upper(),
+        None,
+        section.job,
+        dataset_lists[bytes(envelope.inputs)] + section.inputs,
+        dataset_lists[bytes(envelope.outputs)] + section.outputs,
+        section.facets,
+    )
+    if envelope.run is None and not event.type:
+        return event
+    event.run_id = read_run_id(envelope.run.run_id) if envelope.run else None
+    if envelope.run is None or event.run_id is None:
+        raise UnusableEvent(f"its run.runId is missing, or longer than {MAX_RUN_ID_LENGTH} characters")
+    if isinstance(envelope.run.facets, _RunFacets):
+        _add_run_facets(event, section.job, envelope.run.facets)
+    return event
+
+
+def _add_run_facets(event: Event, job: Job, found: _RunFacets) -> None:
+    parent = parents[bytes(found.parent)] or parents[bytes(found.parent_run)]
+    if parent and parent.run_id != event.run_id:
+        event.parent = parent
+    if found.error_message and (error := _ERROR.read(found.error_message)):
+        event.facets += stored(facets.Error(error.message[:MAX_ERROR_LENGTH]))
+    if found.rentgen_step:
+        # Other producers' parameters may hold secrets, so they stay in the raw archive, which only admins see.
+        given = _PARAMETERS.read(found.execution_parameters)
+        parameters = facets.Parameters({entry.key: str(entry.value) for entry in given.parameters}) if given else None
+        event.facets += stored(parameters, _ROW_COUNTS.read(found.rentgen_step))
+    if found.rentgen:
+        declared = _declarations[bytes(found.rentgen)]
+        event.facets += declared.facets
+        event.inputs += declared.inputs
+        event.outputs += declared.outputs
+
+    piece = found.airflow or found.airflow_dag_run
+    identity = airflow.read_identity(job.namespace, piece) if piece else None
+    if identity is None:
+        return
+    event.dag_run = identity.dag_run
+    if task := identity.task:
+        event.job = in_airflow(job, identity.dag_run.dag_id, task.task_id)
+        event.map_index, event.try_number = identity.map_index, identity.try_number
+        event.facets += task.facets
+        event.inputs += task.inlets
+        event.outputs += task.outlets
+    else:
+        event.job = in_airflow(job, identity.dag_run.dag_id, None)
+        event.facets += airflow.task_states[bytes(found.airflow_state)]
+        event.facets += airflow.read_asset_triggers(found.job_dependencies)
+
+
+@Memo
+def _declarations(data: bytes) -> _Declared:
+    found = _DECLARATION.read(data)
+    if found is None:
+        return _Declared()
+    inputs, outputs = (
+        tuple(filter(None, (mention_of(entry.namespace, entry.name) for entry in entries)))
+        for entries in (found.reads, found.writes)
+    )
+    return _Declared(stored(found), inputs, outputs)

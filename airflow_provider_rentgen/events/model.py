@@ -1,0 +1,120 @@
+"""What an event says, once it is decoded. Equal bytes decode to the same object, so most hash by identity."""
+
+from __future__ import annotations
+
+from datetime import datetime
+from hashlib import blake2b
+from typing import Literal
+
+import msgspec
+
+from airflow_provider_rentgen.events.facets import Facet
+
+JobKind = Literal["dag", "task", "application", "operation", "job", "view", "dashboard", "service"]
+RunState = Literal["success", "failed", "running"]
+
+
+class UnusableEvent(ValueError):
+    """The message is the reason that the dead letter keeps."""
+
+
+class StoredFacet(msgspec.Struct, frozen=True, eq=False, gc=False):
+    id: int
+    kind: str
+    body: str
+
+    @classmethod
+    def of(cls, facet: Facet) -> StoredFacet:
+        kind, body = type(facet).__name__, msgspec.json.encode(facet).decode()
+        return cls(_hash(kind, body), kind, body)
+
+
+class Dataset(msgspec.Struct, frozen=True, gc=False):
+    id: int
+    namespace: str
+    name: str
+
+    @classmethod
+    def named(cls, namespace: str, name: str) -> Dataset:
+        return cls(dataset_id(namespace, name), namespace, name)
+
+
+class Mention(msgspec.Struct, frozen=True, eq=False, gc=False):
+    """A dataset as one event presents it."""
+
+    dataset: Dataset
+    facets: tuple[StoredFacet, ...] = ()  # about this read or write
+    traits: tuple[StoredFacet, ...] = ()  # about the dataset; the newest of each kind is its current one
+    aliases: tuple[Dataset, ...] = ()
+    row_count: int | None = None
+    byte_count: int | None = None
+    failed_checks: int | None = None
+
+
+class Job(msgspec.Struct, frozen=True, eq=False, gc=False):
+    id: int
+    namespace: str
+    name: str
+    kind: JobKind | None = None
+    integration: str | None = None
+    dag_id: str | None = None
+    task_id: str | None = None
+    traits: tuple[StoredFacet, ...] = ()
+
+
+class Parent(msgspec.Struct, frozen=True, gc=False):
+    run_id: str
+    job: Job | None
+    root_id: str | None
+
+
+class DagRun(msgspec.Struct, frozen=True, gc=False):
+    dag_id: str
+    run_id: str
+    key: int
+    logical_at: datetime | None
+    interval_start: datetime | None
+    interval_end: datetime | None
+    run_after: datetime | None
+
+
+class Event(msgspec.Struct, gc=False):
+    """A RunEvent has a run id and a job, a JobEvent only a job, and a DatasetEvent only a subject."""
+
+    time: datetime  # in UTC
+    type: str = ""
+    run_id: str | None = None
+    job: Job | None = None
+    inputs: tuple[Mention, ...] = ()
+    outputs: tuple[Mention, ...] = ()
+    facets: tuple[StoredFacet, ...] = ()
+    parent: Parent | None = None
+    dag_run: DagRun | None = None
+    map_index: int | None = None
+    try_number: int | None = None
+    subject: Mention | None = None
+
+
+def dataset_id(namespace: str, name: str) -> int:
+    """The id of a normalised name."""
+    return _hash("dataset", namespace, name)
+
+
+def job_id(namespace: str, name: str) -> int:
+    return _hash("job", namespace, name)
+
+
+def dag_run_key(namespace: str, dag_id: str, run_id: str) -> int:
+    return _hash("dag run", namespace, dag_id, run_id)
+
+
+def run_state(completed_at: datetime | None, failed_at: datetime | None, aborted_at: datetime | None) -> RunState:
+    """A failure stands even if COMPLETE follows it: that is how Airflow reports a task marked success by hand."""
+    if failed_at or aborted_at:
+        return "failed"
+    return "success" if completed_at else "running"
+
+
+def _hash(*parts: str) -> int:
+    digest = blake2b("\0".join(parts).encode(errors="replace"), digest_size=8).digest()
+    return int.from_bytes(digest, "big", signed=True)

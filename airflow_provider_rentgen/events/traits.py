@@ -1,0 +1,63 @@
+"""The facets that describe jobs and datasets alike: owners, tags and a description."""
+
+from __future__ import annotations
+
+import msgspec
+
+from airflow_provider_rentgen.events import facets
+from airflow_provider_rentgen.events.model import StoredFacet
+from airflow_provider_rentgen.events.values import ABSENT, Memo, Shape, stored
+
+
+class Described(msgspec.Struct, gc=False):
+    ownership: msgspec.Raw = ABSENT
+    tags: msgspec.Raw = ABSENT
+    documentation: msgspec.Raw = ABSENT
+
+
+class _Owner(msgspec.Struct):
+    name: str
+
+
+class _Ownership(msgspec.Struct):
+    owners: list[_Owner]
+
+
+class _Tag(msgspec.Struct):
+    key: str
+    value: str | None = None
+
+
+class _Tags(msgspec.Struct):
+    tags: list[_Tag]
+
+
+class _Documentation(msgspec.Struct):
+    description: str
+
+
+_OWNERSHIP, _TAGS, _DOCUMENTATION = Shape(_Ownership), Shape(_Tags), Shape(_Documentation)
+
+
+def read_traits(found: Described) -> tuple[StoredFacet, ...]:
+    return _owners[bytes(found.ownership)] + _tags[bytes(found.tags)] + _description[bytes(found.documentation)]
+
+
+@Memo
+def _owners(data: bytes) -> tuple[StoredFacet, ...]:
+    found = _OWNERSHIP.read(data)
+    return stored(facets.Owners(tuple(sorted({owner.name for owner in found.owners})))) if found else ()
+
+
+@Memo
+def _tags(data: bytes) -> tuple[StoredFacet, ...]:
+    if (found := _TAGS.read(data)) is None:
+        return ()
+    tags = {tag.key if tag.value in (None, "", tag.key) else f"{tag.key}:{tag.value}" for tag in found.tags}
+    return stored(facets.Tags(tuple(sorted(tags))))
+
+
+@Memo
+def _description(data: bytes) -> tuple[StoredFacet, ...]:
+    found = _DOCUMENTATION.read(data)
+    return stored(facets.Description(found.description)) if found and found.description else ()

@@ -1,0 +1,97 @@
+"""The one way into the store. Python decodes the next batch while Postgres merges the last."""
+
+from __future__ import annotations
+
+from concurrent.futures import Future, ThreadPoolExecutor
+from types import TracebackType
+
+from airflow_provider_rentgen.events.decode import decode, latest_plausible_time
+from airflow_provider_rentgen.events.model import UnusableEvent
+from airflow_provider_rentgen.store import dead_letters, writer
+from airflow_provider_rentgen.store.batch import Batch
+from airflow_provider_rentgen.store.database import Database
+from airflow_provider_rentgen.store.dead_letters import Rejected
+
+BATCH_EVENTS = 10_000
+BATCH_BYTES = 64 << 20
+REJECTED_WEIGHT = 8  # a dead letter reaches the database whole, in hexadecimal, so fewer bytes fill a batch
+
+
+class Loader:
+    """Between `flush` and `wait` the connection belongs to the writing thread."""
+
+    def __init__(self, database: Database, batch_events: int = BATCH_EVENTS, *, archive: bool = True) -> None:
+        self.database = database
+        self.accepted = 0
+        self.rejected = 0
+        self.first_rejected: list[Rejected] = []  # a few, to show to whoever is watching
+        self._batch_events = batch_events
+        self._archive = archive
+        self._thread = ThreadPoolExecutor(1, "rentgen-writer")
+        self._writing: Future[None] | None = None
+        self._start_batch()
+
+    def __enter__(self) -> Loader:
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, error: object, traceback: TracebackType | None) -> None:
+        with self._thread:
+            if kind is None:
+                self.flush()
+                self.wait()
+
+    @property
+    def full(self) -> bool:
+        return self._events >= self._batch_events or self._bytes >= BATCH_BYTES
+
+    def add(self, data: bytes, source: str, position: object) -> None:
+        if reason := self.offer(data):
+            self.reject(data, source, position, reason)
+
+    def offer(self, data: bytes) -> str | None:
+        """Take the event if it is usable. Otherwise keep nothing, and return the reason."""
+        try:
+            event = decode(data, self._latest)
+        except UnusableEvent as error:
+            return str(error)
+        self._batch.add(event)
+        if self._archive:
+            self._batch.archive.add(data, event.time)
+        self.accepted += 1
+        self._events += 1
+        self._bytes += len(data)
+        return None
+
+    def reject(self, data: bytes, source: str, position: object, reason: str) -> None:
+        rejected = Rejected.of(data, source, position, reason)
+        self._rejected.append(rejected)
+        if len(self.first_rejected) < 10:
+            self.first_rejected.append(Rejected(rejected.source, rejected.position, rejected.reason, b""))
+        self.rejected += 1
+        self._events += 1
+        self._bytes += len(rejected.compressed) * REJECTED_WEIGHT
+
+    def flush(self, checkpoint: writer.Checkpoint | None = None) -> None:
+        """Start writing the batch. `checkpoint` runs in its transaction, and again if that is tried again."""
+        if not self._events and checkpoint is None:
+            return
+        rows, rejected = self._batch.rows(), self._rejected
+        self._start_batch()
+        self.wait()
+        checkpoints: list[writer.Checkpoint] = [lambda database: dead_letters.add(database, rejected)]
+        if checkpoint:
+            checkpoints.append(checkpoint)
+        self._writing = self._thread.submit(writer.write, self.database, rows, checkpoints)
+
+    def wait(self) -> None:
+        """Return once all that was flushed is committed, or raise what stopped it."""
+        writing, self._writing = self._writing, None
+        if writing:
+            writing.result()
+
+    def _start_batch(self) -> None:
+        self._batch = Batch()
+        self._rejected: list[Rejected] = []
+        self._events = 0
+        self._bytes = 0
+        self._latest = latest_plausible_time()

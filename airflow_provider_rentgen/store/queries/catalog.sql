@@ -1,0 +1,29 @@
+-- name: datasets_with_aliases
+-- Each given id beside every name that its aliases reach.
+WITH RECURSIVE reached (asked_id, id) AS (
+    SELECT id, id FROM unnest(%(ids)s::bigint[]) AS id
+    UNION
+    SELECT reached.asked_id, alias.other_id FROM reached JOIN rentgen.alias ON alias.dataset_id = reached.id
+)
+SELECT reached.asked_id, dataset.*
+FROM reached, LATERAL (SELECT id, namespace, name FROM rentgen.dataset WHERE id = reached.id LIMIT 1) AS dataset;
+
+-- name: datasets_by_ending
+SELECT id, namespace, name FROM rentgen.dataset
+WHERE left(reverse(lower(name)), 500) COLLATE "C" >= left(reverse(lower(%(ending)s)), 400)
+  AND left(reverse(lower(name)), 500) COLLATE "C" < left(reverse(lower(%(ending)s)), 400) || chr(1114111);
+
+-- name: names_to_suggest
+-- Names that share the start or the end of the word, the most recently used first.
+SELECT namespace, name FROM rentgen.dataset
+ORDER BY (strpos(lower(name), %(start)s) > 0)::int + (strpos(lower(name), %(end)s) > 0)::int DESC, last_month DESC, name
+LIMIT 2000;
+
+-- name: jobs
+SELECT id, namespace, name, kind, integration, dag_id, task_id FROM rentgen.job WHERE id = ANY(%(ids)s::bigint[]);
+
+-- name: facets
+SELECT id, kind, body FROM rentgen.facet WHERE id = ANY(%(ids)s::bigint[]);
+
+-- name: current_facets
+SELECT owner_id, facet_id FROM rentgen.current_facet WHERE owner_id = ANY(%(ids)s::bigint[]) ORDER BY seen_at;

@@ -1,0 +1,50 @@
+-- name: existing
+SELECT child.relname
+FROM pg_inherits
+JOIN pg_class AS child ON child.oid = inhrelid
+JOIN pg_class AS parent ON parent.oid = inhparent AND parent.relkind = 'p'
+WHERE parent.relnamespace = 'rentgen'::regnamespace;
+
+-- name: lock_creation
+SELECT pg_advisory_xact_lock(hashtext('rentgen partitions'));
+
+-- name: create
+-- Attaching, unlike CREATE TABLE … PARTITION OF, lets readers and other writers go on.
+CREATE TABLE rentgen.{partition} (LIKE rentgen.{table} INCLUDING STORAGE);
+ALTER TABLE rentgen.{table} ATTACH PARTITION rentgen.{partition} FOR VALUES FROM (%(start)s) TO (%(end)s);
+
+-- name: lock_out_writers
+SELECT pg_advisory_xact_lock(hashtext('rentgen facts'));
+
+-- name: drop
+-- New readers queue behind a waiting DROP, so it gives up rather than wait for a long one.
+SET LOCAL lock_timeout = '20s';
+DROP TABLE IF EXISTS rentgen.{partition};
+
+-- name: record_retention
+INSERT INTO rentgen.retention AS old (kept_since) VALUES (%(kept_since)s)
+ON CONFLICT (only_row) DO UPDATE SET kept_since = greatest(old.kept_since, excluded.kept_since);
+
+-- name: sweep
+-- What only dropped events used. Declared edges and aliases have no runs to renew them, so they stay.
+DELETE FROM rentgen.edge WHERE NOT declared AND last_at < %(kept_since)s;
+DELETE FROM rentgen.job WHERE last_month < %(kept_since)s AND declared_at IS NULL;
+DELETE FROM rentgen.job_parent
+WHERE NOT EXISTS (SELECT FROM rentgen.job WHERE id = job_id)
+   OR NOT EXISTS (SELECT FROM rentgen.job WHERE id = parent_job_id);
+DELETE FROM rentgen.dataset
+WHERE last_month < %(kept_since)s
+  AND NOT EXISTS (SELECT FROM rentgen.edge WHERE dataset_id = id)
+  AND NOT EXISTS (SELECT FROM rentgen.alias WHERE dataset_id = id);
+DELETE FROM rentgen.current_facet
+WHERE NOT EXISTS (SELECT FROM rentgen.job WHERE id = owner_id)
+  AND NOT EXISTS (SELECT FROM rentgen.dataset WHERE id = owner_id);
+DELETE FROM rentgen.facet
+WHERE last_month < %(kept_since)s
+  AND NOT EXISTS (SELECT FROM rentgen.current_facet WHERE facet_id = id)
+  AND NOT EXISTS (SELECT FROM rentgen.edge, unnest(facet_ids) AS used WHERE declared AND used = id);
+DELETE FROM rentgen.gap WHERE until < %(kept_since)s;
+
+-- name: forget_facts
+TRUNCATE rentgen.run_day, rentgen.access_day, rentgen.job_parent;
+DELETE FROM rentgen.edge WHERE NOT declared;

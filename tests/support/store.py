@@ -1,0 +1,25 @@
+"""Loads events, and dumps a store so that two can be compared."""
+
+import json
+
+from airflow_provider_rentgen.ingest.loader import Loader
+
+FACT_TABLES = ("job", "dataset", "alias", "facet", "current_facet", "edge", "job_parent", "run_day", "access_day")
+
+
+def load(database, events, batch_events=10_000):
+    """Events are dicts or bytes."""
+    with Loader(database, batch_events) as loader:
+        for position, event in enumerate(events, 1):
+            loader.add(event if isinstance(event, bytes) else json.dumps(event).encode(), "test", position)
+            if loader.full:
+                loader.flush()
+    return loader
+
+
+def snapshot(database):
+    """Every fact. The raw archive is left out, as its chunks follow the batches."""
+    return {
+        table: [row for (row,) in database.rows(f"SELECT entry::text FROM rentgen.{table} AS entry ORDER BY 1")]
+        for table in FACT_TABLES
+    }

@@ -2,22 +2,13 @@
 
 from __future__ import annotations
 
-import os
 from typing import TYPE_CHECKING
 
-from airflow_provider_rentgen.settings import DATABASE_URL_VARIABLE
+from airflow_provider_rentgen.endpoints import database_dsn
 from airflow_provider_rentgen.store.database import Database
 
 if TYPE_CHECKING:
     from airflow_provider_rentgen.store.catalog import Catalog
-
-
-def database_dsn() -> str:
-    if url := os.environ.get(DATABASE_URL_VARIABLE):
-        return url
-    from airflow_provider_rentgen.hooks.database import RentgenHook
-
-    return RentgenHook().dsn()
 
 
 def open_database() -> Database:

@@ -15,6 +15,7 @@ Result = TypeVar("Result")
 
 class Deadline:
     def __init__(self, seconds: float) -> None:
+        self.seconds = seconds
         self._ends_at = time.monotonic() + seconds
 
     @property

@@ -63,11 +63,11 @@ class RentgenKafkaHook(ConnectionHook):
         return Topic(name, config)
 
     def test_connection(self) -> tuple[bool, str]:
-        from airflow_provider_rentgen.ingest.broker import describe_topic
+        from airflow_provider_rentgen.ingest.broker import Broker
 
         try:
             topic = self.topic()
-            found = describe_topic(topic)
+            found = Broker(topic).describe()
         except RentgenError as error:
             return False, str(error)
         return True, f"Kafka answers. The topic {topic.name} {'exists' if found else 'does not exist yet'}."

@@ -20,3 +20,9 @@ SPOOL_MEGABYTES = Setting(
     "1024",
     "The most that the spool holds. Past it, new events are dropped, and plans report the loss as a blind spot.",
 )
+DELIVERY_MILLISECONDS = Setting(
+    "delivery_milliseconds",
+    whole_number,
+    "700",
+    "How long the transport tries to deliver an event before it leaves the event in the spool.",
+)

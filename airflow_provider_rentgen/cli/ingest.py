@@ -1,0 +1,98 @@
+"""`rentgen ingest`."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import sys
+
+from airflow_provider_rentgen.connect import open_database
+from airflow_provider_rentgen.errors import InputError, NotFoundError
+from airflow_provider_rentgen.ingest.files import ingest_file
+from airflow_provider_rentgen.ingest.tally import Tally, TallyingLoader
+from airflow_provider_rentgen.ingest.topic import DEFAULT_TOPIC, Topic
+from airflow_provider_rentgen.store.database import Database, queries
+
+EXIT_REJECTED = 1
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "With no file and no --kafka, it drains the inbox and the topic of the Kafka connection."
+    parser.add_argument(
+        "files", nargs="*", metavar="FILE", help="JSON Lines, a JSON array or one event, plain or gzip; - for stdin"
+    )
+    parser.add_argument("--kafka", metavar="SERVERS", help="drain a topic at these bootstrap servers, then exit")
+    parser.add_argument("--topic", help=f"the topic for --kafka (default: {DEFAULT_TOPIC})")
+    parser.add_argument(
+        "--kafka-option",
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="a librdkafka property for --kafka, such as security.protocol=SSL; may be repeated",
+    )
+    parser.add_argument(
+        "--forget", metavar="SOURCE", help="drop the offsets, gaps and status of a source that is no longer read"
+    )
+    parser.add_argument("--format", choices=["text", "json"], default="text")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    topic = _topic(arguments)
+    if arguments.forget is not None and (topic or arguments.files):
+        raise InputError("--forget takes no files and no --kafka. Run it by itself.")
+    with open_database() as database:
+        if arguments.forget is not None:
+            return _forget(database, arguments.forget)
+        tally = _ingest(database, arguments.files, topic)
+    if arguments.format == "json":
+        print(json.dumps({"accepted": tally.accepted, "rejected": tally.rejected}))
+    else:
+        print(f"Accepted {tally.accepted:,}, rejected {tally.rejected:,}.")
+    if tally.rejected:
+        print("`rentgen dead-letters` shows why events were rejected.", file=sys.stderr)
+    if tally.gaps:
+        print("Some events were lost before they were read. `rentgen doctor` lists the gaps.", file=sys.stderr)
+    return EXIT_REJECTED if tally.rejected else 0
+
+
+def _topic(arguments: argparse.Namespace) -> Topic | None:
+    if arguments.kafka is None:
+        if arguments.topic is not None or arguments.kafka_option:
+            raise InputError("--topic and --kafka-option need --kafka SERVERS.")
+        return None
+    if not arguments.kafka.strip():
+        raise InputError("--kafka is empty. Give the bootstrap servers, as HOST:PORT.")
+    config = {"bootstrap.servers": arguments.kafka}
+    for option in arguments.kafka_option:
+        name, equals, value = option.partition("=")
+        if not equals:
+            raise InputError("Write each --kafka-option as NAME=VALUE.")
+        config[name] = value
+    return Topic(DEFAULT_TOPIC if arguments.topic is None else arguments.topic, config)
+
+
+def _ingest(database: Database, files: list[str], topic: Topic | None) -> Tally:
+    # Kafka's client and Airflow are slow to import, and files need neither.
+    if not files and not topic:
+        from airflow_provider_rentgen.sources import drain_sources
+
+        return drain_sources(database)
+    tally = Tally()
+    if files:
+        with TallyingLoader(database, tally) as loader:
+            for path in files:
+                ingest_file(loader, path)
+        for rejected in loader.first_rejected:
+            print(f"Rejected {rejected.source}, {rejected.position}: {rejected.reason}", file=sys.stderr)
+    if topic:
+        from airflow_provider_rentgen.ingest.kafka import drain_topic
+
+        drain_topic(database, topic, tally)
+    return tally
+
+
+def _forget(database: Database, source: str) -> int:
+    if not database.value(queries("sources")["forget_source"], source=source):
+        raise NotFoundError(f"No source is called {source!r}. `rentgen doctor` lists them.")
+    print(f"Forgot {source}. Its events stay stored.")
+    return 0

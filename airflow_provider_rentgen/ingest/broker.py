@@ -1,0 +1,97 @@
+"""Questions to Kafka about a topic, and the copy of our offsets that lag monitors read."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from confluent_kafka import (
+    ConsumerGroupTopicPartitions,
+    IsolationLevel,
+    KafkaError,
+    KafkaException,
+    TopicCollection,
+    TopicPartition,
+)
+from confluent_kafka.admin import AdminClient, OffsetSpec
+
+from airflow_provider_rentgen.deadline import Deadline
+from airflow_provider_rentgen.ingest.topic import KafkaClients, Topic
+
+log = logging.getLogger(__name__)
+
+ANSWER_SECONDS = 10
+DEFAULT_GROUP = "rentgen"
+# What a broker says for a moment while a partition gets its leader.
+SETTLING = {
+    KafkaError.NOT_LEADER_FOR_PARTITION,
+    KafkaError.LEADER_NOT_AVAILABLE,
+    KafkaError.UNKNOWN_TOPIC_OR_PART,
+    KafkaError.OFFSET_NOT_AVAILABLE,
+}
+
+
+@dataclass(frozen=True)
+class TopicState:
+    cluster_id: str
+    topic_id: str
+    ranges: dict[int, range]  # the offsets that each partition still holds
+
+
+class Broker:
+    def __init__(self, topic: Topic) -> None:
+        self.topic = topic
+        self.group = topic.client_config.get("group.id", DEFAULT_GROUP)
+        self._clients = KafkaClients(topic)
+        self._admin = self._clients.make(AdminClient, {"reconnect.backoff.max.ms": "1000"})
+
+    def describe(self) -> TopicState | None:
+        """None if the topic does not exist."""
+        deadline = Deadline(ANSWER_SECONDS)
+        while True:
+            try:
+                return self._describe()
+            except KafkaException as error:
+                if error.args[0].code() not in SETTLING or not deadline.left:
+                    self._admin.poll(0)  # hands over the cause
+                    raise self._clients.failure(error.args[0]) from None
+                self._admin.poll(0.1)
+
+    def copy_offsets(self, offsets: Mapping[int, int], *, wait: bool) -> None:
+        """Nothing of ours reads the copy, so a failure is only logged."""
+        partitions = [TopicPartition(self.topic.name, partition, offset) for partition, offset in offsets.items()]
+        request = [ConsumerGroupTopicPartitions(self.group, partitions)]
+        future = self._admin.alter_consumer_group_offsets(request, request_timeout=ANSWER_SECONDS)[self.group]
+        if not wait:
+            return
+        try:
+            errors = [partition.error for partition in future.result().topic_partitions if partition.error]
+        except KafkaException as error:
+            errors = [error.args[0]]
+        if errors:
+            log.warning("The offsets were not copied to the consumer group %s: %s", self.group, errors[0].str())
+
+    def _describe(self) -> TopicState | None:
+        name = self.topic.name
+        try:
+            topics = self._admin.describe_topics(TopicCollection([name]), request_timeout=ANSWER_SECONDS)
+            description = topics[name].result()
+        except KafkaException as error:
+            if error.args[0].code() == KafkaError.UNKNOWN_TOPIC_OR_PART:
+                return None
+            raise
+        partitions = [partition.id for partition in description.partitions]
+        starts = self._offsets(partitions, OffsetSpec.earliest())
+        ends = self._offsets(partitions, OffsetSpec.latest())
+        cluster = self._admin.describe_cluster(request_timeout=ANSWER_SECONDS).result()
+        ranges = {partition: range(starts[partition], ends[partition]) for partition in sorted(partitions)}
+        return TopicState(cluster.cluster_id or "", str(description.topic_id), ranges)
+
+    def _offsets(self, partitions: list[int], which: OffsetSpec) -> dict[int, int]:
+        futures = self._admin.list_offsets(
+            {TopicPartition(self.topic.name, partition): which for partition in partitions},
+            isolation_level=IsolationLevel.READ_COMMITTED,
+            request_timeout=ANSWER_SECONDS,
+        )
+        return {asked.partition: future.result().offset for asked, future in futures.items()}

@@ -1,0 +1,204 @@
+"""Drains a Kafka topic. Offsets are kept in Postgres, and move in the transaction that stores the events."""
+
+from __future__ import annotations
+
+import time
+from contextlib import closing
+from datetime import datetime, timedelta, timezone
+from functools import partial
+
+from confluent_kafka import Consumer, KafkaError, Message, TopicPartition
+
+from airflow_provider_rentgen.deadline import Deadline
+from airflow_provider_rentgen.errors import NotFoundError
+from airflow_provider_rentgen.ingest.broker import Broker
+from airflow_provider_rentgen.ingest.gaps import NOTICE_KEY, Gap, read_notice
+from airflow_provider_rentgen.ingest.loader import Loader
+from airflow_provider_rentgen.ingest.offsets import Offsets, Place
+from airflow_provider_rentgen.ingest.tally import OvertakenError, Share, Tally, TallyingLoader, in_turn
+from airflow_provider_rentgen.ingest.topic import KafkaClients, Topic
+from airflow_provider_rentgen.store.database import Database, queries
+
+SILENCE_SECONDS = 60  # long enough for a broker to restart
+# Producers' clocks differ, so a message can be a little younger than the one after it.
+CLOCK_MARGIN = timedelta(minutes=5)
+
+CONSUMER_DEFAULTS = {
+    # A fetch is held unpacked, and lineage packs fifty-fold. The broker sends a larger message all the same.
+    "fetch.max.bytes": "500000",
+    "message.max.bytes": "500000",
+    "queued.max.messages.kbytes": "32768",
+    "fetch.queue.backoff.ms": "10",
+    "fetch.wait.max.ms": "50",
+    "fetch.error.backoff.ms": "100",
+    "reconnect.backoff.max.ms": "1000",
+}
+CONSUMER_REQUIRED = {
+    "enable.auto.commit": "false",
+    "enable.auto.offset.store": "false",
+    "enable.partition.eof": "true",
+    "auto.offset.reset": "error",
+    "isolation.level": "read_committed",
+}
+UNREADABLE = {KafkaError._BAD_COMPRESSION, KafkaError._BAD_MSG, KafkaError._NOT_IMPLEMENTED}
+
+
+def drain_topic(database: Database, topic: Topic, tally: Tally, share: Share | None = None) -> None:
+    """Returns once all that the partitions held at the call is stored, by this ingest or by another."""
+    broker = Broker(topic)
+    measured = False
+
+    def read() -> None:
+        nonlocal measured
+        offsets = Offsets.open(database, broker, share or Share())
+        if offsets is None:
+            raise NotFoundError(f"Kafka at {topic.servers} has no topic {topic.name}. Check its name, or create it.")
+        tally.gaps += len(offsets.gaps)
+        reader = _Reader(broker, offsets, tally)
+        if not measured:
+            measured = True
+            tally.waiting += reader.backlog
+        reader.read(database)
+
+    in_turn(read)
+
+
+class _Reader:
+    """One pass from the stored places to the ends that the partitions had when it began."""
+
+    def __init__(self, broker: Broker, offsets: Offsets, tally: Tally) -> None:
+        self._broker = broker
+        self._offsets = offsets
+        self._tally = tally
+        self._clients = KafkaClients(broker.topic)
+        self._flushed = dict(offsets.places)
+        self._next = {partition: place.next_offset for partition, place in offsets.places.items()}
+        self._ends = {partition: offsets.state.ranges[partition].stop for partition in self._next}
+        self._times: dict[int, int] = {}  # Kafka's time for each partition's latest message, in milliseconds
+        self._gaps: list[Gap] = []  # for the next checkpoint
+        self._gap_ends: dict[str, datetime] = {}
+
+    @property
+    def backlog(self) -> int:
+        return sum(max(0, end - self._next[partition]) for partition, end in self._ends.items())
+
+    def read(self, database: Database) -> None:
+        if self.backlog:
+            required = {**CONSUMER_REQUIRED, "group.id": self._broker.group}
+            consumer = self._clients.make(Consumer, CONSUMER_DEFAULTS, required)
+            with closing(consumer), TallyingLoader(database, self._tally) as loader:
+                problem = self._consume(consumer, loader)
+                self._flush(loader)
+                loader.wait()
+            if problem:
+                raise problem
+        if self._next:
+            self._broker.copy_offsets(self._next, wait=True)
+
+    def _consume(self, consumer: Consumer, loader: Loader) -> Exception | None:
+        """Returns what stopped it early, so that all it did read can be stored first."""
+        behind = [partition for partition, end in self._ends.items() if self._next[partition] < end]
+        consumer.assign([TopicPartition(self._broker.topic.name, each, self._next[each]) for each in behind])
+        patience = Deadline(SILENCE_SECONDS)
+        last_error = None
+        while backlog := self.backlog:
+            for message in consumer.consume(500, 0.02):
+                if (error := message.error()) is None:
+                    self._take(message, loader)
+                elif error.code() == KafkaError._AUTO_OFFSET_RESET:
+                    return OvertakenError()  # by Kafka's retention; the next pass records the gap
+                elif not self._step_over(message, error, consumer):
+                    last_error = error
+                    if error.fatal() or error.code() == KafkaError.TOPIC_AUTHORIZATION_FAILED:
+                        return self._clients.failure(error)
+            if self.backlog < backlog:
+                patience = Deadline(SILENCE_SECONDS)
+            elif not patience.left:
+                return self._clients.failure(last_error)
+        return None
+
+    def _take(self, message: Message, loader: Loader) -> None:
+        partition, offset = _position(message)
+        if offset >= self._ends[partition]:
+            # It waits for the next read, so that a busy partition cannot starve the others of this one.
+            self._next[partition] = self._ends[partition]
+            return
+        milliseconds = message.timestamp()[1]
+        if partition not in self._times:
+            self._note_first(partition, _as_time(milliseconds))
+        self._times[partition] = milliseconds
+        data = message.value() or b""
+        if message.key() == NOTICE_KEY and (gap := read_notice(data)):
+            self._gaps.append(gap)
+        else:
+            loader.add(data, self._offsets.source, f"partition {partition}, offset {offset}")
+        self._next[partition] = offset + 1
+        if loader.full:
+            self._flush(loader)
+
+    def _note_first(self, partition: int, sent_at: datetime | None) -> None:
+        if sent_at:
+            self._tally.lag_seconds = max(self._tally.lag_seconds, time.time() - sent_at.timestamp())
+            if gap := self._offsets.expired.get(partition):
+                self._gap_ends[gap.reason] = sent_at + CLOCK_MARGIN
+
+    def _step_over(self, message: Message, error: KafkaError, consumer: Consumer) -> bool:
+        """Move past offsets that hold nothing to read. False if the error is of another kind."""
+        partition, offset = _position(message)
+        if error.code() == KafkaError._PARTITION_EOF:
+            # The last offsets may be transaction markers, or compacted away.
+            self._next[partition] = max(self._next[partition], min(offset, self._ends[partition]))
+        elif error.code() in UNREADABLE and partition in self._next:
+            if self._next[partition] >= self._ends[partition]:
+                return True
+            reason = f"A batch at offset {offset} of partition {partition} is damaged, or too large to unpack"
+            self._gaps.append(Gap(self._offsets.source, reason, self._place(partition).last_message_at, _now()))
+            self._next[partition] = max(offset, self._next[partition]) + 1
+            consumer.seek(TopicPartition(self._broker.topic.name, partition, self._next[partition]))
+        else:
+            return False
+        return True
+
+    def _place(self, partition: int) -> Place:
+        sent_at = _as_time(self._times.get(partition, -1))
+        return Place(self._next[partition], sent_at or self._flushed[partition].last_message_at)
+
+    def _flush(self, loader: Loader) -> None:
+        before = self._flushed
+        after = self._flushed = {partition: self._place(partition) for partition in self._next}
+        moved = {partition: place for partition, place in after.items() if place != before[partition]}
+        loader.flush(partial(self._checkpoint, before, moved, self._gaps, self._gap_ends))
+        self._tally.gaps += len(self._gaps)
+        self._gaps, self._gap_ends = [], {}
+        # The loader takes a batch only once the one before it is stored.
+        self._broker.copy_offsets({partition: place.next_offset for partition, place in before.items()}, wait=False)
+
+    def _checkpoint(
+        self,
+        before: dict[int, Place],
+        after: dict[int, Place],
+        gaps: list[Gap],
+        gap_ends: dict[str, datetime],
+        database: Database,
+    ) -> None:
+        self._offsets.move(database, before, after)
+        for gap in gaps:
+            gap.record(database)
+        for reason, until in gap_ends.items():
+            database.execute(queries("sources")["shorten_gap"], source=self._offsets.source, reason=reason, until=until)
+
+
+def _position(message: Message) -> tuple[int, int]:
+    partition, offset = message.partition(), message.offset()
+    return -1 if partition is None else partition, -1 if offset is None else offset
+
+
+def _as_time(milliseconds: int) -> datetime | None:
+    """Producers set the time, and may leave it out or put it in the future."""
+    if milliseconds <= 0:
+        return None
+    return datetime.fromtimestamp(min(milliseconds / 1000, time.time()), timezone.utc)
+
+
+def _now() -> datetime:
+    return datetime.now(timezone.utc)

@@ -1,0 +1,123 @@
+"""Our place in each partition of a topic. Wherever it jumps, the jump is recorded as a gap."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime, timezone
+
+from airflow_provider_rentgen.ingest.broker import Broker, TopicState
+from airflow_provider_rentgen.ingest.gaps import Gap
+from airflow_provider_rentgen.ingest.tally import OvertakenError, Share
+from airflow_provider_rentgen.store.database import Database, queries
+
+
+@dataclass(frozen=True)
+class Place:
+    next_offset: int
+    last_message_at: datetime | None = None
+
+
+class Offsets:
+    """The stored places of one worker's partitions, made to agree with what the topic holds now."""
+
+    def __init__(self, source: str, state: TopicState) -> None:
+        self.source = source
+        self.state = state
+        self.places: dict[int, Place] = {}
+        self.expired: dict[int, Gap] = {}  # by partition
+        self.gaps: list[Gap] = []
+        self._sql = queries("sources")
+        self._key = {"source": source, "cluster_id": state.cluster_id}
+
+    @classmethod
+    def open(cls, database: Database, broker: Broker, share: Share) -> Offsets | None:
+        """None if the topic does not exist."""
+        source = broker.topic.source
+        # Read before Kafka is asked, or another ingest's progress could look like an offset past the end.
+        earlier = _stored(database, source)
+        state = broker.describe()
+        if state is None:
+            return None
+        offsets = cls(source, state)
+        with database.transaction():
+            offsets._lock(database)
+            offsets._reconcile(database, share, earlier)
+        return offsets
+
+    def move(self, database: Database, before: Mapping[int, Place], after: Mapping[int, Place]) -> None:
+        """Call it in the transaction that stores the events between the two."""
+        self._lock(database)
+        for partition, place in after.items():
+            moved = database.execute(
+                self._sql["move_offset"],
+                **self._key,
+                topic_id=self.state.topic_id,
+                partition=partition,
+                expected=before[partition].next_offset,
+                next_offset=place.next_offset,
+                last_message_at=place.last_message_at,
+            )
+            if not moved:
+                raise OvertakenError
+        database.execute(self._sql["set_topic_status"], **self._key)
+
+    def _lock(self, database: Database) -> None:
+        database.execute(self._sql["lock_source"], source=self.source)
+
+    def _reconcile(self, database: Database, share: Share, earlier: _Stored) -> None:
+        stored = self._current(database)
+        jumps = {}
+        for partition, held in self.state.ranges.items():
+            parameters = {**self._key, "partition": partition, "end_offset": held.stop}
+            if partition not in stored:
+                database.execute(self._sql["add_partition"], **parameters, topic_id=self.state.topic_id)
+            if partition not in share:
+                continue
+            database.execute(self._sql["start_partition"], **parameters)
+            place = self.places[partition] = stored.get(partition, Place(0))
+            if place.next_offset < held.start:
+                reason = f"Offsets {place.next_offset} to {held.start - 1} of partition {partition} expired unread"
+                self.expired[partition] = self._add_gap(database, reason, place.last_message_at)
+            elif place.next_offset > held.stop and earlier.get(self._identity, {}).get(partition) == place:
+                reason = f"Partition {partition} was cut back from offset {place.next_offset} to {held.stop}"
+                self._add_gap(database, reason, place.last_message_at)
+            else:
+                continue
+            jumps[partition] = Place(held.start, place.last_message_at)
+        self.move(database, self.places, jumps)
+        self.places |= jumps
+
+    @property
+    def _identity(self) -> tuple[str, str]:
+        return self.state.cluster_id, self.state.topic_id
+
+    def _current(self, database: Database) -> dict[int, Place]:
+        """The places in this very topic. One that merely has the same name is read from its start."""
+        stored = _stored(database, self.source)
+        if self._identity in stored or not stored:
+            return stored.get(self._identity, {})
+        recreated = [places for (cluster_id, _), places in stored.items() if cluster_id == self.state.cluster_id]
+        times = [place.last_message_at for places in recreated or stored.values() for place in places.values()]
+        last_read = database.value(self._sql["last_read"], source=self.source)
+        what = "was deleted and made again" if recreated else "is now on another cluster"
+        reason = f"The topic {what} (id {self.state.topic_id}), and the old one may have held unread events"
+        self._add_gap(database, reason, min(filter(None, [*times, last_read]), default=None))
+        database.execute(self._sql["delete_offsets"], **self._key)
+        return {}
+
+    def _add_gap(self, database: Database, reason: str, since: datetime | None) -> Gap:
+        gap = Gap(self.source, reason, since, datetime.now(timezone.utc))
+        gap.record(database)
+        self.gaps.append(gap)
+        return gap
+
+
+_Stored = dict[tuple[str, str], dict[int, Place]]  # by cluster id and topic id, then by partition
+
+
+def _stored(database: Database, source: str) -> _Stored:
+    stored: _Stored = {}
+    for cluster_id, partition, topic_id, *place in database.rows(queries("sources")["offsets"], source=source):
+        stored.setdefault((cluster_id, topic_id), {})[partition] = Place(*place)
+    return stored

@@ -1,0 +1,62 @@
+"""The operator of the rentgen_ingest DAG."""
+
+from __future__ import annotations
+
+import time
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+from airflow_provider_rentgen.airflow_compat import BaseOperator, Context, metrics
+
+if TYPE_CHECKING:
+    from airflow_provider_rentgen.ingest.tally import Tally
+
+
+class RentgenIngestOperator(BaseOperator):
+    """Stores the events that wait in Kafka and the inbox, then applies retention.
+
+    :param worker: which share of the topic's partitions to read, from 0. Worker 0 also takes the inbox.
+    :param workers: how many tasks share the partitions.
+    """
+
+    ui_color = "#d7ecf7"
+
+    def __init__(self, *, worker: int = 0, workers: int = 1, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        if not 0 <= worker < workers:
+            raise ValueError(f"worker is {worker}, and must be at least 0 and less than workers, which is {workers}.")
+        self.worker = worker
+        self.workers = workers
+
+    def execute(self, context: Context) -> dict[str, float]:
+        # Imported here, as the DAG's file is parsed far more often than it runs.
+        from airflow_provider_rentgen.connect import open_database
+        from airflow_provider_rentgen.ingest.tally import Share, Tally
+        from airflow_provider_rentgen.settings.store import RETENTION_DAYS
+        from airflow_provider_rentgen.sources import drain_sources
+        from airflow_provider_rentgen.store.retention import apply_retention
+
+        tally = Tally()
+        with open_database() as database:
+            started = time.monotonic()
+            try:
+                drain_sources(database, Share(self.worker, self.workers), tally)
+            finally:
+                self._report(tally, time.monotonic() - started)
+            if self.worker == 0 and (days := RETENTION_DAYS.get()):
+                apply_retention(database, days)
+        return asdict(tally)
+
+    def _report(self, tally: Tally, seconds: float) -> None:
+        rate = (tally.accepted + tally.rejected) / seconds
+        self.log.info("Stored %d events and rejected %d, at %.0f a second.", tally.accepted, tally.rejected, rate)
+        if tally.rejected:
+            self.log.warning("`rentgen dead-letters` shows why events were rejected.")
+        if tally.gaps:
+            self.log.warning("Some events were lost before they were read. `rentgen doctor` lists the gaps.")
+        stats = metrics()
+        for name, count in {"accepted": tally.accepted, "rejected": tally.rejected, "gaps": tally.gaps}.items():
+            stats.incr(f"rentgen.ingest.{name}", count)
+        # In the name, since plain StatsD has no tags, and one worker's gauge would overwrite another's.
+        for name, level in {"lag_events": tally.waiting, "lag_seconds": tally.lag_seconds, "rate": rate}.items():
+            stats.gauge(f"rentgen.ingest.{name}.{self.worker}", level)

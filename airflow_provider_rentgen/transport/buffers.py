@@ -1,0 +1,136 @@
+"""The two places where events wait for ingest: a Kafka topic and the inbox table."""
+
+from __future__ import annotations
+
+import enum
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Protocol
+
+from airflow_provider_rentgen.deadline import Deadline
+from airflow_provider_rentgen.errors import RentgenError, UnavailableError
+from airflow_provider_rentgen.ingest.gaps import NOTICE_KEY, Gap
+from airflow_provider_rentgen.ingest.topic import KafkaClients, Topic
+from airflow_provider_rentgen.transport.keys import message_key
+
+if TYPE_CHECKING:
+    from confluent_kafka import KafkaError, Message
+
+PRODUCER_DEFAULTS = {
+    "linger.ms": "0",
+    # The broker's limit applies after compression, so it is the broker that should say what is too large.
+    "compression.type": "zstd",
+    "message.max.bytes": str(64 * 2**20),
+    # The first of a name's addresses may refuse, as localhost's IPv6 one often does.
+    "reconnect.backoff.ms": "20",
+    "retry.backoff.ms": "20",
+}
+
+
+class Outcome(enum.Enum):
+    STORED = enum.auto()
+    TOO_LARGE = enum.auto()
+    FAILED = enum.auto()
+
+
+@dataclass
+class Receipt:
+    outcomes: list[Outcome]  # one for each item sent
+    error: RentgenError | None = None  # set if any FAILED
+
+
+class Buffer(Protocol):
+    def send(self, items: Sequence[bytes | Gap], deadline: Deadline) -> Receipt:
+        """Returns by the deadline. An item that FAILED may yet arrive, which is harmless: copies change nothing."""
+
+
+def _attempt(work: Callable[[], None], receipt: Receipt, deadline: Deadline, server: str) -> Receipt:
+    """What `work` had noted in the receipt by the deadline."""
+    error = None
+    try:
+        deadline.run(work, server)
+    except RentgenError as raised:
+        error = raised
+    outcomes = list(receipt.outcomes)
+    return Receipt(outcomes, (receipt.error or error) if Outcome.FAILED in outcomes else None)
+
+
+class InboxBuffer:
+    def __init__(self, dsn: str) -> None:
+        self.dsn = dsn
+
+    def send(self, items: Sequence[bytes | Gap], deadline: Deadline) -> Receipt:
+        import psycopg2
+
+        from airflow_provider_rentgen.store.database import Database, queries
+
+        receipt = Receipt([Outcome.FAILED] * len(items))
+        sql = queries("sources")
+
+        def insert() -> None:
+            # The schema's version is not checked: tasks go on emitting while the database waits for its upgrade.
+            with Database(self.dsn) as database:
+                try:
+                    with database.transaction():
+                        database.execute(sql["limit_time"], milliseconds=int(deadline.left * 1000) + 1)
+                        database.execute(sql["add_to_inbox"], bodies=[i for i in items if isinstance(i, bytes)])
+                        for gap in items:
+                            if isinstance(gap, Gap):
+                                gap.record(database)
+                except psycopg2.Error as error:
+                    cause = error.diag.message_primary
+                    raise UnavailableError(f"The inbox cannot be written: {cause}. Run `rentgen doctor`.") from error
+                receipt.outcomes = [Outcome.STORED] * len(items)
+
+        return _attempt(insert, receipt, deadline, "The lineage database")
+
+
+class KafkaBuffer:
+    def __init__(self, topic: Topic) -> None:
+        self.topic = topic
+
+    def send(self, items: Sequence[bytes | Gap], deadline: Deadline) -> Receipt:
+        receipt = Receipt([Outcome.FAILED] * len(items))
+        # Even closing a producer can hang, on a name server, so all of its life is under the deadline.
+        work = partial(self._produce, items, receipt, deadline)
+        return _attempt(work, receipt, deadline, f"Kafka at {self.topic.servers}")
+
+    def _produce(self, items: Sequence[bytes | Gap], receipt: Receipt, deadline: Deadline) -> None:
+        from confluent_kafka import KafkaError, KafkaException, Producer
+
+        clients = KafkaClients(self.topic)
+        producer = clients.make(Producer, PRODUCER_DEFAULTS)
+
+        def settle(index: int, error: KafkaError | None, _: Message | None = None) -> None:
+            if error is None:
+                receipt.outcomes[index] = Outcome.STORED
+            elif error.code() in (KafkaError.MSG_SIZE_TOO_LARGE, KafkaError.RECORD_LIST_TOO_LARGE):
+                receipt.outcomes[index] = Outcome.TOO_LARGE
+            else:
+                receipt.error = clients.failure(error)
+
+        def produce(indexes: Sequence[int]) -> None:
+            for index in indexes:
+                item = items[index]
+                key, value = (NOTICE_KEY, item.as_notice()) if isinstance(item, Gap) else (message_key(item), item)
+                receipt.outcomes[index] = Outcome.FAILED
+                try:
+                    producer.produce(self.topic.name, value, key, on_delivery=partial(settle, index))
+                except KafkaException as error:
+                    settle(index, error.args[0])
+                except BufferError:
+                    settle(index, KafkaError(KafkaError._QUEUE_FULL))
+            # Stops a little early, so that the cause is known by the deadline.
+            if producer.flush(deadline.left * 0.95):
+                receipt.error = clients.failure()
+
+        produce(range(len(items)))
+        # The broker refuses a whole batch, so each event of one gets a try of its own.
+        refused = [index for index, outcome in enumerate(receipt.outcomes) if outcome is Outcome.TOO_LARGE]
+        if len(refused) > 1:
+            for index in refused:
+                receipt.outcomes[index] = Outcome.FAILED
+            for index in refused:
+                produce([index])
+        producer.purge()

@@ -1,0 +1,31 @@
+"""The class that OpenLineage's client calls."""
+
+from __future__ import annotations
+
+import logging
+from typing import TYPE_CHECKING
+
+from openlineage.client.serde import Serde
+from openlineage.client.transport.transport import Config, Transport
+
+from airflow_provider_rentgen.transport.delivery import deliver_or_spool
+
+if TYPE_CHECKING:
+    from openlineage.client.client import Event
+
+log = logging.getLogger(__name__)
+
+
+class RentgenTransport(Transport):
+    """Holds no connection and no queue between events: Airflow emits from forks that end without `close()`."""
+
+    kind = "rentgen"
+
+    def __init__(self, config: Config | None = None) -> None:
+        """There is nothing to configure here: the connections and the `[rentgen]` settings say where events go."""
+
+    def emit(self, event: Event) -> None:
+        try:
+            deliver_or_spool(Serde.to_json(event).encode())
+        except Exception:
+            log.exception("Rentgen failed while it sent a lineage event. The task is not affected.")

@@ -36,8 +36,12 @@ class Slice:
     def is_empty(self) -> bool:
         return not self.boxes
 
+    @cached_property
+    def columns(self) -> frozenset[str]:
+        return frozenset(column for box in self.boxes for column, _ in box)
+
     def __or__(self, other: Slice) -> Slice:
-        return union((self, other))
+        return other if self is EMPTY else union((self, other))
 
     def __and__(self, other: Slice) -> Slice:
         if other is WHOLE or self is other:
@@ -69,7 +73,7 @@ class Slice:
         def move(span: Range) -> Range:
             return span._replace(low=span.low and shift(span.low, delta), high=span.high and shift(span.high, delta))
 
-        return self.mapped(lambda column, ranges: (column, map(move, ranges)))
+        return self._mapped(lambda column, ranges: (column, map(move, ranges)))
 
     def whole_days(self) -> Slice:
         """As a person means it: `created_at = 2026-03-01` is that day, where SQL means its first instant."""
@@ -80,9 +84,14 @@ class Slice:
             end = shift(span.high, DAY)
             return span._replace(high=end, high_open=end != span.high)
 
-        return self.mapped(lambda column, ranges: (column, map(extend, ranges)))
+        return self._mapped(lambda column, ranges: (column, map(extend, ranges)))
 
-    def mapped(self, change: Callable[[str, Ranges], tuple[str, Iterable[Range]] | None]) -> Slice:
+    def without(self, columns: Iterable[str]) -> Slice:
+        """With no constraint on those columns."""
+        dropped = {column.lower() for column in columns}
+        return self._mapped(lambda column, ranges: None if column in dropped else (column, ranges))
+
+    def _mapped(self, change: Callable[[str, Ranges], tuple[str, Iterable[Range]] | None]) -> Slice:
         """With each term changed, or dropped where `change` gives None."""
         changed = ([change(*term) for term in box] for box in self.boxes)
         boxes = (_intersect((), tuple((term[0], tidy(term[1])) for term in terms if term)) for terms in changed)

@@ -65,7 +65,7 @@ class _Parser:
     def refuse(self, expected: str) -> NoReturn:
         found = _excerpt(self.tokens[-1]) if self.tokens else "the end"
         raise InputError(
-            f"Cannot read the slice {_excerpt(self.text)}: expected {expected}, found {found}. Write it like {EXAMPLES}."
+            f"Cannot read the slice {_excerpt(self.text)}: expected {expected}, found {found}. For example: {EXAMPLES}."
         )
 
     def _conjunction(self, depth: int) -> Slice:

@@ -1,0 +1,8 @@
+"""What a SQL script reads, writes, filters and replaces. No I/O, and sqlglot loads only when a script is parsed."""
+
+from airflow_provider_rentgen.sql.analysis import Analysis, TableRead, TableWrite
+from airflow_provider_rentgen.sql.dialects import dialect_of
+from airflow_provider_rentgen.sql.origins import Origin
+from airflow_provider_rentgen.sql.shapes import analyse
+
+__all__ = ["Analysis", "Origin", "TableRead", "TableWrite", "analyse", "dialect_of"]

@@ -1,0 +1,324 @@
+"""INSERT, UPDATE, DELETE and MERGE."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+from sqlglot import exp
+
+from airflow_provider_rentgen.sql.conditions import condition_of
+from airflow_provider_rentgen.sql.joins import Condition, Field, Joined, Passed, Reference, Source
+from airflow_provider_rentgen.sql.origins import FILTER, JOIN, Origins, used_as
+from airflow_provider_rentgen.sql.predicates import ALWAYS, Atom, Predicate, all_of, any_of, rewritten, stored
+from airflow_provider_rentgen.sql.queries import Queries
+from airflow_provider_rentgen.sql.relations import Blend, Relation, Renamed, Rows
+from airflow_provider_rentgen.sql.scope import Scope
+from airflow_provider_rentgen.sql.script import Action, NotUnderstoodError, OpaqueQueryError
+from airflow_provider_rentgen.sql.syntax import column_names, has_only, name_of, require_only, spelling_of
+from airflow_provider_rentgen.sql.targets import Target
+
+TARGET_PARTS = ("this", "db", "catalog", "alias", "only")
+
+
+def query_of(queries: Queries, node: exp.Expr, statement: exp.Expr) -> Relation:
+    """The rows of a query, within the statement that may hold its CTEs."""
+    clause = statement.args.get("with_") if statement is not node else None
+    parts = [node, clause] if clause else [node]
+    if any(part.find(exp.DML) for part in parts):
+        raise NotUnderstoodError("a change inside a query")
+    try:
+        return queries.build(node, queries.scope(statement if clause else None))
+    except OpaqueQueryError:
+        return queries.opaque(parts)
+
+
+def partition_of(queries: Queries, clause: exp.Expr | None) -> dict[str, Predicate]:
+    """The columns of a PARTITION clause that are given a value."""
+    found: dict[str, Predicate] = {}
+    for item in clause.expressions if clause else ():
+        if isinstance(item, exp.EQ):
+            constant = queries.constants.of(item.expression)
+            found[name_of(item.this)] = Atom(0, name_of(item.this), "=", (constant,)) if constant else None
+        elif queries.script.dialect == "mysql":  # there it names partitions, not columns
+            raise NotUnderstoodError("a named partition")
+    return found
+
+
+def insert(queries: Queries, node: exp.Insert) -> None:
+    require_only(
+        node,
+        *("this", "expression", "with_", "overwrite", "conflict", "returning", "default", "by_name", "where"),
+        *("hint", "ignore"),
+    )
+    table = node.this.this if isinstance(node.this, exp.Schema) else node.this
+    require_only(table, *TARGET_PARTS, "partition")
+    relation = query_of(queries, node.expression, node) if node.expression else Rows({}, ALWAYS)
+    target = Target(queries, spelling_of(table))
+    clause = table.args.get("partition")
+    static = partition_of(queries, clause)
+    listed = [name_of(column) for column in node.this.expressions] or column_names(table)
+    names = listed or (relation.names if node.args.get("by_name") else _by_position(queries, target, relation, static))
+    if node.args.get("conflict") and node.args["conflict"].expressions:
+        _upsert(queries, node, table, target, relation, names)
+        return
+    partition = all_of(static.values())
+    if static and target.table:
+        target.feed(dict.fromkeys(static, frozenset()), frozenset(), ())
+    rows = all_of([partition, target.fill(relation, names)])
+    if where := node.args.get("where"):  # REPLACE WHERE, which also checks that the new rows satisfy it
+        partition = condition_of(where, _scope_over(queries, table, target.relation(), node)).predicate
+    elif not node.args.get("overwrite"):
+        target.record(Action.INSERT, rows)
+        return
+    elif queries.script.dialect != "snowflake" and not (clause and len(static) == len(clause.expressions)):
+        target.record(Action.OVERWRITE, partition)
+        return
+    target.record(Action.CLEAR, partition)
+    target.record(Action.OVERWRITE, partition)
+
+
+def _by_position(
+    queries: Queries, target: Target, relation: Relation, static: Mapping[str, Predicate]
+) -> Sequence[str] | None:
+    if target.columns is None:
+        return None
+    names = [name for name in target.columns if name not in static]
+    # Postgres fills the columns that are left over with their defaults.
+    return names[: len(relation.names)] if queries.script.dialect in ("postgres", "redshift") else names
+
+
+def _upsert(
+    queries: Queries, node: exp.Insert, table: exp.Expr, target: Target, new: Relation, names: Sequence[str] | None
+) -> None:
+    conflict = node.args["conflict"]
+    require_only(conflict, "expressions", "action", "conflict_keys", "constraint", "index_predicate", "where")
+    is_placed = names is not None and not new.is_open and len(names) == len(new.names)
+    excluded = Renamed(new, names or (), is_stored=True) if is_placed else Blend([new])
+    inserted = target.fill(new, names)
+    old = target.relation()
+    scope = _scope_over(queries, table, old, node)
+    keys = [key.this if isinstance(key, exp.Ordered) else key for key in conflict.args.get("conflict_keys") or ()]
+    clauses = [*keys, *filter(None, [conflict.args.get("index_predicate")])]
+    rows = frozenset().union(*(scope.origins(clause, JOIN) for clause in clauses))
+    key_names = {name_of(key) for key in keys if isinstance(key, exp.Column)}
+    if keys:
+        rows |= used_as(JOIN, frozenset().union(*(excluded.origins(origin.column) for origin in rows)))
+    else:
+        rows |= used_as(JOIN, old.everything() | excluded.everything())
+    scope.sources.append(Source("excluded", excluded))
+    if where := conflict.args.get("where"):
+        rows |= scope.origins(where, FILTER)
+    assigned = _assignments(scope, conflict.expressions)
+    # A row that conflicts shares only its key with the new one.
+    matched = rewritten(inserted, lambda atom: atom if atom.column in key_names else None)
+    moved = {name for name, field in assigned.items() if field.term != Reference(1, name)}
+    old.demand(matched)
+    target.record(_update_action(target, assigned), rewritten(matched, lambda a: None if a.column in moved else a))
+    _feed(target, scope, assigned, rows)
+    if target.table:
+        target.table.kept |= set(names or ()) - set(assigned) - key_names
+
+
+def update(queries: Queries, node: exp.Update) -> None:
+    require_only(node, "this", "expressions", "from_", "where", "with_", "returning")
+    others = [node.args["from_"].this] if node.args.get("from_") else []
+    target, scope, joined, rows = _matching(queries, node, node.this, others)
+    assigned = _assignments(scope, node.expressions)
+    joined.demand()
+    target.record(_update_action(target, assigned), _before_and_after(joined, 0, assigned, ALWAYS))
+    _feed(target, scope, assigned, rows)
+
+
+def delete(queries: Queries, node: exp.Delete) -> None:
+    require_only(node, "this", "tables", "using", "where", "with_", "returning")
+    tables = [*filter(None, [node.this]), *(node.args.get("tables") or ())]
+    if len(tables) != 1:
+        raise NotUnderstoodError("DELETE from several tables")
+    where = node.args.get("where")
+    target, scope, joined, rows = _matching(queries, node, tables[0], node.args.get("using") or [])
+    if len(scope.sources) > 1 or (where and where.find(exp.Query)) or not target.table:
+        joined.demand()
+        target.record(Action.DELETE_MATCHES, joined.needed(0))
+        _feed(target, scope, {}, rows)
+        return
+    # Clearing a partition is not a use of its rows: were it one, no rerun could ever be clean.
+    doomed = condition_of(where, scope).predicate
+    target.record(Action.CLEAR, all_of([doomed, None]) if tables[0].args.get("only") else doomed)
+    target.table.clearing |= rows
+    if node.args.get("returning"):
+        joined.demand()
+
+
+def merge(queries: Queries, node: exp.Merge) -> None:
+    require_only(node, "this", "using", "on", "whens", "with_")
+    require_only(node.this, *TARGET_PARTS)
+    target, whens = Target(queries, spelling_of(node.this)), node.args["whens"].expressions
+    scope = queries.scope(node).inner()
+    rows = queries.join(scope, [node.args["using"]])
+    if len(scope.sources) != 1:
+        raise NotUnderstoodError("MERGE from a join")
+    only_new = scope.outer.inner() if scope.outer else scope  # WHEN NOT MATCHED cannot see the target
+    only_new.sources = scope.sources[:1]
+    old = Source((node.this.alias or node.this.name).lower(), target.relation())
+    scope.sources.append(old)
+    rows |= scope.origins(node.args["on"], JOIN)
+    old.on = condition_of(node.args["on"], scope)
+    matches = Joined(queries.script, [scope.sources[0], Source(old.alias, old.relation, "", old.on)], Condition())
+    unmatched_old = [when for when in whens if when.args.get("source")]
+    unmatched_new = [when for when in whens if not when.args.get("matched") and not when.args.get("source")]
+    scope.sources[0].relation.demand(ALWAYS if unmatched_new else matches.needed(0))
+    never_matches = node.args["on"] == exp.false()
+    if not never_matches:
+        old.relation.demand(ALWAYS if unmatched_old else matches.needed(1))
+    steps = _MergeSteps(target, matches, Joined(queries.script, only_new.sources, Condition()), never_matches)
+    for when in whens:
+        seen = only_new if any(when is other for other in unmatched_new) else scope
+        condition = when.args.get("condition")
+        rows |= seen.origins(condition, FILTER) if condition else frozenset()
+        steps.add(when, seen, condition_of(condition, seen).predicate)
+    if never_matches and steps.reads_target:
+        old.relation.demand(ALWAYS)
+    scope.tables |= only_new.tables
+    steps.record()
+    _feed(target, scope, steps.columns, rows)
+
+
+class _MergeSteps:
+    def __init__(self, target: Target, matches: Joined, new: Joined, never_matches: bool) -> None:
+        self._target, self._matches, self._new, self._never_matches = target, matches, new, never_matches
+        self.columns: dict[str, Field] = {}
+        self.reads_target = False
+        self._updated: dict[str, Field] = {}
+        self._inserted: set[str] = set()
+        self._effects: list[tuple[Action, Predicate]] = []
+
+    def add(self, when: exp.Expr, scope: Scope, condition: Predicate) -> None:
+        then = when.args["then"]
+        word = then.name.upper() if isinstance(then, exp.Var) else ""
+        by_source = bool(when.args.get("source"))
+        of_target = rewritten(condition, lambda atom: atom if atom.source == 1 else None)
+        if isinstance(then, exp.Insert):
+            require_only(then, "this", "expression")
+            values = self._inserted_values(then, scope)
+            self._inserted |= set(values)
+            self._effects.append((Action.INSERT, stored(self._new.facts(values, condition))))
+        elif isinstance(then, exp.Update):
+            require_only(then, "expressions")
+            is_star = bool(then.expressions) and isinstance(then.expressions[0], exp.Star)
+            values = self._by_name(scope) if is_star else _assignments(scope, then.expressions)
+            self._updated |= values
+            self.reads_target = True
+            touched = ALWAYS if by_source else _before_and_after(self._matches, 1, values, condition)
+            self._effects.append((_update_action(self._target, values), touched))
+        elif word == "DELETE":
+            # ON FALSE … WHEN NOT MATCHED BY SOURCE THEN DELETE is how BigQuery overwrites partitions.
+            clears = by_source and self._never_matches and not self.reads_target
+            doomed = of_target if by_source else self._matches.needed(1, condition)
+            self._effects.insert(0, (Action.CLEAR if clears else Action.DELETE_MATCHES, doomed))
+            return
+        elif word == "DO NOTHING":
+            self.reads_target = True
+            return
+        else:
+            raise NotUnderstoodError("an action of MERGE")
+        for name, field in values.items():
+            self.columns[name] = Field(field.origins | self.columns.get(name, field).origins)
+
+    def record(self) -> None:
+        actions = {action for action, _ in self._effects}
+        updates = bool(actions & {Action.MERGE, Action.ACCUMULATE})
+        for action, rows in self._effects:
+            # Rows that it inserts are matched when it is rerun: updated if it updates, and otherwise left as they are.
+            if action is Action.INSERT and (updates or Action.DELETE_MATCHES in actions):
+                action = Action.MERGE if updates else Action.ACCUMULATE
+            self._target.record(action, rows)
+        if self._target.table and updates:
+            keys = {side.column for pair in self._matches.sources[1].on.equal for side in pair if side.source == 1}
+            self._target.table.kept |= self._inserted - set(self._updated) - keys
+
+    def _inserted_values(self, then: exp.Insert, scope: Scope) -> dict[str, Field]:
+        if isinstance(then.this, exp.Star):
+            return self._by_name(scope)
+        source = scope.sources[0].relation
+        names = [name_of(name) for name in then.this.expressions] if isinstance(then.this, exp.Tuple) else None
+        if isinstance(then.expression, exp.Tuple):
+            fields = [scope.field(value) for value in then.expression.expressions]
+        else:  # INSERT ROW
+            fields = [] if source.is_open else [scope.of_source(0, name) for name in source.names]
+            scope.script.use(source.everything())
+        names = names or list(self._target.columns or ())
+        return dict(zip(names, fields, strict=True)) if fields and len(names) == len(fields) else self._unplaced(scope)
+
+    def _by_name(self, scope: Scope) -> dict[str, Field]:
+        source = scope.sources[0].relation
+        names = self._target.columns or (None if source.is_open else source.names)
+        return {name: scope.of_source(0, name) for name in names} if names else self._unplaced(scope)
+
+    def _unplaced(self, scope: Scope) -> dict[str, Field]:
+        everything = scope.sources[0].relation.everything()
+        self._target.feed(None, used_as(JOIN, everything), ())
+        return {}
+
+
+def _scope_over(queries: Queries, table: exp.Expr, relation: Relation, statement: exp.Expr) -> Scope:
+    scope = queries.scope(statement).inner()
+    scope.sources.append(Source((table.alias or table.name).lower(), relation))
+    return scope
+
+
+def _matching(
+    queries: Queries, node: exp.Expr, table: exp.Expr, others: Sequence[exp.Expr]
+) -> tuple[Target, Scope, Joined, Origins]:
+    require_only(table, *TARGET_PARTS)
+    target = Target(queries, spelling_of(table))
+    scope = _scope_over(queries, table, target.relation(), node)
+    rows = queries.join(scope, others)
+    if len(scope.visible(scope.sources[0].alias)) > 1:
+        raise NotUnderstoodError("the target is an alias")
+    where = node.args.get("where")
+    rows |= scope.origins(where, FILTER) if where else frozenset()
+    if returning := node.args.get("returning"):
+        scope.origins(returning, FILTER)
+    return target, scope, Joined(queries.script, scope.sources, condition_of(where, scope)), rows
+
+
+def _assignments(scope: Scope, items: Sequence[exp.Expr]) -> dict[str, Field]:
+    assigned = {}
+    aliases = ["", *(source.alias for source in scope.sources)]
+    for item in items:
+        if not isinstance(item, exp.EQ):
+            raise NotUnderstoodError("an assignment")
+        left, right = item.this, item.expression
+        columns = left.expressions if isinstance(left, exp.Tuple) else [left]
+        is_paired = isinstance(left, exp.Tuple) and isinstance(right, exp.Tuple)
+        for column, value in zip(columns, right.expressions if is_paired else [right] * len(columns), strict=True):
+            is_whole = isinstance(column, exp.Column) and has_only(column, "this", "table")
+            if not is_whole or column.table.lower() not in aliases:
+                raise NotUnderstoodError("an assignment to part of a column")
+            assigned[name_of(column)] = scope.field(value)
+    return assigned
+
+
+def _before_and_after(joined: Joined, position: int, assigned: Mapping[str, Field], also: Predicate) -> Predicate:
+    """Where updated rows were, and where they are afterwards."""
+    before = joined.needed(position, also)
+    if not assigned:  # which columns change is not known
+        return ALWAYS
+    after = joined.facts(assigned, also, Passed(position, frozenset(assigned)))
+    return any_of([before, rewritten(after, lambda atom: atom._replace(stored=atom.stored or atom.column in assigned))])
+
+
+def _update_action(target: Target, assigned: Mapping[str, Field]) -> Action:
+    """An update that builds on what it changed last time cannot be undone by running it again."""
+    own = target.table.name if target.table else None
+    origins = (origin for field in assigned.values() for origin in field.origins)
+    builds_on_itself = any(table == own and column in (*assigned, "*") for table, column, _ in origins)
+    return Action.ACCUMULATE if builds_on_itself else Action.MERGE
+
+
+def _feed(target: Target, scope: Scope, assigned: Mapping[str, Field], rows: Origins) -> None:
+    own = {target.table.name} if target.table else set()
+    others = [source.relation for source in scope.sources]
+    tables = scope.tables.union(*(relation.tables for relation in others)) - own
+    rows = rows.union(*(relation.rows for relation in others))
+    target.feed({name: field.origins for name, field in assigned.items()}, rows, tables)

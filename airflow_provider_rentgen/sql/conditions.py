@@ -1,0 +1,77 @@
+"""WHERE and ON clauses as predicates."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from sqlglot import exp
+
+from airflow_provider_rentgen.sql.joins import Condition, comparison
+from airflow_provider_rentgen.sql.predicates import ALWAYS, Predicate, all_of, any_of
+from airflow_provider_rentgen.sql.scope import Scope
+from airflow_provider_rentgen.sql.syntax import has_only
+
+SIGNS: dict[type[exp.Expr], str] = {exp.EQ: "=", exp.NEQ: "<>", exp.LT: "<", exp.LTE: "<=", exp.GT: ">", exp.GTE: ">="}
+NEGATED = {"=": "<>", "<>": "=", "<": ">=", "<=": ">", ">": "<=", ">=": "<"}
+MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
+
+
+def condition_of(node: exp.Expr | None, scope: Scope) -> Condition:
+    if node is None:
+        return Condition()
+    node = node.this if isinstance(node, exp.Where) else node
+    equal = []
+    for part in _operands(node, exp.And):
+        if isinstance(part, exp.EQ):
+            a, b = scope.reference(part.this), scope.reference(part.expression)
+            if a and b and not a.as_date and not b.as_date:
+                equal.append((a, b))
+    return Condition(_predicate(node, scope, negated=False), tuple(equal))
+
+
+def _operands(root: exp.Expr, joiner: type[exp.Expr]) -> list[exp.Expr]:
+    found, stack = [], [root]
+    while stack:
+        node = stack.pop()
+        if isinstance(node, exp.Paren):
+            stack.append(node.this)
+        elif isinstance(node, joiner):
+            stack += [node.expression, node.this]
+        else:
+            found.append(node)
+    return found
+
+
+def _predicate(node: exp.Expr, scope: Scope, negated: bool) -> Predicate:
+    if isinstance(node, exp.Paren | exp.Not):
+        return _predicate(node.this, scope, negated != isinstance(node, exp.Not))
+    if isinstance(node, exp.And | exp.Or):
+        parts = [_predicate(part, scope, negated) for part in _operands(node, type(node))]
+        return all_of(parts) if isinstance(node, exp.And) != negated else any_of(parts)
+    if isinstance(node, exp.Between) and has_only(node, "this", "low", "high"):
+        ends = (("<" if negated else ">=", node.args["low"]), (">" if negated else "<=", node.args["high"]))
+        return (any_of if negated else all_of)([_compared(node.this, sign, [end], scope) for sign, end in ends])
+    if isinstance(node, exp.In) and has_only(node, "this", "expressions") and not negated:
+        return _compared(node.this, "=", node.expressions, scope)
+    if type(node) in SIGNS:
+        return _binary(node, scope, negated)
+    return ALWAYS if isinstance(node, exp.Boolean) and bool(node.this) != negated else None
+
+
+def _binary(node: exp.Expr, scope: Scope, negated: bool) -> Predicate:
+    sign = NEGATED[SIGNS[type(node)]] if negated else SIGNS[type(node)]
+    left, right = node.this, node.expression
+    if sign == "<>":
+        return None
+    if sign == "=" and left.is_int and right.is_int:  # WHERE 1 = 1
+        return ALWAYS if scope.constants.fix(left) == scope.constants.fix(right) and left == right else None
+    if isinstance(right, exp.Any) and isinstance(listed := right.this.unnest(), exp.Array):
+        is_plain = sign == "=" and not negated and has_only(listed, "expressions")
+        return _compared(left, "=", listed.expressions, scope) if is_plain else None
+    return _compared(left, sign, [right], scope) or _compared(right, MIRRORED.get(sign, sign), [left], scope)
+
+
+def _compared(column: exp.Expr, sign: str, values: Sequence[exp.Expr], scope: Scope) -> Predicate:
+    reference = scope.reference(column)
+    constants = tuple(constant for value in values if (constant := scope.constants.of(value))) if reference else ()
+    return comparison(reference, sign, constants) if reference and 0 < len(constants) == len(values) else None

@@ -1,0 +1,91 @@
+"""From the text of a script to what it does. The only way into sqlglot, which is slow to import."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Sequence
+from contextvars import ContextVar
+from itertools import accumulate
+
+from sqlglot import Dialect, exp
+from sqlglot.tokens import Token, TokenType
+
+from airflow_provider_rentgen.sql.constants import Constants
+from airflow_provider_rentgen.sql.queries import Queries
+from airflow_provider_rentgen.sql.script import NotUnderstoodError, Schemas, Script
+from airflow_provider_rentgen.sql.statements import Statements
+
+DEEPEST_BRACKETS = 40
+DEPTH_CHANGES = {TokenType.L_PAREN: 1, TokenType.L_BRACKET: 1, TokenType.R_PAREN: -1, TokenType.R_BRACKET: -1}
+
+log = logging.getLogger(__name__)
+_is_parsing: ContextVar[bool] = ContextVar("is_parsing", default=False)
+# sqlglot warns, quoting the statement, about each one that it cannot parse. Here that is an ordinary answer.
+logging.getLogger("sqlglot").addFilter(lambda _: not _is_parsing.get())
+
+
+def parse(pieces: Sequence[str], dialect: str | None, schemas: Schemas) -> tuple[Script, tuple[int, ...]]:
+    """`pieces` are the text, with a literal or a comment at each odd position.
+
+    Also returns the numbers of those on whose text the result depends. Any other may be changed afterwards.
+    """
+    script = Script(dialect, schemas)
+    free: set[int] = set()
+    restore = _is_parsing.set(True)
+    try:
+        free = _read(script, pieces)
+    except Exception:  # sqlglot raises errors of every kind on text that it did not expect
+        log.debug("A SQL script is not understood", exc_info=True)
+        script.understood = False
+    finally:
+        _is_parsing.reset(restore)
+    return script, tuple(number for number in range(len(pieces) // 2) if number not in free)
+
+
+def _read(script: Script, pieces: Sequence[str]) -> set[int]:
+    text, dialect = "".join(pieces), Dialect.get_or_raise(script.dialect)
+    tokens = _without_on_commit(dialect.tokenize(text))
+    if max(accumulate(DEPTH_CHANGES.get(token.token_type, 0) for token in tokens), default=0) > DEEPEST_BRACKETS:
+        raise NotUnderstoodError("too deep")
+    trees = [tree for tree in dialect.parser().parse(tokens, text) if tree]
+    slots, comments = _slots(pieces, tokens, trees)
+    constants = Constants(script.dialect, slots)
+    statements = Statements(Queries(script, constants))
+    for tree in trees:
+        try:
+            statements.read(tree)
+        except NotUnderstoodError:  # go on, so that the other statements' tables are listed
+            log.debug("A SQL statement is not understood", exc_info=True)
+            script.understood = False
+    statements.finish()
+    script.understood &= bool(trees)
+    return (set(slots.values()) | comments) - constants.fixed
+
+
+def _slots(pieces: Sequence[str], tokens: list[Token], trees: list[exp.Expr]) -> tuple[dict[int, int], set[int]]:
+    """The pieces that sqlglot, too, takes for one literal (by where each starts), and for a comment."""
+    literals = {node.meta.get("start"): node.name for tree in trees for node in tree.find_all(exp.Literal)}
+    ends = {token.start: token.end + 1 for token in tokens}
+    boundaries = {0, *ends.values()}
+    slots, comments = {}, set()
+    for number, start in enumerate(list(accumulate(map(len, pieces)))[:-1:2]):
+        piece = pieces[2 * number + 1]
+        if ends.get(start) == start + len(piece) and literals.get(start) == piece.strip("'"):
+            slots[start] = number
+        elif piece[0] in "-/" and start not in ends:
+            before = pieces[2 * number]
+            if start - (len(before) - len(before.rstrip())) in boundaries:  # not within a string or another comment
+                comments.add(number)
+                boundaries.add(start + len(piece))
+    return slots, comments
+
+
+def _without_on_commit(tokens: list[Token]) -> list[Token]:
+    """sqlglot does not parse Postgres's ON COMMIT DROP, which changes nothing that matters here."""
+    ending = [TokenType.ON, TokenType.COMMIT, TokenType.DROP]
+    kept: list[Token] = []
+    for token in tokens:
+        kept.append(token)
+        if token.token_type is TokenType.DROP and [last.token_type for last in kept[-3:]] == ending:
+            del kept[-3:]
+    return kept

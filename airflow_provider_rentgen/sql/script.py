@@ -1,0 +1,117 @@
+"""What the statements of a script do to each table, before its constants are known."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import NamedTuple
+
+from airflow_provider_rentgen.sql.origins import Origin
+from airflow_provider_rentgen.sql.predicates import Predicate, size
+
+Schemas = tuple[tuple[str, tuple[str, ...]], ...]
+
+MOST_WORK = 300_000
+
+
+class NotUnderstoodError(Exception):
+    """The script may do anything to any table."""
+
+
+class OpaqueQueryError(NotUnderstoodError):
+    """A query whose rows and columns cannot be followed. What its statement writes may still be known."""
+
+
+class Action(Enum):
+    CLEAR = auto()  # deletes the rows that satisfy the predicate
+    DELETE_MATCHES = auto()  # deletes some of them, chosen by other rows
+    DROP = auto()  # proves nothing alone: the files of an external table stay
+    OVERWRITE = auto()  # replaces whichever partitions it fills
+    INSERT = auto()
+    MERGE = auto()
+    ACCUMULATE = auto()
+    CREATE = auto()  # of a table that the script did not drop first
+
+
+class Effect(NamedTuple):
+    statement: int
+    action: Action
+    rows: Predicate
+
+
+class Reading(NamedTuple):
+    statement: int
+    rows: Predicate
+
+
+@dataclass
+class Table:
+    name: str
+    spelling: tuple[str, ...]
+    columns: tuple[str, ...] | None
+    ambiguous: bool = False
+    is_view: bool = False
+    readings: list[Reading] = field(default_factory=list)
+    used: set[str] = field(default_factory=set)
+    starred: bool = False
+    effects: list[Effect] = field(default_factory=list)
+    lineage: dict[str, set[Origin]] = field(default_factory=dict)
+    row_lineage: set[Origin] = field(default_factory=set)
+    lineage_is_whole: bool = True
+    clearing: set[Origin] = field(default_factory=set)  # the columns by which DELETE chooses its own rows
+    fed_by: set[str] = field(default_factory=set)
+    kept: set[str] = field(default_factory=set)
+
+
+class Script:
+    def __init__(self, dialect: str | None, schemas: Schemas, understood: bool = True) -> None:
+        self.dialect = dialect
+        self.tables: dict[str, Table] = {}
+        self.temporary: set[str] = set()
+        self.statement = 0
+        self.understood = understood
+        self.hides_reads = False  # something in it, such as a user's function, may read any row of any table
+        self._schemas = schemas
+        self._work = 0
+
+    def table(self, spelling: tuple[str, ...]) -> Table:
+        """`spelling` has the parts of a name, in lower case unless they were quoted."""
+        spelled = ".".join(spelling).lower()
+        matches = [(name, columns) for name, columns in self._schemas if may_be_one(name.lower(), spelled)]
+        exact = [match for match in matches if match[0].lower() == spelled]
+        name, columns = (exact or matches)[0] if len(exact or matches) == 1 else (spelled, ())
+        if name not in self.tables:
+            table = Table(name, spelling, _top_level(columns), ambiguous=len(exact or matches) > 1)
+            for other in self.tables.values():
+                if may_be_one(other.name.lower(), name.lower()):
+                    table.ambiguous = other.ambiguous = True
+            self.tables[name] = table
+        table = self.tables[name]
+        table.ambiguous |= table.spelling != spelling
+        return table
+
+    def use(self, origins: Iterable[Origin]) -> None:
+        for table, column, _ in origins:
+            self.tables[table].used.add(column)
+            self._work += 1
+
+    def spend(self, predicate: Predicate) -> Predicate:
+        """Bounds the work: a chain of CTEs that each name the last twice doubles it at every link."""
+        self._work += size(predicate)
+        if self._work > MOST_WORK:
+            raise NotUnderstoodError("too complex")
+        return predicate
+
+
+def may_be_one(a: str, b: str) -> bool:
+    """Whether one dotted name is an ending of the other."""
+    return a == b or a.endswith(f".{b}") or b.endswith(f".{a}")
+
+
+def _top_level(columns: tuple[str, ...]) -> tuple[str, ...] | None:
+    names = [column.lower() for column in columns]
+    known = set(names)
+    if len(known) < len(names):  # "a" and "A" cannot be told apart here
+        return None
+    return tuple(name for name in names if "." not in name or name.partition(".")[0] not in known) or None

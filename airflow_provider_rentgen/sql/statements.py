@@ -1,0 +1,204 @@
+"""Reads a script statement by statement. What is not listed here is not understood."""
+
+from __future__ import annotations
+
+import re
+
+from sqlglot import exp
+
+from airflow_provider_rentgen.sql import changes
+from airflow_provider_rentgen.sql.predicates import ALWAYS, all_of, any_of
+from airflow_provider_rentgen.sql.queries import TEMPORARY_SCHEMAS, Queries
+from airflow_provider_rentgen.sql.relations import Blend, Relation, Rows, renamed
+from airflow_provider_rentgen.sql.script import Action, NotUnderstoodError
+from airflow_provider_rentgen.sql.syntax import has_only, is_users_function, name_of, require_only, spelling_of
+from airflow_provider_rentgen.sql.targets import Target
+
+HARMLESS = (exp.Transaction, exp.Commit, exp.Analyze, exp.Grant, exp.Revoke, exp.Comment, exp.Semicolon)
+HARMLESS_TEXT = re.compile(r"(vacuum|lock|analyze|grant|revoke|optimize|refresh table|start( as)? transaction)\b.*|end")
+HARMLESS_OBJECTS = ("INDEX", "SCHEMA", "DATABASE")
+CHANGES_TIMES = re.compile(r"time_?\s*zone|datestyle|_format|select")
+CHANGES_NAMES = re.compile(r"^use\b(?! (warehouse|role))|search_path|schema|catalog|dataset")
+# The table shows rows that the statement did not put there, or that come later.
+FOREIGN_ROWS = re.compile(r"location|external|partitionedof|inherits|dynamic|stream|^(path|uris|external_location)$")
+
+
+class Statements:
+    def __init__(self, queries: Queries) -> None:
+        self._queries, self._script = queries, queries.script
+        self._cascades = False
+
+    def read(self, node: exp.Expr) -> None:
+        self._script.statement += 1
+        match node:
+            case exp.Insert():
+                changes.insert(self._queries, node)
+            case exp.Update():
+                changes.update(self._queries, node)
+            case exp.Delete():
+                changes.delete(self._queries, node)
+            case exp.Merge():
+                changes.merge(self._queries, node)
+            case exp.Query():
+                self._query(node)
+            case exp.Create():
+                self._create(node)
+            case exp.Drop():
+                self._drop(node)
+            case exp.TruncateTable():
+                self._truncate(node)
+            case exp.Alter() if node.kind == "TABLE":
+                self._alter(node)
+            case exp.Copy():
+                self._copy(node)
+            case _ if not isinstance(node, HARMLESS):
+                self._housekeeping(node)
+
+    def finish(self) -> None:
+        self._queries.finish()
+        written = [table for table in self._script.tables.values() if table.effects]
+        for table in written if self._cascades else ():  # TRUNCATE … CASCADE may have emptied any of them
+            Target(self._queries, table.spelling).record(Action.DELETE_MATCHES)
+
+    def _housekeeping(self, node: exp.Expr) -> None:
+        for literal in node.find_all(exp.Literal):
+            self._queries.constants.fix(literal)
+        text = " ".join(node.sql(comments=False).lower().split())
+        if HARMLESS_TEXT.fullmatch(text):
+            return
+        is_setting = re.match(r"(set|use|alter session)\b", text) and not CHANGES_TIMES.search(text)
+        # After a change of the default schema, one name may mean two tables.
+        if not is_setting or (self._script.tables and CHANGES_NAMES.search(text)):
+            raise NotUnderstoodError(node.key)
+
+    def _query(self, node: exp.Query) -> None:
+        into = node.args.get("into")
+        node.set("into", None)
+        calls = any(map(is_users_function, node.walk()))
+        if calls and not into and self._script.dialect in ("postgres", "redshift", "snowflake", "mysql", None):
+            raise NotUnderstoodError("SELECT of a function, which is how procedures are often called")
+        relation = changes.query_of(self._queries, node, node)
+        if into:
+            require_only(into, "this", "temporary", "unlogged")
+            self._define(spelling_of(into.this), relation, is_temporary=bool(into.args.get("temporary")))
+        else:
+            relation.demand(ALWAYS)
+            self._script.use(relation.everything())
+
+    def _create(self, node: exp.Create) -> None:
+        if node.kind in HARMLESS_OBJECTS and not node.args.get("replace") and not node.args.get("clone"):
+            return
+        require_only(node, "this", "kind", "expression", "replace", "exists", "properties", "clone", "with_")
+        if node.kind not in ("TABLE", "VIEW"):
+            raise NotUnderstoodError(node.kind)
+        spelling = spelling_of(node.this.this if isinstance(node.this, exp.Schema) else node.this)
+        properties = node.args["properties"].expressions if node.args.get("properties") else []
+        words = {name_of(item) if type(item) is exp.Property else item.key for item in properties}
+        is_temporary = bool(words & {"temporaryproperty", "volatileproperty"})
+        if any(map(FOREIGN_ROWS.search, words)) or (is_temporary and node.args.get("exists")):
+            raise NotUnderstoodError("a table over rows that exist already")
+        relation = self._contents(node)
+        if node.args.get("exists") and not self._was_dropped(spelling):
+            if node.expression or node.args.get("clone"):  # a rerun does nothing, so it leaves bad rows in place
+                target = Target(self._queries, spelling)
+                target.record(Action.INSERT, target.fill(relation, relation.names))
+            return
+        is_view = node.kind == "VIEW" and "materializedproperty" not in words
+        self._define(spelling, relation, is_temporary, bool(node.args.get("replace")), is_view)
+
+    def _contents(self, node: exp.Create) -> Relation:
+        items = node.this.expressions if isinstance(node.this, exp.Schema) else []
+        names = [name_of(item) for item in items if isinstance(item, exp.ColumnDef | exp.Identifier)]
+        if clone := node.args.get("clone"):
+            return Blend([self._queries.named(spelling_of(clone.this))])
+        if node.expression:
+            is_typed = any(item.args.get("kind") for item in items)
+            return renamed(changes.query_of(self._queries, node.expression, node), names, is_stored=is_typed)
+        like = node.find(exp.LikeProperty)
+        if like and not names:
+            names = list(Target(self._queries, spelling_of(like.this)).columns or ())
+        elif like or node.find(exp.PartitionedByProperty):  # more columns are declared there
+            names = []
+        empty = Rows(dict.fromkeys(names, frozenset()), any_of([]))
+        empty.is_open = not names
+        return empty
+
+    def _define(
+        self,
+        spelling: tuple[str, ...],
+        relation: Relation,
+        is_temporary: bool = False,
+        replaces: bool = False,
+        is_view: bool = False,
+    ) -> None:
+        if is_temporary or spelling[0].startswith("#") or spelling[0].lower() in TEMPORARY_SCHEMAS:
+            if len(spelling) > 1 and spelling[0].lower() not in TEMPORARY_SCHEMAS:
+                raise NotUnderstoodError("a temporary table that may hide a lasting one")
+            self._queries.define(spelling[-1].lower(), relation)
+            return
+        replaces = replaces or self._was_dropped(spelling)
+        target = Target(self._queries, spelling)
+        if target.table is None:
+            raise NotUnderstoodError("a lasting table with the name of a temporary one")
+        target.fill(relation, relation.names)
+        target.table.columns = None if relation.is_open else tuple(relation.names)
+        target.table.is_view = is_view
+        if replaces and not is_view:  # a view has no rows of its own to remove
+            target.record(Action.CLEAR)
+        target.record(Action.OVERWRITE if replaces else Action.CREATE)
+
+    def _was_dropped(self, spelling: tuple[str, ...]) -> bool:
+        table = Target(self._queries, spelling).table
+        return bool(table and table.effects and table.effects[-1].action is Action.DROP)
+
+    def _drop(self, node: exp.Drop) -> None:
+        if node.kind == "INDEX":
+            return
+        if node.kind not in ("TABLE", "VIEW"):
+            raise NotUnderstoodError("DROP")
+        for table in node.args["tables"]:
+            spelling = spelling_of(table)
+            if name := self._queries.temporary_name(spelling):
+                del self._queries.temporary[name]
+            elif not node.args.get("temporary") and not spelling[0].startswith("#"):
+                Target(self._queries, spelling).record(Action.DROP)
+
+    def _truncate(self, node: exp.TruncateTable) -> None:
+        require_only(node, "expressions", "identity", "option", "partition", "exists")
+        self._cascades |= str(node.args.get("option")).upper() == "CASCADE"
+        for table in node.expressions:
+            require_only(table, "this", "db", "catalog", "only")
+            self._clear(table, node.args.get("partition"), is_sure=not table.args.get("only"))
+
+    def _clear(self, table: exp.Expr, partition: exp.Expr | None, is_sure: bool) -> None:
+        static = changes.partition_of(self._queries, partition)
+        is_sure = is_sure and (partition is None or len(static) == len(partition.expressions))
+        rows = all_of([*static.values(), ALWAYS if is_sure else None])
+        Target(self._queries, spelling_of(table)).record(Action.CLEAR, rows)
+
+    def _alter(self, node: exp.Alter) -> None:
+        for action in node.args["actions"]:
+            if isinstance(action, exp.AlterRename):
+                self._rename(spelling_of(node.this), spelling_of(action.this))
+            elif isinstance(action, exp.DropPartition):  # the files of an external table stay
+                for partition in action.expressions:
+                    self._clear(node.this, partition, is_sure=False)
+            elif not isinstance(action, exp.AddConstraint):
+                raise NotUnderstoodError("ALTER TABLE")
+
+    def _rename(self, old: tuple[str, ...], new: tuple[str, ...]) -> None:
+        if self._queries.temporary_name(old):
+            raise NotUnderstoodError("renaming a temporary table")
+        if len(new) == 1 and self._script.dialect != "snowflake":
+            new = (*old[:-1], *new)
+        self._define(new, self._queries.named(old))
+        Target(self._queries, old).record(Action.DROP)
+
+    def _copy(self, node: exp.Copy) -> None:
+        table = node.this.this if isinstance(node.this, exp.Schema) else node.this
+        from_query = any(file.find(exp.Query) for file in node.args.get("files") or ())
+        if not node.args.get("kind") or from_query or not has_only(table, "this", "db", "catalog"):
+            raise NotUnderstoodError("COPY")
+        target = Target(self._queries, spelling_of(table))
+        self._script.hides_reads = True  # files, which may be datasets too
+        target.record(Action.INSERT, target.fill(Blend([]), None))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -29,6 +30,7 @@ __all__ = [
     "BaseSensorOperator",
     "Connection",
     "Context",
+    "current_context",
     "find_connection",
     "metrics",
 ]
@@ -41,6 +43,16 @@ def metrics() -> Any:
     return Stats
 
 
+def current_context() -> Context | None:
+    """That of the task which this process is running, if any."""
+    from airflow.providers.common.compat.sdk import AirflowException, get_current_context
+
+    try:
+        return get_current_context()
+    except (RuntimeError, AirflowException):  # the first on Airflow 3, the second on 2.11
+        return None
+
+
 def find_connection(conn_id: str, deadline: Deadline | None = None) -> Connection | None:
     """The connection, or None when every place that could hold it says that it does not.
 
@@ -48,7 +60,12 @@ def find_connection(conn_id: str, deadline: Deadline | None = None) -> Connectio
     the metadata database in any process that is neither a task nor a server, such as our command.
     """
     failure: Exception | None = None
-    for backend in _secrets_backends():
+    try:
+        # A backend may log in to its server as soon as it is made.
+        backends = deadline.run(_secrets_backends, "The secrets backend") if deadline else _secrets_backends()
+    except Exception as error:
+        backends, failure = [], error
+    for backend in backends:
         try:
             if connection := _ask(backend, conn_id, deadline):
                 return connection
@@ -84,11 +101,13 @@ def _ask(backend: Any, conn_id: str, deadline: Deadline | None) -> Connection | 
     if kind == "ExecutionAPISecretsBackend":
         # Never abandoned: the task shares this channel, and would take the late answer for that of its next request.
         return _ask_supervisor(conn_id)
-    ask = partial(backend.get_connection, conn_id=conn_id)
-    if deadline is None or kind == "EnvironmentVariablesBackend":
-        connection: Connection | None = ask()
-        return connection
-    return deadline.run(ask, kind)
+    if kind == "EnvironmentVariablesBackend" and AIRFLOW_3:
+        # Outside a task the backend would make an ORM object, and the first of those takes a third of a second.
+        if not (text := (backend.get_conn_value(conn_id) or "").strip()):
+            return None
+        return Connection.from_json(text, conn_id) if text.startswith("{") else Connection.from_uri(text, conn_id)
+    ask: Callable[[], Connection | None] = partial(backend.get_connection, conn_id=conn_id)
+    return deadline.run(ask, kind) if deadline else ask()
 
 
 def _ask_supervisor(conn_id: str) -> Connection | None:

@@ -12,6 +12,8 @@ from typing import Any
 from airflow import __version__ as airflow_version
 from airflow.plugins_manager import AirflowPlugin
 
+from airflow_provider_rentgen.transport.preload import preload_if_configured
+
 _MAJOR = airflow_version.partition(".")[0]
 
 
@@ -33,3 +35,7 @@ class RentgenPlugin(AirflowPlugin):
     external_views = _from_host("3", "external_views")
     appbuilder_views = _from_host("2", "appbuilder_views")
     flask_blueprints = _from_host("2", "flask_blueprints")
+
+    @classmethod
+    def on_load(cls, *args: Any, **kwargs: Any) -> None:
+        preload_if_configured()

@@ -155,8 +155,8 @@ def _deliver_held(spool: Spool, held: Held) -> None:
         # Listed after the write, so of several writers at the limit, the last sees all the others.
         contents = spool.contents()
         courier.drain(spool, contents, held)
-        problem = courier.stuck
-    except RentgenError as error:
+        problem: Exception | None = courier.stuck
+    except Exception as error:  # whatever went wrong, the spool's limit must hold
         problem = error
     if not held.path.exists():
         if problem:

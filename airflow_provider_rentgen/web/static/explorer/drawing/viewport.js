@@ -1,0 +1,127 @@
+// Zoom, pan, keys and tracing for a drawing that is in the document. The page and the HTML export share it.
+import { select, zoom, zoomIdentity, zoomTransform } from "../../vendor/d3.js";
+
+const READABLE_SCALE = 0.62;
+const SIDES = { ArrowLeft: "upstream", ArrowRight: "downstream" };
+
+function neighbours(edges, from, to) {
+  const found = new Map();
+  for (const edge of edges) {
+    if (!found.has(edge.dataset[from])) found.set(edge.dataset[from], []);
+    found.get(edge.dataset[from]).push([edge, edge.dataset[to]]);
+  }
+  return found;
+}
+
+/** `svg` holds one group, which is moved. `on` may have `select(id | null)`, `open(id)` and `expand(id, side)`. */
+export function viewport(svg, on) {
+  const scene = svg.firstElementChild;
+  const behaviour = zoom().scaleExtent([0.02, 2.5]).clickDistance(4)
+    .on("zoom", ({ transform }) => scene.setAttribute("transform", transform));
+  const canvas = select(svg).call(behaviour).on("dblclick.zoom", null);
+  const all = (selector) => [...scene.querySelectorAll(selector)];
+  const item = (id) => scene.querySelector(`.item[data-id="${CSS.escape(id)}"]`);
+  const links = (side) => neighbours(all(".edge"), ...(side === "upstream" ? ["target", "source"] : ["source", "target"]));
+  const rectangle = (element) => element.querySelector("rect").getBoundingClientRect();
+  const panBy = (x, y) => canvas.call(behaviour.translateBy, x / zoomTransform(svg).k, y / zoomTransform(svg).k);
+  const zoomBy = (factor) => canvas.call(behaviour.scaleBy, factor);
+
+  /** Shows all of it. With `around`, stays readable instead, and keeps that item in view. */
+  function fit(around) {
+    const { x, y, width, height } = scene.getBBox();
+    const frame = svg.getBoundingClientRect();
+    if (!width || !frame.width) return;
+    const whole = Math.min(1, (frame.width - 48) / width, (frame.height - 48) / height);
+    const scale = Math.max(whole, around ? READABLE_SCALE : 0.02);
+    const centred = zoomIdentity.translate(frame.width / 2, frame.height / 2).scale(scale);
+    canvas.call(behaviour.transform, centred.translate(-x - width / 2, -y - height / 2));
+    if (scale === whole || !item(around)) return;
+    const box = rectangle(item(around));
+    const towards = (distance, overflow) => Math.sign(distance) * Math.min(Math.abs(distance), Math.max(0, overflow / 2 + 24));
+    panBy(
+      towards(frame.x + frame.width / 2 - box.x - box.width / 2, width * scale - frame.width),
+      towards(frame.y + frame.height / 2 - box.y - box.height / 2, height * scale - frame.height),
+    );
+  }
+
+  /** Pans as little as brings the item into view. */
+  function reveal(id) {
+    if (!item(id)) return;
+    const [box, frame] = [rectangle(item(id)), svg.getBoundingClientRect()];
+    const shift = (before, after) => (before > 0 ? before : Math.min(0, after));
+    panBy(shift(frame.left + 36 - box.left, frame.right - 36 - box.right), shift(frame.top + 16 - box.top, frame.bottom - 16 - box.bottom));
+  }
+
+  /** Call before a redraw. The function that it returns puts the item back where it was on the screen. */
+  function hold(id) {
+    const before = item(id) && rectangle(item(id));
+    return () => {
+      const after = before && item(id) && rectangle(item(id));
+      if (after) panBy(before.x - after.x, before.y - after.y);
+    };
+  }
+
+  /** Marks the item, all that leads to it and all that follows from it. A table stands for its columns. */
+  function trace(id) {
+    for (const element of all(".traced, .selected")) element.classList.remove("traced", "selected");
+    const chosen = id ? item(id) : null;
+    svg.classList.toggle("tracing", Boolean(chosen));
+    if (!chosen) return;
+    chosen.classList.add("selected");
+    const own = chosen.matches(".line") ? [chosen] : [...chosen.parentNode.querySelectorAll(".item")];
+    const items = new Map(all(".item").map((element) => [element.dataset.id, element]));
+    for (const side of Object.values(SIDES)) {
+      const next = links(side);
+      const reached = new Set(own.map((element) => element.dataset.id));
+      for (const current of reached) {
+        for (const element of [items.get(current), items.get(current).parentNode]) element.classList.add("traced");
+        for (const [edge, other] of next.get(current) ?? []) (edge.classList.add("traced"), reached.add(other));
+      }
+    }
+  }
+
+  function focus(element) {
+    if (!element) return;
+    element.setAttribute("tabindex", -1);
+    element.focus({ preventScroll: true });
+    reveal(element.dataset.id);
+  }
+
+  /** Left and right follow a link where there is one. Otherwise the nearest item that way. */
+  function step(from, key) {
+    const linked = SIDES[key] ? (links(SIDES[key]).get(from.dataset.id) ?? []).map(([, id]) => item(id)) : [];
+    const origin = rectangle(from);
+    const [along, across] = SIDES[key] ? ["x", "y"] : ["y", "x"];
+    const sign = key === "ArrowLeft" || key === "ArrowUp" ? -1 : 1;
+    const ahead = (linked.length ? linked : all(".item"))
+      .map((element) => ({ element, box: rectangle(element) }))
+      .filter(({ element, box }) => element !== from && (linked.length || sign * (box[along] - origin[along]) > 8 * zoomTransform(svg).k));
+    const distance = ({ box }) => Math.abs(box[along] - origin[along]) + 4 * Math.abs(box[across] - origin[across]);
+    return ahead.sort((a, b) => distance(a) - distance(b))[0]?.element;
+  }
+
+  svg.addEventListener("click", ({ target }) => {
+    const id = target.closest(".item")?.dataset.id ?? null;
+    const side = target.closest(".handle")?.dataset.side;
+    if (side) on.expand?.(id, side);
+    else on.select?.(id);
+  });
+  svg.addEventListener("dblclick", ({ target }) => {
+    if (target.closest(".item") && !target.closest(".handle")) on.open?.(target.closest(".item").dataset.id);
+  });
+  svg.addEventListener("keydown", (event) => {
+    if (event.ctrlKey || event.metaKey || event.altKey) return;
+    const { key } = event;
+    const current = event.target.closest(".item");
+    if (key === "+" || key === "=") zoomBy(1.3);
+    else if (key === "-") zoomBy(1 / 1.3);
+    else if (key === "0") fit();
+    else if (key === "Escape") on.select?.(null);
+    else if (current && (key === "Enter" || key === " ")) on.select?.(current.dataset.id);
+    else if (current && event.shiftKey && SIDES[key]) on.expand?.(current.dataset.id, SIDES[key]);
+    else if (key.startsWith("Arrow")) focus(current ? step(current, key) : (all(".selected")[0] ?? all(".start")[0] ?? all(".item")[0]));
+    else return;
+    event.preventDefault();
+  });
+  return { fit, hold, reveal, trace, zoomBy };
+}

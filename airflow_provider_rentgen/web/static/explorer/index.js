@@ -1,0 +1,2 @@
+export const pages = [];
+export const menu = [];

@@ -8,7 +8,11 @@ from airflow_provider_rentgen.endpoints import database_dsn
 from airflow_provider_rentgen.store.database import Database
 
 if TYPE_CHECKING:
+    from airflow_provider_rentgen.lineage.service import Lineage
+    from airflow_provider_rentgen.recovery.incidents import Incidents
+    from airflow_provider_rentgen.recovery.recoveries import Recoveries
     from airflow_provider_rentgen.store.catalog import Catalog
+    from airflow_provider_rentgen.viewer import Viewer
 
 
 def open_database() -> Database:
@@ -17,6 +21,35 @@ def open_database() -> Database:
 
 
 def catalog(database: Database) -> Catalog:
+    from airflow_provider_rentgen.settings.lineage import MERGE_DATASETS, MERGE_NAMESPACES
     from airflow_provider_rentgen.store.catalog import Catalog
+    from airflow_provider_rentgen.store.merges import Merges
 
-    return Catalog(database)
+    return Catalog(database, Merges(MERGE_NAMESPACES.get(), MERGE_DATASETS.get()))
+
+
+def lineage(database: Database, viewer: Viewer | None = None) -> Lineage:
+    """For one question, as it remembers what it has read. With no viewer, everything may be seen."""
+    from airflow_provider_rentgen.lineage.hiding import Hiding
+    from airflow_provider_rentgen.lineage.service import Lineage
+    from airflow_provider_rentgen.settings.impact import PRIORITY_TAGS
+    from airflow_provider_rentgen.settings.lineage import HIDE_DATASETS
+    from airflow_provider_rentgen.viewer import database_owner
+
+    return Lineage(catalog(database), viewer or database_owner(), Hiding(HIDE_DATASETS.get()), PRIORITY_TAGS.get())
+
+
+def incidents(database: Database, viewer: Viewer | None = None) -> Incidents:
+    """With no viewer, everything is allowed, as it is to anyone who holds the database's credentials."""
+    from airflow_provider_rentgen.recovery.incidents import Incidents
+    from airflow_provider_rentgen.viewer import database_owner
+
+    return Incidents(
+        database, viewer or database_owner(), lambda question: planner(database).plan(question), lambda: catalog(database)
+    )
+
+
+def recoveries(database: Database, viewer: Viewer | None = None) -> Recoveries:
+    from airflow_provider_rentgen.recovery.recoveries import Recoveries
+
+    return Recoveries(incidents(database, viewer))

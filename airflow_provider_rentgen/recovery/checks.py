@@ -1,0 +1,139 @@
+"""The two moments at which a recovery plans again: before it clears anything, and when it claims to be done."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from airflow_provider_rentgen.errors import RentgenError
+from airflow_provider_rentgen.events.model import dag_run_key, job_id
+from airflow_provider_rentgen.impact.plan import Plan
+from airflow_provider_rentgen.recovery import history, holds
+from airflow_provider_rentgen.recovery.history import counted
+from airflow_provider_rentgen.recovery.incidents import Incidents
+from airflow_provider_rentgen.recovery.model import Proof, RecoveryState
+from airflow_provider_rentgen.recovery.plans import still_holds
+from airflow_provider_rentgen.recovery.progress import (
+    SQL,
+    RecoveryRow,
+    approved_plan,
+    load_steps,
+    move,
+    recoveries_at_work,
+    save_cancelled,
+)
+from airflow_provider_rentgen.recovery.rerun import Patience
+from airflow_provider_rentgen.recovery.scheduler import Scheduler
+from airflow_provider_rentgen.store.database import Database
+from airflow_provider_rentgen.times import now
+
+
+def is_due(database: Database) -> bool:
+    """Whether there is a check to make, or someone to tell."""
+    return bool(database.value(SQL["check_is_due"]))
+
+
+@dataclass
+class Checker:
+    incidents: Incidents
+    airflow: Scheduler
+    drain: Callable[[], object]  # stores all events sent so far, or raises
+    patience: Patience = field(default_factory=Patience)
+
+    def __post_init__(self) -> None:
+        self.database = self.incidents.database
+
+    def check_all(self) -> None:
+        for recovery in recoveries_at_work(self.database):
+            if recovery.state not in ("starting", "proving") or not recovery.check_is_due:
+                continue
+            try:
+                if recovery.state == "starting":
+                    self._start(recovery)
+                else:
+                    self._prove(recovery)
+            except RentgenError as error:
+                self._later(recovery, str(error))
+
+    def _start(self, recovery: RecoveryRow) -> None:
+        self.drain()
+        approved = approved_plan(self.database, recovery.id)
+        fresh = self.incidents.plan(self.incidents.get(recovery.incident_id))
+        with self.database.transaction():
+            if not still_holds(approved, fresh):
+                if move(self.database, recovery, "stale"):
+                    save_cancelled(self.database, recovery.id)
+                    text = "Newer events changed the plan, so nothing was cleared. Review it and approve again."
+                    history.record(self.database, recovery.incident_id, "stale", text, tell=approved.steps)
+            elif move(self.database, recovery, "running"):
+                text = f"The plan still holds. Recovery {recovery.id} has started."
+                history.record(self.database, recovery.incident_id, "started", text, tell=approved.steps)
+
+    def _prove(self, recovery: RecoveryRow) -> None:
+        assert recovery.steps_ended_at
+        patient = now() - recovery.steps_ended_at < self.patience.events
+        approved = approved_plan(self.database, recovery.id)
+        doubt = self._doubt_about_events(recovery, approved)
+        if doubt and patient:
+            self._later(recovery, doubt)
+            return
+        plan = self.incidents.plan(self.incidents.get(recovery.incident_id))
+        if patient and self._is_still_changing(plan, approved):
+            self._later(recovery, None)
+            return
+        stained = [dataset.name for dataset in plan.stained if dataset.until is None]
+        state, message = _verdict(plan, stained, doubt)
+        proof = Proof(
+            made_at=plan.made_at,
+            message=message,
+            steps_left=len(plan.steps),
+            stained=stained,
+            blind_spots=plan.blind_spots,
+        )
+        with self.database.transaction():
+            self.incidents.lock(recovery.incident_id)
+            if move(self.database, recovery, state, proof=proof):
+                told = [*approved.steps, *plan.steps]
+                history.record(self.database, recovery.incident_id, state, message, steps=plan.steps, tell=told)
+                if state == "clean":
+                    self.database.execute(history.SQL["resolve"], id=recovery.incident_id)
+
+    def _doubt_about_events(self, recovery: RecoveryRow, approved: Plan) -> str | None:
+        try:
+            self.drain()
+        except RentgenError as error:
+            return str(error)
+        progress = load_steps(self.database, recovery.id)
+        # A task that sent no events the first time may send none at all. The new plan judges those.
+        tries = [step for step in approved.steps if progress[step.id].succeeded and step.try_number is not None]
+        missing = self.database.value(
+            SQL["tries_without_events"],
+            jobs=[job_id(step.job.namespace, step.job.name) for step in tries],
+            runs=[dag_run_key(step.job.namespace, step.dag_id or "", step.run_id or "") for step in tries],
+            indexes=[step.map_index for step in tries],
+            tries=[progress[step.id].try_number for step in tries],
+        )
+        return f"The events of {counted(missing, 'rerun')} have not arrived." if missing else None
+
+    def _is_still_changing(self, plan: Plan, approved: Plan) -> bool:
+        """Reruns trigger runs of their own, and the last of those may yet replace what an earlier one spoiled."""
+        known = {step.key for step in approved.steps}
+        return any(
+            run.run_id not in holds.held_runs(self.database, dag_id)
+            for dag_id in {step.dag_id for step in plan.steps if step.dag_id and step.key not in known}
+            for run in self.airflow.active_runs(dag_id)
+        )
+
+    def _later(self, recovery: RecoveryRow, problem: str | None) -> None:
+        self.database.execute(
+            SQL["check_later"], id=recovery.id, problem=problem, check_in=self.patience.between_checks
+        )
+
+
+def _verdict(plan: Plan, stained: list[str], doubt: str | None) -> tuple[RecoveryState, str]:
+    if doubt:
+        return "unproven", f"The result cannot be proven. {doubt} Run `rentgen doctor`, then check the plan again."
+    if plan.steps or stained:
+        left = f"{counted(len(plan.steps))} to rerun and {counted(len(stained), 'stained dataset')}"
+        return "incomplete", f"A new plan shows {left}. Review it and approve the rest."
+    return "clean", "A new plan, made with the reruns' own events, has nothing left to rerun and nothing stained."

@@ -1,0 +1,253 @@
+"""Moves approved recoveries along. Call `Engine.tick` about once a second; it may be killed at any moment."""
+
+from __future__ import annotations
+
+import functools
+import time
+from collections import defaultdict
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from airflow_provider_rentgen.errors import RentgenError
+from airflow_provider_rentgen.impact.plan import Plan, Step
+from airflow_provider_rentgen.recovery import history, holds, staging
+from airflow_provider_rentgen.recovery.progress import (
+    PASSED_OVER,
+    SQL,
+    Progress,
+    RecoveryRow,
+    Standing,
+    approved_plan,
+    load_steps,
+    move,
+    recoveries_at_work,
+    save_steps,
+    start_over,
+)
+from airflow_provider_rentgen.recovery.rerun import Patience, Rerun, ask, stuck
+from airflow_provider_rentgen.recovery.scheduler import RefusedError, Scheduler
+from airflow_provider_rentgen.store.database import Database
+from airflow_provider_rentgen.times import now
+
+# Steps that cannot start must not keep the engine from noticing that others have ended.
+SECONDS_FOR_STARTS = 1.5
+MAX_REFILLS = 3
+
+NEWS = {
+    "failed": ("failed", "{} failed. What follows is blocked until someone retries or skips."),
+    "stuck": ("stuck", "Airflow cannot run {}. The recovery's page says why."),
+    "needs_person": ("needs_person", "The recovery is waiting for a person to confirm {}."),
+    "waiting": ("stuck", "The recovery has long been waiting to start {}. Its page says why."),
+}
+
+
+class Layout:
+    """An approved plan, with the look-ups that each tick needs."""
+
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+        self.steps = {step.id: step for step in plan.steps}
+        self.by_urgency = sorted(plan.steps, key=lambda step: (step.urgency, step.wave, step.id))
+        self.indexes: dict[tuple[str | None, ...], set[int]] = defaultdict(set)
+        self.staging_tasks: dict[int, set[str]] = defaultdict(set)
+        for step in plan.steps:
+            if step.map_index is not None:
+                self.indexes[step.dag_id, step.run_id, step.task_id].add(step.map_index)
+            for writer in step.staged_by:
+                tasks = {task for task in (step.task_id, self.steps[writer].task_id) if task}
+                self.staging_tasks[step.id] |= tasks
+                self.staging_tasks[writer] |= tasks
+        self.next_look: dict[int, tuple[int, float]] = {}  # a step's revision, and when to ask Airflow about it again
+
+
+class Engine:
+    def __init__(self, database: Database, airflow: Scheduler, patience: Patience | None = None) -> None:
+        self.database = database
+        self.airflow = airflow
+        self.patience = patience or Patience()
+        self._layouts: dict[int, Layout] = {}
+
+    def tick(self) -> bool:
+        """Returns whether any recovery is at work. When several engines run, they take turns."""
+        if not self.database.value(SQL["take_turn"]):
+            return True
+        try:
+            return self._tick()
+        finally:
+            self.database.execute(SQL["end_turn"])
+
+    def _tick(self) -> bool:
+        recoveries = recoveries_at_work(self.database)
+        self._layouts = {
+            each.id: self._layouts.get(each.id) or Layout(approved_plan(self.database, each.id)) for each in recoveries
+        }
+        turns = [Turn(self, each, self._layouts[each.id]) for each in recoveries]
+        for turn in turns:
+            turn.watch()
+        # Replays of one DAG must not interleave, so the older recovery has it until it can go no further there.
+        wanted: set[str | None] = set()
+        for turn in turns:
+            turn.start(wanted.union(*(other.dags_in_use() for other in turns if other is not turn)))
+            wanted |= turn.dags_wanted()
+            turn.finish()
+        problem = next((turn.problem for turn in turns if turn.problem), None)
+        self.database.execute(SQL["heartbeat"], problem=problem)
+        return bool(recoveries)
+
+
+class Turn:
+    """One tick's work on one recovery."""
+
+    def __init__(self, engine: Engine, recovery: RecoveryRow, layout: Layout) -> None:
+        self.database, self.airflow, self.patience = engine.database, engine.airflow, engine.patience
+        self.recovery = recovery
+        self.layout = layout
+        self.progress = load_steps(self.database, recovery.id)
+        self.problem: str | None = None
+        self._dag = functools.cache(self.airflow.dag)
+        self._held_runs = functools.cache(functools.partial(holds.held_runs, self.database))
+        self._changed: dict[int, Progress] = {}
+
+    def watch(self) -> None:
+        for progress in self.progress.values():
+            if progress.claimed and (progress.state == "running" or self._is_due(progress)):
+                self._attempt(progress, self._rerun(progress).watch)
+        self._save()
+
+    def start(self, taken_dags: set[str | None]) -> None:
+        if self.recovery.state != "running":
+            return
+        standing = Standing(self.layout.plan, self.progress)
+        ready = [self.progress[step.id] for step in self.layout.by_urgency if step.id in standing.ready_at]
+        for progress in ready:
+            if progress.state == "needs_person":
+                self._change(replace(progress, attention=True))
+        free = self.recovery.concurrency - sum(each.state == "running" for each in self.progress.values())
+        deadline = time.monotonic() + SECONDS_FOR_STARTS
+        for progress in sorted(ready, key=lambda each: each.state != "waiting"):
+            if time.monotonic() > deadline:
+                break
+            if progress.claimed or progress.state not in ("waiting", "stuck", "failed") or not self._is_due(progress):
+                continue
+            if progress.state == "failed":
+                self._attempt(progress, self._rerun(progress).review)
+            elif self.layout.steps[progress.id].dag_id in taken_dags:
+                self._change(replace(progress, note="Another recovery is at work in its DAG."))
+            elif free > 0:
+                self._attempt(progress, functools.partial(self._start, standing=standing))
+                free -= self.progress[progress.id].state == "running"
+        self._save()
+
+    def finish(self) -> None:
+        over = all(each.state == "done" or each.state in PASSED_OVER for each in self.progress.values())
+        if over and self.recovery.state == "running":
+            move(self.database, self.recovery, "proving", check_in=self.patience.between_checks)
+
+    def dags_in_use(self) -> set[str | None]:
+        return {self.layout.steps[each.id].dag_id for each in self.progress.values() if each.state == "running"}
+
+    def dags_wanted(self) -> set[str | None]:
+        if self.recovery.state != "running":
+            return set()
+        held_up = Standing(self.layout.plan, self.progress).held_up
+        movable = (each for each in self.progress.values() if each.state == "waiting" and not each.attention)
+        return {self.layout.steps[each.id].dag_id for each in movable if each.id not in held_up}
+
+    def _start(self, progress: Progress, standing: Standing) -> Progress:
+        rerun = self._rerun(progress)
+        intent = rerun.consider(progress, standing.ready_at[progress.id])
+        if not intent.claimed:
+            return intent
+        if waiting := self._wait_for_staging(replace(intent, state="waiting", before=None, cleared_at=None), standing):
+            return waiting
+        claimed = self._claim(intent)
+        if claimed is None:
+            return progress
+        try:
+            rerun.clear(claimed)
+        except RefusedError as error:
+            return stuck(replace(claimed, before=None, cleared_at=None), str(error))
+        return replace(claimed, clear_confirmed=True)
+
+    def _claim(self, intent: Progress) -> Progress | None:
+        """Store that the step is about to be cleared, unless a person or another recovery got there first."""
+        with self.database.transaction():
+            if self.database.value(SQL["lock"], id=self.recovery.id) != "running":
+                return None
+            if self.database.value(SQL["is_claimed"], key=self.layout.steps[intent.id].key):
+                return None
+            saved = save_steps(self.database, self.recovery.id, [intent])
+        self.progress.update((each.id, each) for each in saved)
+        return saved[0] if saved else None
+
+    def _wait_for_staging(self, progress: Progress, standing: Standing) -> Progress | None:
+        step = self.layout.steps[progress.id]
+        tasks = self.layout.staging_tasks.get(step.id)
+        if not tasks or "staging" in progress.settled_doubts:
+            return None
+        assert step.dag_id
+        anyway = "Confirm to run it on whatever the table holds."
+        if staging.is_in_use(self.airflow, step, tasks, self._held_runs(step.dag_id)):
+            if now() - standing.ready_at[step.id] > self.patience.stall:
+                return replace(progress, attention=True, note="Another run has long been using its staging table.")
+            return replace(progress, note="Another run of its DAG is using its staging table.")
+        for writer in (self.layout.steps[each] for each in step.staged_by):
+            written = self.progress[writer.id]
+            if written.state != "done":
+                return ask(progress, "staging", f"{writer.task_id} did not refill its staging table. {anyway}")
+            if staging.was_overwritten(self.airflow, writer, written):
+                if written.refills >= MAX_REFILLS:
+                    note = f"Other runs keep overwriting its staging table. Clear {writer.task_id} between two of them."
+                    return ask(progress, "staging", f"{note} {anyway}")
+                again = start_over(writer, written, "Another run overwrote its staging table.")
+                self._change(replace(again, refills=written.refills + 1))
+                return progress
+        return None
+
+    def _attempt(self, progress: Progress, action: Callable[[Progress], Progress]) -> None:
+        try:
+            result = action(progress)
+        except RefusedError as error:
+            result = stuck(progress, str(error)) if progress.state != "failed" else progress
+        except RentgenError as error:
+            # Airflow may have done it all the same. What is stored lets a later tick find out.
+            self.problem = str(error)
+            return
+        self._change(result)
+        if result.state in ("stuck", "failed"):
+            revision = result.revision + (result.id in self._changed)
+            self.layout.next_look[result.id] = (revision, time.monotonic() + self.patience.look_again.total_seconds())
+
+    def _is_due(self, progress: Progress) -> bool:
+        revision, moment = self.layout.next_look.get(progress.id, (None, 0.0))
+        return revision != progress.revision or time.monotonic() >= moment
+
+    def _rerun(self, progress: Progress) -> Rerun:
+        step = self.layout.steps[progress.id]
+        indexes = self.layout.indexes[step.dag_id, step.run_id, step.task_id]
+        return Rerun(
+            step, self.airflow, self._dag, self._held_runs, indexes, self.recovery.latest_version, self.patience
+        )
+
+    def _change(self, progress: Progress) -> None:
+        if self.recovery.state == "cancelled" and progress.state in ("waiting", "stuck"):
+            progress = replace(progress, state="cancelled", before=None, attention=False)
+        if progress != self.progress[progress.id]:
+            self._changed[progress.id] = progress
+
+    def _save(self) -> None:
+        changed, self._changed = list(self._changed.values()), {}
+        if not changed:
+            return
+        news: dict[str, list[Step]] = defaultdict(list)
+        with self.database.transaction():
+            self.database.execute(SQL["lock"], id=self.recovery.id)
+            for progress in save_steps(self.database, self.recovery.id, changed):
+                old, self.progress[progress.id] = self.progress[progress.id], progress
+                if progress.attention and (not old.attention or old.state != progress.state):
+                    news[progress.state].append(self.layout.steps[progress.id])
+            for state, steps in news.items():
+                action, text = NEWS[state]
+                message = text.format(history.counted(len(steps)))
+                history.record(self.database, self.recovery.incident_id, action, message, steps=steps, tell=steps)

@@ -1,0 +1,280 @@
+"""Declaring, changing and planning incidents."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec import UNSET
+from msgspec.structs import asdict, replace
+
+from airflow_provider_rentgen.errors import ConflictError, ForbiddenError, InputError, NotFoundError
+from airflow_provider_rentgen.impact.plan import Confirmation, Instance, Plan, Question
+from airflow_provider_rentgen.recovery import history, plans, suggestions
+from airflow_provider_rentgen.recovery.history import SQL
+from airflow_provider_rentgen.recovery.model import (
+    Change,
+    Draft,
+    Exclusion,
+    HistoryEntry,
+    Incident,
+    IncidentPage,
+    IncidentStatus,
+    Preview,
+    RecoverySummary,
+    Suggestion,
+    Touch,
+)
+from airflow_provider_rentgen.recovery.visibility import visible_plan
+from airflow_provider_rentgen.store.catalog import Catalog
+from airflow_provider_rentgen.store.database import Database
+from airflow_provider_rentgen.times import format_time, now, parse_time
+from airflow_provider_rentgen.viewer import Viewer
+
+Request = TypeVar("Request", bound=msgspec.Struct)
+
+MAX_PAGE = 1000
+KEPT_PLAN_AGE = timedelta(minutes=1)
+QUESTION_FIELDS = ("datasets", "columns", "slice", "since", "until", "rerun_writers")
+
+
+@dataclass
+class Incidents:
+    database: Database
+    viewer: Viewer
+    answer: Callable[[Question], Plan]
+    catalog: Callable[[], Catalog]
+
+    def declare(self, draft: Draft) -> Incident:
+        self._require_operator()
+        fields = self._understood(asdict(checked(draft)))
+        # Planning checks the columns and the slice, so that no incident is stored that cannot be planned.
+        self.answer(_question(fields))
+        fields["title"] = fields["title"] or _title(fields["datasets"])
+        with self.database.transaction():
+            incident_id = self.database.value(SQL["declare"], actor=self.viewer.name, **fields)
+            text = "Declared: " + "; ".join(_described(name, fields[name]) for name in QUESTION_FIELDS if fields[name])
+            history.record(self.database, incident_id, "declared", f"{text}.", actor=self.viewer.name)
+        return self.get(incident_id)
+
+    def change(self, incident_id: int, change: Change) -> Incident:
+        self._require_operator()
+        given = {name: value for name, value in asdict(checked(change)).items() if value is not UNSET}
+        comment = given.pop("comment", "").strip()
+        with self.database.transaction():
+            incident = self.lock(incident_id)
+            old = asdict(incident)
+            new = {**old, **self._understood(given)}
+            new["title"] = new["title"] or _title(new["datasets"])
+            changed = [name for name in given if new[name] != old[name]]
+            if {"status", *QUESTION_FIELDS}.intersection(changed) and (recovery := active_recovery(incident)):
+                raise ConflictError(f"Recovery {recovery.id} is under way. Cancel it first, or wait for it to end.")
+            if set(QUESTION_FIELDS).intersection(changed):
+                self.answer(_question(new))
+                # What was proven or dismissed was another question.
+                if "status" not in given and new["status"] != "open":
+                    new["status"] = "open"
+                    changed.append("status")
+            if changed:
+                self.database.execute(SQL["change"], **new)
+                text = "Changed: " + "; ".join(_described(name, new[name]) for name in changed)
+                history.record(self.database, incident_id, "changed", f"{text}.", actor=self.viewer.name)
+            if comment:
+                history.record(self.database, incident_id, "comment", comment, actor=self.viewer.name)
+        return self.get(incident_id)
+
+    def get(self, incident_id: int) -> Incident:
+        for incident in self._find(incident_id=incident_id):
+            return incident
+        raise NotFoundError(f"There is no incident {incident_id}.")
+
+    def lock(self, incident_id: int) -> Incident:
+        """Inside a transaction, keeps others from changing the incident until it ends."""
+        self.database.execute(SQL["lock"], id=incident_id)
+        return self.get(incident_id)
+
+    def page(self, status: IncidentStatus | None = None, offset: int = 0, limit: int = 100) -> IncidentPage:
+        """Newest first."""
+        if not 0 <= offset < 2**31 or not 1 <= limit <= MAX_PAGE:
+            raise InputError(f"The offset must be 0 or more, and the limit from 1 to {MAX_PAGE}.")
+        found = self._find(status=status, offset=offset, limit=limit + 1)
+        return IncidentPage(found[:limit], offset + limit if len(found) > limit else None)
+
+    def history(self, incident_id: int) -> list[HistoryEntry]:
+        return history.read(self.database, self.get(incident_id).id, self.viewer)
+
+    def suggestions(self) -> list[Suggestion]:
+        return suggestions.suggest(self.catalog())
+
+    def plan(self, incident: Incident) -> Plan:
+        """A new plan, with every step. Show people `preview` instead."""
+        confirmations = [Confirmation(*row) for row in self.database.rows(SQL["confirmations"], id=incident.id)]
+        plan = self.answer(replace(_question(asdict(incident)), confirmations=tuple(confirmations)))
+        self.database.execute(
+            SQL["keep_plan"],
+            id=incident.id,
+            updated_at=incident.updated_at,
+            made_at=plan.made_at,
+            plan=plans.pack(plan),
+        )
+        return plan
+
+    def preview(self, incident_id: int) -> Preview:
+        incident = self.get(incident_id)
+        plan = self.plan(incident)
+        try:
+            self.require_approvable(incident, plan)
+        except (ConflictError, ForbiddenError) as error:
+            return self.shown(plan, str(error))
+        return self.shown(plan, None)
+
+    def shown(self, plan: Plan, cannot_approve: str | None) -> Preview:
+        visible = visible_plan(plan, self.viewer)
+        hidden = len(plan.steps) - len(visible.steps)
+        return Preview(plan=visible, digest=plans.digest(plan), hidden_steps=hidden, cannot_approve=cannot_approve)
+
+    def require_approvable(self, incident: Incident, plan: Plan) -> None:
+        self.require_clear(plan)
+        if recovery := active_recovery(incident):
+            raise ConflictError(f"Recovery {recovery.id} is already under way.")
+        if incident.status != "open":
+            raise ConflictError(f"The incident is {incident.status}. Reopen it first.")
+        if incident.until is None or incident.until > now():
+            raise ConflictError("The data is still bad, so reruns would read it again. Say when it was restored.")
+
+    def require_clear(self, plan: Plan) -> None:
+        self._require_operator()
+        self.viewer.require_clear({step.dag_id for step in plan.steps})
+
+    def exclusion(self, incident_id: int, keys: Collection[str]) -> Exclusion:
+        plan = self._kept_plan(self.get(incident_id), now() - KEPT_PLAN_AGE)
+        left_out = plans.with_dependants(plan, self.step_ids(plan, keys))
+        wrong = plans.staying_wrong(plan, left_out)
+        hidden = {step.id for step in plan.steps if not self.viewer.may_read(step.dag_id)}
+        wrong_ids = {step.id for step in wrong}
+        return Exclusion(
+            left_out=sorted(left_out - hidden),
+            stay_wrong=sorted(wrong_ids - left_out - hidden),
+            datasets=sorted({name for step in wrong for name in step.writes}),
+            hidden_steps=len(hidden & (wrong_ids | left_out)),
+        )
+
+    def step_ids(self, plan: Plan, keys: Iterable[str]) -> set[int]:
+        """A hidden step gives the same error as one that does not exist."""
+        known = {step.key: step.id for step in plan.steps if self.viewer.may_read(step.dag_id)}
+        try:
+            return {known[key] for key in keys}
+        except KeyError as error:
+            raise NotFoundError(f"The plan has no step {error.args[0][:300]!r}. It may have changed.") from None
+
+    def open_incidents(self) -> list[Incident]:
+        return self._find(status="open")
+
+    def open_plans(self, made_after: datetime | None = None) -> list[tuple[Incident, Plan]]:
+        """With every step. A plan is made again only if the stored one is too old, by default over a minute."""
+        oldest = made_after or now() - KEPT_PLAN_AGE
+        return [(incident, self._kept_plan(incident, oldest)) for incident in self.open_incidents()]
+
+    def touching(
+        self, dag_id: str, run_id: str | None = None, task_id: str | None = None, map_index: int | None = None
+    ) -> list[Touch]:
+        self.viewer.require_read(dag_id)
+
+        def count(entries: Iterable[Instance]) -> int:
+            return sum(
+                entry.dag_id == dag_id
+                and run_id in (None, entry.run_id)
+                and task_id in (None, entry.task_id)
+                and (map_index in (None, -1) or entry.map_index in (-1, map_index))
+                for entry in entries
+            )
+
+        touches = (
+            Touch(incident_id=incident.id, title=incident.title, steps=count(plan.steps), repaired=count(plan.repaired))
+            for incident, plan in self.open_plans()
+        )
+        return [touch for touch in touches if touch.steps or touch.repaired]
+
+    def _kept_plan(self, incident: Incident, made_after: datetime) -> Plan:
+        kept = self.database.value(
+            SQL["kept_plan"], id=incident.id, updated_at=incident.updated_at, made_after=made_after
+        )
+        return plans.unpack(kept) if kept else self.plan(incident)
+
+    def _find(
+        self, incident_id: int | None = None, status: str | None = None, offset: int = 0, limit: int | None = None
+    ) -> list[Incident]:
+        records = self.database.records(SQL["list"], id=incident_id, status=status, offset=offset, limit=limit)
+        incidents = {record["id"]: Incident(**record, recoveries=[]) for record in records}
+        for record in self.database.records(SQL["recoveries"], ids=list(incidents)):
+            incidents[record["incident_id"]].recoveries.append(RecoverySummary(**record))
+        return list(incidents.values())
+
+    def _understood(self, typed: dict[str, Any]) -> dict[str, Any]:
+        """The fields as they are stored: full names, fixed times, and no stray space."""
+        catalog = self.catalog()
+        readers: dict[str, Callable[[Any], Any]] = {
+            "datasets": lambda names: _distinct(catalog.find_dataset(name).full_name for name in _distinct(names)),
+            "columns": _distinct,
+            "slice": lambda text: (text or "").strip() or None,
+            "since": parse_time,
+            "until": lambda text: parse_time(text) if (text or "").strip() else None,
+            "title": lambda text: " ".join(text.split()),
+            "notes": str.strip,
+        }
+        return {name: readers[name](value) if name in readers else value for name, value in typed.items()}
+
+    def _require_operator(self) -> None:
+        if not self.viewer.may_operate:
+            raise ForbiddenError("Your Airflow role is read-only. This needs the right to clear task instances.")
+
+
+def active_recovery(incident: Incident) -> RecoverySummary | None:
+    return next((recovery for recovery in incident.recoveries if recovery.finished_at is None), None)
+
+
+def checked(request: Request) -> Request:
+    """Applies the limits that decoding JSON applies, to a value that was built in Python."""
+    try:
+        return msgspec.convert(msgspec.to_builtins(request), type(request))
+    except (msgspec.ValidationError, TypeError, UnicodeError) as error:
+        raise InputError(f"The {type(request).__name__.lower()} is not valid: {error}.") from error
+
+
+def _question(fields: dict[str, Any]) -> Question:
+    since, until = fields["since"], fields["until"]
+    if not fields["datasets"]:
+        raise InputError("Name at least one dataset that was bad.")
+    if since > now():
+        raise InputError(f"The window starts in the future, at {format_time(since)}. Check its time zone.")
+    if until is not None and until <= since:
+        raise InputError(
+            f"The window ends at {format_time(until)}, which is not after its start, {format_time(since)}."
+        )
+    return Question(
+        tuple(fields["datasets"]), since, until, tuple(fields["columns"]), fields["slice"], fields["rerun_writers"]
+    )
+
+
+def _distinct(names: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(name.strip() for name in names if name.strip()))
+
+
+def _title(datasets: list[str]) -> str:
+    more = f" and {len(datasets) - 1} more" if len(datasets) > 1 else ""
+    return f"Bad data in {datasets[0].rpartition('/')[2][-150:]}{more}" if datasets else ""
+
+
+def _described(name: str, value: object) -> str:
+    if name == "notes":
+        return name
+    if isinstance(value, datetime):
+        value = format_time(value)
+    elif isinstance(value, list):
+        value = ", ".join(value)
+    elif isinstance(value, bool):
+        value = "yes" if value else "no"
+    return f"{name.replace('_', ' ')} {value or 'none'}"

@@ -1,0 +1,115 @@
+"""What approvals need to know about plans: whether two are the same, and what comes of leaving steps out."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Collection, Iterable
+
+import msgspec
+import zstandard
+
+from airflow_provider_rentgen.impact.plan import Plan, Step
+
+
+def pack(plan: Plan) -> bytes:
+    return zstandard.compress(msgspec.json.encode(plan))
+
+
+def unpack(data: bytes | memoryview) -> Plan:
+    return msgspec.json.decode(zstandard.decompress(bytes(data)), type=Plan)
+
+
+def digest(plan: Plan) -> str:
+    """Covers what was asked and what would run, in what order and at what risk. Estimates and wording may drift."""
+    keys = {step.id: step.key for step in plan.steps}
+    steps = sorted((step.key, sorted(keys[each] for each in step.after), _risks(step)) for step in plan.steps)
+    question = plan.question
+    asked = (question.datasets, question.columns, question.slice, question.rerun_writers)
+    window = [moment and moment.timestamp() for moment in (question.since, question.until)]
+    return hashlib.sha256(msgspec.json.encode([asked, window, steps])).hexdigest()
+
+
+def still_holds(approved: Plan, fresh: Plan) -> bool:
+    """Whether the approved steps are still needed, and as safe as they were.
+
+    Schedules go on, and each new run may spread the damage a little further. Such runs are left to the next
+    round, or a busy Airflow could never start. Anything else that is new asks again.
+    """
+    before = {step.key: step for step in approved.steps}
+    new = [step for step in fresh.steps if step.key not in before]
+    restored_at = approved.question.until or approved.made_at
+    if any(_only_protects(step) or (step.started_at and step.started_at < restored_at) for step in new):
+        return False
+    gone = before.keys() - {step.key for step in fresh.steps}
+    overwritten_by_bad_run = {step.job for step in new}
+    if any(before[key].job not in overwritten_by_bad_run for key in gone):
+        return False
+    if not gone.isdisjoint(entry.key for entry in fresh.repaired):
+        return False
+    keys_before = {step.id: step.key for step in approved.steps}
+    keys = {step.id: step.key for step in fresh.steps}
+    for step in fresh.steps:
+        if old := before.get(step.key):
+            added = {keys[each] for each in step.after} - {keys_before[each] for each in old.after}
+            reordered = bool(added) and (step.needs_person or not before.keys().isdisjoint(added))
+            if reordered or not set(_risks(step)) <= set(_risks(old)):
+                return False
+    return True
+
+
+def with_dependants(plan: Plan, excluded: Collection[int]) -> set[int]:
+    """The excluded steps, and those that would break good data if they ran without them.
+
+    Those are the readers of a staging table that would not be refilled, and the old runs of a task whose
+    newest run would not be put back on top.
+    """
+    left_out = set(excluded)
+    staging = {writer for step in plan.steps for writer in step.staged_by}
+    while True:
+        size = len(left_out)
+        newest = {
+            step.job: step.wave
+            for step in _in_order(plan.steps)
+            if step.id in left_out and (step.reason.kind == "newest_run" or step.id in staging)
+        }
+        kept_later = {
+            step.job for step in plan.steps if step.id not in left_out and step.wave > newest.get(step.job, 0)
+        }
+        for step in plan.steps:
+            uncovered = step.job in newest and step.job not in kept_later
+            if uncovered or not left_out.isdisjoint(step.staged_by):
+                left_out.add(step.id)
+        if len(left_out) == size:
+            return left_out
+
+
+def staying_wrong(plan: Plan, left_out: Collection[int]) -> list[Step]:
+    """The steps that are left out and hold bad data, and all that depend on what those wrote."""
+    steps = {step.id: step for step in plan.steps}
+    wrong: dict[int, Step] = {}
+    keys: set[str] = set()
+    for step in _in_order(plan.steps):
+        fed = any(earlier in wrong and _feeds(steps[earlier], step) for earlier in step.after)
+        if fed or (not _only_protects(step) and (step.id in left_out or step.reason.source in keys)):
+            wrong[step.id] = step
+            keys.add(step.key)
+    return list(wrong.values())
+
+
+def _only_protects(step: Step) -> bool:
+    """The step read nothing bad. It is in the plan to keep the reruns of others from doing harm."""
+    return step.reason.kind in ("newest_run", "stages")
+
+
+def _feeds(earlier: Step, later: Step) -> bool:
+    """False for a prerequisite that only sets the order, such as the same task's previous run."""
+    same_run = earlier.dag_id is not None and (earlier.dag_id, earlier.run_id) == (later.dag_id, later.run_id)
+    return same_run or not set(earlier.writes).isdisjoint(later.reads)
+
+
+def _in_order(steps: Iterable[Step]) -> list[Step]:
+    return sorted(steps, key=lambda step: step.wave)
+
+
+def _risks(step: Step) -> list[str]:
+    return sorted({hazard.kind for hazard in step.hazards if hazard.kind != "still_running"})

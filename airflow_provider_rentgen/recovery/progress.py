@@ -1,0 +1,211 @@
+"""The stored state of a recovery and of its steps. It is all that a restart needs."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from typing import Literal
+
+import msgspec
+from msgspec.structs import replace
+
+from airflow_provider_rentgen.errors import NotFoundError
+from airflow_provider_rentgen.impact.plan import Plan, Step
+from airflow_provider_rentgen.recovery.model import ACTIVE_STATES, Proof, RecoveryState, StepState
+from airflow_provider_rentgen.recovery.plans import unpack
+from airflow_provider_rentgen.store.database import Database, as_csv, queries
+
+SQL = queries("recovery")
+
+Doubt = Literal["hazard", "by_hand", "other_tasks", "staging"]
+PASSED_OVER = ("skipped", "excluded")
+
+
+class Mark(msgspec.Struct, frozen=True, array_like=True):
+    """A task instance as it stood before it was cleared."""
+
+    state: str | None
+    try_number: int
+    ended_at: datetime | None
+
+
+class Progress(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    id: int
+    revision: int = 0
+    state: StepState  # never "blocked", which follows from the steps before it
+    note: str = ""  # may name tasks of the step's own DAG
+    attention: bool = False  # nothing but a person can move it
+    awaited: bool = False  # its turn has come, and a try that the recovery did not start is in the way
+    doubt: Doubt | None = None  # what a person is being asked
+    settled_doubts: frozenset[Doubt] = frozenset()
+    confirmed_at: datetime | None = None
+    not_before: datetime | None = None  # a try that began earlier does not count
+    before: dict[int, Mark] | None = None  # by map index; stored before the clear, and kept until the try ends
+    clear_confirmed: bool = False  # false while a crash could have come between storing `before` and clearing
+    cleared_at: datetime | None = None
+    next_map_index: int = 0  # instances from here on were added by the rerun
+    requeues: int = 0
+    refills: int = 0
+    try_number: int | None = None
+    succeeded: bool = False  # a new try did; a step is also done when Airflow rightly runs nothing
+    started_at: datetime | None = None
+    ended_at: datetime | None = None
+
+    @property
+    def claimed(self) -> bool:
+        return self.before is not None
+
+
+class RecoveryRow(msgspec.Struct, kw_only=True):
+    id: int
+    incident_id: int
+    state: RecoveryState
+    approved_by: str
+    approved_at: datetime
+    concurrency: int
+    latest_version: bool
+    started_at: datetime | None
+    steps_ended_at: datetime | None
+    finished_at: datetime | None
+    check_is_due: bool
+    check_problem: str | None
+    proof: str | None
+
+
+def first_progress(step: Step) -> Progress:
+    if step.dag_id is None:
+        note = "It runs outside Airflow. Have its owners repeat it, then confirm."
+        warnings = [hazard.message for hazard in step.hazards if hazard.needs_person]
+        return Progress(id=step.id, state="needs_person", doubt="by_hand", note=" ".join([note, *warnings]))
+    if not step.needs_person:
+        return Progress(id=step.id, state="waiting")
+    warnings = [hazard.message for hazard in step.hazards if hazard.needs_person]
+    promise = "the rows that it added have been deleted" if appends(step) else "it may run again"
+    note = " ".join([*warnings, f"Confirm that {promise}."])
+    return Progress(id=step.id, state="needs_person", doubt="hazard", note=note)
+
+
+def start_over(step: Step, progress: Progress, note: str = "") -> Progress:
+    """For another try. A confirmation covers one try only, since that try may have added rows again."""
+    fresh = first_progress(step)
+    return replace(
+        fresh,
+        revision=progress.revision,
+        note=f"{note} {fresh.note}".strip(),
+        settled_doubts=progress.settled_doubts - {"hazard"},
+        not_before=progress.ended_at or progress.not_before,
+    )
+
+
+def appends(step: Step) -> bool:
+    return any(hazard.kind == "appends" for hazard in step.hazards)
+
+
+class Standing:
+    """Where each step stands with respect to those before it."""
+
+    def __init__(self, plan: Plan, progress: dict[int, Progress]) -> None:
+        self.ready_at: dict[int, datetime] = {}  # steps whose prerequisites are all over, and when the last one was
+        self.blocked: set[int] = set()  # by a failed or stuck step
+        self.held_up: set[int] = set()  # by that, or by a step that waits for a person
+        self.over_at: dict[int, datetime] = {}
+        blocking: set[int] = set()
+        holding: set[int] = set()
+        for step in sorted(plan.steps, key=lambda step: step.wave):
+            own = progress[step.id]
+            if own.state == "done":
+                self.over_at[step.id] = own.ended_at or plan.made_at
+                continue
+            if all(earlier in self.over_at for earlier in step.after):
+                self.ready_at[step.id] = max([plan.made_at, *(self.over_at[earlier] for earlier in step.after)])
+                # Order passes through a step that is left out: its descendants still follow its ancestors.
+                if own.state in PASSED_OVER:
+                    self.over_at[step.id] = max(self.ready_at.pop(step.id), own.ended_at or plan.made_at)
+            if not blocking.isdisjoint(step.after):
+                self.blocked.add(step.id)
+            if not holding.isdisjoint(step.after):
+                self.held_up.add(step.id)
+            if step.id in self.blocked or own.state in ("failed", "stuck"):
+                blocking.add(step.id)
+            if step.id in self.held_up or own.state in ("failed", "stuck", "needs_person"):
+                holding.add(step.id)
+
+
+def recovery_row(database: Database, recovery_id: int) -> RecoveryRow:
+    for record in database.records(SQL["recoveries"], id=recovery_id):
+        return RecoveryRow(**record)
+    raise NotFoundError(f"There is no recovery {recovery_id}.")
+
+
+def recoveries_at_work(database: Database) -> list[RecoveryRow]:
+    return [RecoveryRow(**record) for record in database.records(SQL["recoveries"], id=None)]
+
+
+def approved_plan(database: Database, recovery_id: int) -> Plan:
+    return unpack(database.value(SQL["plan"], id=recovery_id))
+
+
+def move(
+    database: Database,
+    recovery: RecoveryRow,
+    state: RecoveryState,
+    *,
+    proof: Proof | None = None,
+    check_in: timedelta = timedelta(),
+) -> bool:
+    """False when someone else has moved the recovery since it was read."""
+    changed = database.execute(
+        SQL["move"],
+        id=recovery.id,
+        was=recovery.state,
+        state=state,
+        proof=msgspec.json.encode(proof).decode() if proof else None,
+        check_in=check_in,
+        finished=state not in ACTIVE_STATES,
+    )
+    return changed > 0
+
+
+def add_steps(database: Database, recovery_id: int, plan: Plan, progress: dict[int, Progress]) -> None:
+    rows = ((recovery_id, step.id, step.key, progress[step.id].state, _body(progress[step.id])) for step in plan.steps)
+    database.copy(SQL["add_steps"], as_csv(rows))
+
+
+def load_steps(database: Database, recovery_id: int) -> dict[int, Progress]:
+    decode = msgspec.json.Decoder(Progress).decode
+    rows = database.rows(SQL["steps"], id=recovery_id)
+    return {step_id: replace(decode(body), revision=revision) for step_id, revision, body in rows}
+
+
+def save_steps(database: Database, recovery_id: int, changed: Sequence[Progress]) -> list[Progress]:
+    """Returns those that were saved, which leaves out any that someone else has changed since they were read."""
+    if not changed:
+        return []
+    rows = database.rows(
+        SQL["save_steps"],
+        id=recovery_id,
+        ids=[each.id for each in changed],
+        revisions=[each.revision for each in changed],
+        states=[each.state for each in changed],
+        claimed=[each.claimed for each in changed],
+        awaited=[each.awaited for each in changed],
+        attention=[each.attention for each in changed],
+        bodies=[_body(each) for each in changed],
+    )
+    saved = {step_id for (step_id,) in rows}
+    return [replace(each, revision=each.revision + 1) for each in changed if each.id in saved]
+
+
+def save_cancelled(database: Database, recovery_id: int) -> None:
+    """A try that is under way is left to end, as killing it could leave half a write."""
+    steps = load_steps(database, recovery_id).values()
+    cancelled = [
+        replace(each, state="cancelled", note="", before=None, awaited=False, attention=False)
+        for each in steps
+        if each.state in ("waiting", "needs_person", "stuck")
+    ]
+    save_steps(database, recovery_id, cancelled)
+
+
+def _body(progress: Progress) -> str:
+    return msgspec.json.encode(replace(progress, revision=0)).decode()

@@ -1,0 +1,274 @@
+"""Approving a plan, following its recovery, and steering it. All of it only writes down what a person decided."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Collection, Iterable
+
+import msgspec
+from msgspec.structs import replace
+
+from airflow_provider_rentgen.errors import ConflictError, InputError
+from airflow_provider_rentgen.impact.plan import Plan, Step
+from airflow_provider_rentgen.recovery import history, plans
+from airflow_provider_rentgen.recovery.history import RECOVERY_DAG_ID, counted
+from airflow_provider_rentgen.recovery.incidents import Incidents, checked
+from airflow_provider_rentgen.recovery.model import (
+    Approval,
+    Preview,
+    Proof,
+    Recovery,
+    RecoveryAction,
+    RecoveryState,
+    StepAction,
+    StepProgress,
+    StepState,
+    Worker,
+)
+from airflow_provider_rentgen.recovery.progress import (
+    PASSED_OVER,
+    SQL,
+    Progress,
+    RecoveryRow,
+    Standing,
+    add_steps,
+    appends,
+    approved_plan,
+    first_progress,
+    load_steps,
+    move,
+    recovery_row,
+    save_cancelled,
+    save_steps,
+    start_over,
+)
+from airflow_provider_rentgen.times import now
+
+ACTIONS: dict[RecoveryState, list[RecoveryAction]] = {
+    "starting": ["pause", "cancel"],
+    "running": ["pause", "cancel"],
+    "paused": ["resume", "cancel"],
+    "proving": ["cancel"],
+}
+PAST_TENSE = {
+    "pause": "paused",
+    "resume": "resumed",
+    "cancel": "cancelled",
+    "confirm": "confirmed",
+    "retry": "retried",
+    "skip": "skipped",
+}
+NOT_RUNNING = (
+    f"The DAG {RECOVERY_DAG_ID} is not running. Check that it is in the DAG folder and unpaused, "
+    "and that the scheduler and a triggerer are up."
+)
+
+
+class Recoveries:
+    def __init__(self, incidents: Incidents) -> None:
+        self.incidents = incidents
+        self.database = incidents.database
+        self.viewer = incidents.viewer
+
+    def approve(self, incident_id: int, approval: Approval) -> Recovery:
+        approval = checked(approval)
+        incident = self.incidents.get(incident_id)
+        plan = self.incidents.plan(incident)
+        self.incidents.require_approvable(incident, plan)
+        stale = ConflictError("The plan has changed since you reviewed it. Review the new plan, and approve again.")
+        if plans.digest(plan) != approval.digest:
+            raise stale
+        left_out = plans.with_dependants(plan, self.incidents.step_ids(plan, approval.excluded))
+        vouched = self.incidents.step_ids(plan, approval.confirmed) - left_out
+        progress = {
+            step.id: Progress(id=step.id, state="excluded") if step.id in left_out else first_progress(step)
+            for step in plan.steps
+        }
+        # A run outside Airflow can only be ticked off once the steps before it have ended.
+        confirmed = [step for step in plan.steps if step.id in vouched and progress[step.id].doubt == "hazard"]
+        with self.database.transaction():
+            current = self.incidents.lock(incident_id)
+            self.incidents.require_approvable(current, plan)
+            if current.updated_at != incident.updated_at:
+                raise stale
+            recovery_id = self.database.value(
+                SQL["approve"],
+                incident_id=incident_id,
+                actor=self.viewer.name,
+                concurrency=approval.concurrency,
+                latest_version=approval.latest_version,
+                plan=plans.pack(plan),
+            )
+            version = "the latest DAG versions" if approval.latest_version else "each run's own DAG version"
+            text = f"Approved recovery {recovery_id}: {counted(len(plan.steps) - len(left_out))}"
+            self._record(incident_id, "approved", f"{text}, {approval.concurrency} at a time, on {version}.")
+            self._record_steps(incident_id, "excluded", [step for step in plan.steps if step.id in left_out])
+            self._record_steps(incident_id, "confirmed", confirmed)
+            progress.update((each.id, each) for each in self._confirm(incident_id, confirmed, progress))
+            add_steps(self.database, recovery_id, plan, progress)
+        return self.get(recovery_id)
+
+    def get(self, recovery_id: int, *, with_steps: bool = True) -> Recovery:
+        with self.database.transaction(snapshot=True):
+            row = recovery_row(self.database, recovery_id)
+            plan = approved_plan(self.database, recovery_id)
+            progress = load_steps(self.database, recovery_id)
+        standing = Standing(plan, progress)
+        states = {step.id: _shown_state(progress[step.id], standing) for step in plan.steps}
+        counts = Counter(states.values())
+        may_act = self.viewer.may_operate and all(map(self.viewer.may_clear, {step.dag_id for step in plan.steps}))
+        visible = [step for step in plan.steps if self.viewer.may_read(step.dag_id)]
+        proof = msgspec.json.decode(row.proof, type=Proof) if row.proof else None
+        attention = sum(each.attention for each in progress.values()) if row.finished_at is None else 0
+        return Recovery(
+            id=row.id,
+            incident_id=row.incident_id,
+            state=row.state,
+            approved_by=row.approved_by,
+            approved_at=row.approved_at,
+            finished_at=row.finished_at,
+            needs_attention=attention > 0,
+            concurrency=row.concurrency,
+            latest_version=row.latest_version,
+            message=proof.message if proof else _message(row.state, counts, attention),
+            problem=None if row.finished_at else self.worker().problem or row.check_problem,
+            actions=ACTIONS.get(row.state, []) if may_act else [],
+            counts=dict(counts),
+            hidden_steps=len(plan.steps) - len(visible),
+            steps=[
+                _shown(step, progress[step.id], states[step.id], _actions(row, progress[step.id], standing) * may_act)
+                for step in (visible if with_steps else ())
+            ],
+            proof=proof,
+        )
+
+    def plan(self, recovery_id: int) -> Preview:
+        """As it was approved."""
+        row = recovery_row(self.database, recovery_id)
+        return self.incidents.shown(approved_plan(self.database, row.id), "This plan has been approved already.")
+
+    def steer(self, recovery_id: int, action: RecoveryAction) -> Recovery:
+        with self.database.transaction():
+            row, _ = self._take(recovery_id)
+            if action not in ACTIONS.get(row.state, ()):
+                raise ConflictError(f"Recovery {row.id} is {row.state}, so it cannot be {PAST_TENSE[action]}.")
+            resumed: RecoveryState = "running" if row.started_at else "starting"
+            states: dict[str, RecoveryState] = {"pause": "paused", "resume": resumed, "cancel": "cancelled"}
+            move(self.database, row, states[action])
+            if action == "cancel":
+                save_cancelled(self.database, row.id)
+            self._record(row.incident_id, PAST_TENSE[action], f"{PAST_TENSE[action].capitalize()} recovery {row.id}.")
+        return self.get(recovery_id)
+
+    def steer_steps(self, recovery_id: int, action: StepAction, keys: Collection[str]) -> Recovery:
+        """All of the steps, or none."""
+        if not keys:
+            raise InputError(f"Name at least one step to {action}.")
+        with self.database.transaction():
+            row, plan = self._take(recovery_id)
+            ids = self.incidents.step_ids(plan, keys)
+            steps = [step for step in plan.steps if step.id in ids]
+            progress = load_steps(self.database, row.id)
+            standing = Standing(plan, progress)
+            for step in steps:
+                if action not in _actions(row, progress[step.id], standing):
+                    state = _shown_state(progress[step.id], standing).replace("needs_person", "not yet due")
+                    cause = f"the recovery is {row.state}" if row.finished_at else f"it is {state}"
+                    raise ConflictError(f"{step.label} cannot be {PAST_TENSE[action]}: {cause}.")
+            if action == "confirm":
+                changed = self._confirm(row.incident_id, steps, progress)
+            elif action == "retry":
+                changed = [start_over(step, progress[step.id]) for step in steps]
+            else:
+                changed = [_skipped(progress[step.id]) for step in steps]
+            save_steps(self.database, row.id, changed)
+            self._record_steps(row.incident_id, PAST_TENSE[action], steps)
+        return self.get(recovery_id)
+
+    def worker(self) -> Worker:
+        seen_at, is_alive, problem = next(iter(self.database.rows(SQL["worker"])), (None, False, None))
+        held = self.database.value(SQL["count_holds"])
+        return Worker(seen_at=seen_at, problem=problem if is_alive else NOT_RUNNING, held_tasks=held)
+
+    def _take(self, recovery_id: int) -> tuple[RecoveryRow, Plan]:
+        """Any action can set off steps in any DAG of the plan, so each needs the same rights as the approval."""
+        self.incidents.lock(recovery_row(self.database, recovery_id).incident_id)
+        self.database.execute(SQL["lock"], id=recovery_id)
+        plan = approved_plan(self.database, recovery_id)
+        self.incidents.require_clear(plan)
+        return recovery_row(self.database, recovery_id), plan
+
+    def _confirm(self, incident_id: int, steps: Iterable[Step], progress: dict[int, Progress]) -> list[Progress]:
+        at = now()
+        changed, said = [], {}
+        for step in steps:
+            old = progress[step.id]
+            assert old.doubt
+            new = replace(old, state="waiting", note="", attention=False, doubt=None)
+            new = replace(new, settled_doubts=old.settled_doubts | {old.doubt})
+            if old.doubt == "by_hand":
+                new = replace(new, state="done", note="Repeated by hand.", ended_at=at)
+                said[step.key] = "rerun_by_hand"
+            elif old.doubt == "hazard":
+                new = replace(new, confirmed_at=at)
+                if appends(step):
+                    said[step.key] = "rows_deleted"
+            changed.append(new)
+        if said:
+            self.database.execute(history.SQL["confirm"], id=incident_id, at=at, keys=[*said], kinds=[*said.values()])
+        return changed
+
+    def _record(self, incident_id: int, action: str, text: str, steps: Collection[Step] = ()) -> None:
+        history.record(self.database, incident_id, action, text, actor=self.viewer.name, steps=steps)
+
+    def _record_steps(self, incident_id: int, action: str, steps: Collection[Step]) -> None:
+        if steps:
+            self._record(incident_id, action, f"{action.capitalize()} {counted(len(steps))}.", steps)
+
+
+def _skipped(progress: Progress) -> Progress:
+    note = "It had been cleared, so Airflow may still run it." if progress.claimed else ""
+    return replace(progress, state="skipped", note=note, attention=False, awaited=False, before=None, ended_at=now())
+
+
+def _shown_state(progress: Progress, standing: Standing) -> StepState:
+    return "blocked" if progress.state == "waiting" and progress.id in standing.blocked else progress.state
+
+
+def _actions(row: RecoveryRow, progress: Progress, standing: Standing) -> list[StepAction]:
+    if row.finished_at is not None or progress.state in ("running", "done", "cancelled", *PASSED_OVER):
+        return []
+    if progress.state == "failed":
+        return ["retry", "skip"]
+    too_soon = progress.doubt == "by_hand" and (row.started_at is None or progress.id not in standing.ready_at)
+    return ["confirm", "skip"] if progress.state == "needs_person" and not too_soon else ["skip"]
+
+
+def _shown(step: Step, progress: Progress, state: StepState, actions: list[StepAction]) -> StepProgress:
+    return StepProgress(
+        id=step.id,
+        key=step.key,
+        label=step.label,
+        state=state,
+        note=progress.note,
+        actions=actions,
+        outside_airflow=step.dag_id is None,
+        owners=step.owners,
+        try_number=progress.try_number,
+        started_at=progress.started_at,
+        ended_at=progress.ended_at,
+    )
+
+
+def _message(state: RecoveryState, counts: Counter[StepState], attention: int) -> str:
+    done = f"{counts['done']:,} of {counted(counts.total() - counts['excluded'] - counts['skipped'])} done"
+    under_way = f", {counts['running']:,} running" if counts["running"] else ""
+    asks = f" {counted(attention)} cannot go on without you." if attention else ""
+    return {
+        "starting": "Checking the plan against the newest events.",
+        "running": f"{done}{under_way}.{asks}",
+        "paused": f"Paused, with {done}{under_way}. Nothing more is cleared until you resume.",
+        "proving": "The reruns have ended. Collecting their events to prove the result.",
+        "stale": "Newer events changed the plan, so nothing was cleared. Review it and approve again.",
+        "cancelled": f"Cancelled, with {done}{under_way}. The incident's plan shows what is still wrong.",
+    }[state]

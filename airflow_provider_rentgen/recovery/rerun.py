@@ -1,0 +1,281 @@
+"""One step's dealings with Airflow: whether it is safe to clear, and what became of it. Nothing is stored here."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from msgspec.structs import replace
+
+from airflow_provider_rentgen.impact.plan import Step
+from airflow_provider_rentgen.recovery.progress import Doubt, Mark, Progress, start_over
+from airflow_provider_rentgen.recovery.scheduler import DagState, RunState, Scheduler, TaskState
+from airflow_provider_rentgen.times import now
+
+MAX_REQUEUES = 3
+NAMES_SHOWN = 8
+
+PAUSED = "Its DAG is paused. Unpause it and the step goes on, or skip the step."
+NO_DAG = "Airflow no longer has its DAG. Restore the DAG and the step goes on, or skip the step."
+NO_RUN = "Its DAG run has been deleted. Repair its data another way, then skip the step."
+NO_TASK = "Its task has been removed from the DAG. Repair its data another way, then skip the step."
+
+
+@dataclass(frozen=True)
+class Patience:
+    lost_clear: timedelta = timedelta(seconds=60)  # a clear with no answer may still be on its way for this long
+    stall: timedelta = timedelta(minutes=30)  # a cleared instance that has not started by then is reported
+    look_again: timedelta = timedelta(seconds=10)  # at a step that is stuck or has failed
+    events: timedelta = timedelta(minutes=5)  # for the reruns' events, before the proof
+    between_checks: timedelta = timedelta(seconds=5)
+
+
+@dataclass
+class Rerun:
+    step: Step
+    airflow: Scheduler
+    dag: Callable[[str], DagState | None]
+    held_runs: Callable[[str], dict[str, set[str]]]  # the sensors that hold each run of a DAG
+    planned_indexes: Collection[int]  # of this step's task and run
+    latest: bool
+    patience: Patience
+
+    def __post_init__(self) -> None:
+        step = self.step
+        assert step.dag_id and step.run_id and step.task_id and step.map_index is not None
+        self.dag_id, self.run_id, self.task_id, self.map_index = step.dag_id, step.run_id, step.task_id, step.map_index
+
+    def consider(self, progress: Progress, ready_at: datetime) -> Progress:
+        """For a step whose turn has come. A result with `before` set is to be stored, and only then cleared."""
+        progress = replace(progress, state="waiting", note="", attention=False, awaited=False)
+        dag = self.dag(self.dag_id)
+        if dag is None:
+            return stuck(progress, NO_DAG)
+        run = self.airflow.run(self.dag_id, self.run_id)
+        if run is None:
+            return stuck(progress, NO_RUN)
+        siblings = self.airflow.instances(self.dag_id, self.run_id, self.task_id)
+        own = self._own(siblings)
+        if self._is_someone_elses_rerun(own, progress, ready_at):
+            return self._ended(progress, own, "done", "Someone else reran it in time.", succeeded=True)
+        if dag.paused:
+            return stuck(progress, PAUSED)
+        if run.active and not all(instance.finished for instance in own):
+            return self._behind_another_try(progress, own, dag, run, ready_at)
+        tasks = self.airflow.task_ids(self.dag_id) if self.latest or not run.pinned else None
+        if not siblings or (tasks is not None and self.task_id not in tasks):
+            return stuck(progress, NO_TASK)
+        if not own:
+            return self._ended(progress, own, "done", "Its task no longer expands to this instance.")
+        return self._doubt(progress, own, run, tasks) or replace(
+            progress,
+            state="running",
+            before={each.map_index: _mark(each) for each in own},
+            cleared_at=now(),
+            next_map_index=max(each.map_index for each in siblings) + 1,
+        )
+
+    def clear(self, progress: Progress) -> None:
+        self.airflow.clear(self.dag_id, self.run_id, self.task_id, sorted(progress.before or ()), latest=self.latest)
+
+    def watch(self, progress: Progress) -> Progress:
+        """For a step that has been cleared, or was about to be."""
+        siblings = self.airflow.instances(self.dag_id, self.run_id, self.task_id)
+        if not siblings:
+            gone = NO_TASK if self.airflow.run(self.dag_id, self.run_id) else NO_RUN
+            return self._ended(progress, [], "failed", gone)
+        own = self._own(siblings, added_from=progress.next_map_index)
+        if not progress.clear_confirmed:
+            if {each.map_index: _mark(each) for each in own} == progress.before and not self._is_under_way(own):
+                assert progress.cleared_at
+                lost = now() - progress.cleared_at >= self.patience.lost_clear
+                return replace(progress, state="waiting", before=None, cleared_at=None) if lost else progress
+            progress = replace(progress, clear_confirmed=True)
+        if all(instance.finished for instance in own):
+            return self._outcome(progress, own)
+        progress = replace(progress, state="running", note="", attention=False)
+        if any(instance.state not in (None, "scheduled", "queued") and not instance.finished for instance in own):
+            return replace(progress, try_number=_last_try(own), started_at=_first_start(own))
+        return self._not_started(progress, own)
+
+    def review(self, progress: Progress) -> Progress:
+        """For a failed step, which a person may have cleared in Airflow's own pages."""
+        own = self._own(self.airflow.instances(self.dag_id, self.run_id, self.task_id), progress.next_map_index)
+        failed_at = progress.ended_at
+        retried = failed_at is not None and any(each.started_at and each.started_at > failed_at for each in own)
+        if (
+            retried
+            and _all_succeeded(own)
+            and _last_try(own) > (progress.try_number or 0)
+            and not self.step.needs_person
+        ):
+            return self._ended(progress, own, "done", "Someone else retried it.", succeeded=True)
+        return progress
+
+    def _own(self, siblings: list[TaskState], added_from: int | None = None) -> list[TaskState]:
+        """A step with no map index stands for all of its task's instances that are not steps themselves."""
+
+        def is_own(index: int) -> bool:
+            unplanned_are_own = self.map_index == -1 or (added_from is not None and index >= added_from)
+            return index == self.map_index or (unplanned_are_own and index not in self.planned_indexes)
+
+        return [each for each in siblings if is_own(each.map_index) and each.state != "removed"]
+
+    def _is_someone_elses_rerun(self, own: list[TaskState], progress: Progress, ready_at: datetime) -> bool:
+        # A try that ran before the rows were deleted lost its own rows too.
+        earliest = max(moment for moment in (ready_at, progress.not_before, progress.confirmed_at) if moment)
+        # Nothing tells which code their try ran.
+        code_will_do = not self.latest or self.step.try_number is None
+        return (
+            code_will_do
+            and _all_succeeded(own)
+            and all(each.started_at and each.started_at >= earliest for each in own)
+            and all(each.try_number > (self.step.try_number or 0) for each in own)
+        )
+
+    def _behind_another_try(
+        self, progress: Progress, own: list[TaskState], dag: DagState, run: RunState, ready_at: datetime
+    ) -> Progress:
+        """Clearing a running instance would kill it halfway through a write."""
+        self._make_room(dag, run)
+        overdue = all(each.state is None for each in own) and now() - ready_at > self.patience.stall
+        note = "Airflow is about to run it, or is running it already. The step waits for that try to end."
+        return replace(progress, awaited=True, attention=overdue, note=note)
+
+    def _doubt(
+        self, progress: Progress, own: list[TaskState], run: RunState, tasks: set[str] | None
+    ) -> Progress | None:
+        confirmed_at = progress.confirmed_at
+        if self.step.needs_person and confirmed_at and any(_ran_after(each, confirmed_at) for each in own):
+            return replace(start_over(self.step, progress, "It has run since it was confirmed."), attention=True)
+        if run.active or "other_tasks" in progress.settled_doubts:
+            return None
+        # Clearing puts the run back in the queue, and Airflow then runs whatever in it has not ended.
+        everything = self.airflow.instances(self.dag_id, self.run_id)
+        others = {each.task_id for each in everything if not each.finished and each not in own}
+        others |= (tasks or set()) - {each.task_id for each in everything if each.state != "removed"}
+        if not others:
+            return None
+        names = sorted(others)
+        listed = ", ".join(names[:NAMES_SHOWN]) + (f" and {len(names) - NAMES_SHOWN} more" * (len(names) > NAMES_SHOWN))
+        note = (
+            f"Clearing it would also start tasks that are new or never ran in this run: {listed}. Confirm to let them."
+        )
+        return ask(progress, "other_tasks", note)
+
+    def _is_under_way(self, own: list[TaskState]) -> bool:
+        """An instance that never ran looks the same after a clear. Only its run shows the difference."""
+        if all(each.finished for each in own):
+            return False
+        run = self.airflow.run(self.dag_id, self.run_id)
+        return run is not None and run.active
+
+    def _not_started(self, progress: Progress, own: list[TaskState]) -> Progress:
+        dag, run = self.dag(self.dag_id), self.airflow.run(self.dag_id, self.run_id)
+        if dag is None or dag.paused:
+            return stuck(progress, PAUSED if dag else NO_DAG)
+        if run is None:
+            return self._ended(progress, [], "failed", NO_RUN)
+        if not run.active:
+            # The instance may just have run, and ended its run.
+            own = self._own(self.airflow.instances(self.dag_id, self.run_id, self.task_id), progress.next_map_index)
+            if all(each.finished for each in own):
+                return self._outcome(progress, own)
+            # The scheduler can end a run on what it read a moment before the clear.
+            if progress.requeues >= MAX_REQUEUES:
+                return self._ended(progress, own, "failed", "Airflow keeps ending its run without running it.")
+            self.airflow.queue_run(self.dag_id, self.run_id)
+            return replace(progress, requeues=progress.requeues + 1)
+        crowded = self._make_room(dag, run)
+        cause = "Its DAG is at max_active_runs." if crowded else "Its page in Airflow says what it waits for."
+        assert progress.cleared_at
+        if now() - progress.cleared_at > self.patience.stall:
+            return stuck(progress, f"It was cleared, and Airflow has not started it. {cause}")
+        return replace(progress, note=cause if crowded else "")
+
+    def _make_room(self, dag: DagState, run: RunState) -> bool:
+        """Whether the run is queued behind others. One that the sensor holds is sent to the back of the queue.
+
+        That run waits for this recovery, which waits for its place under max_active_runs.
+        """
+        if run.state != "queued" or not dag.max_active_runs:
+            return False
+        running = [other for other in self.airflow.active_runs(self.dag_id) if other.state == "running"]
+        if len(running) < dag.max_active_runs or any(other.run_id == self.run_id for other in running):
+            return False
+        held = self.held_runs(self.dag_id)
+        for other in running:
+            if sensors := held.get(other.run_id):
+                instances = self.airflow.instances(self.dag_id, other.run_id)
+                at_work = {each.task_id for each in instances if each.state is not None and not each.finished}
+                if at_work and at_work <= sensors:
+                    self.airflow.queue_run(self.dag_id, other.run_id)
+                    break
+        return True
+
+    def _outcome(self, progress: Progress, own: list[TaskState]) -> Progress:
+        before = progress.before or {}
+        never_ran = Mark(None, 0, None)
+        states = {each.state for each in own}
+        if "failed" in states:
+            return self._ended(progress, own, "failed", "The new try failed. Its log in Airflow says why.")
+        if "upstream_failed" in states:
+            return self._ended(progress, own, "failed", "Airflow did not run it, as a task before it has failed.")
+        for each in own:
+            old = before.get(each.map_index, never_ran)
+            if each.state == "success" and each.try_number <= old.try_number:
+                return self._ended(progress, own, "failed", "It was marked as a success, and did not run.")
+            if each.state == "skipped" and old.state in ("success", "failed") and self.step.writes:
+                note = (
+                    "Airflow skipped it this time, so what it wrote before is still there. Repair that, then skip it."
+                )
+                return self._ended(progress, own, "failed", note)
+        if "success" in states:
+            return self._ended(progress, own, "done", "", succeeded=True)
+        note = "Airflow skipped it." if own else "Its task no longer expands to this instance."
+        return self._ended(progress, own, "done", note)
+
+    def _ended(
+        self, progress: Progress, own: list[TaskState], state: str, note: str, *, succeeded: bool = False
+    ) -> Progress:
+        ends = [each.ended_at for each in own if each.ended_at]
+        return replace(
+            progress,
+            state=state,
+            note=note,
+            attention=state == "failed",
+            before=None,
+            succeeded=succeeded,
+            try_number=_last_try(own) or None,
+            started_at=_first_start(own),
+            ended_at=max(ends) if succeeded and ends else now(),
+        )
+
+
+def stuck(progress: Progress, note: str) -> Progress:
+    return replace(progress, state="stuck", note=note, attention=True)
+
+
+def ask(progress: Progress, doubt: Doubt, note: str) -> Progress:
+    return replace(progress, state="needs_person", doubt=doubt, note=note, attention=True, awaited=False)
+
+
+def _mark(instance: TaskState) -> Mark:
+    return Mark(instance.state, instance.try_number, instance.ended_at)
+
+
+def _all_succeeded(instances: list[TaskState]) -> bool:
+    return {each.state for each in instances} == {"success"}
+
+
+def _ran_after(instance: TaskState, moment: datetime) -> bool:
+    return instance.state in ("success", "failed") and instance.ended_at is not None and instance.ended_at > moment
+
+
+def _last_try(instances: list[TaskState]) -> int:
+    return max((each.try_number for each in instances), default=0)
+
+
+def _first_start(instances: list[TaskState]) -> datetime | None:
+    return min((each.started_at for each in instances if each.started_at), default=None)

@@ -1,0 +1,69 @@
+"""All that a recovery asks of Airflow. Messages of errors name no DAG, as everyone may see them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Protocol
+
+import msgspec
+
+from airflow_provider_rentgen.errors import RentgenError
+
+FINISHED_STATES = frozenset({"success", "failed", "skipped", "upstream_failed", "removed"})
+
+
+class RefusedError(RentgenError):
+    """Airflow said no, so nothing was changed. After an `UnavailableError`, that is not known."""
+
+
+class DagState(msgspec.Struct, kw_only=True):
+    paused: bool
+    max_active_runs: int | None
+
+
+class RunState(msgspec.Struct, kw_only=True):
+    run_id: str
+    state: str
+    pinned: bool = False  # to the code that it first ran; otherwise a rerun always gets the latest
+
+    @property
+    def active(self) -> bool:
+        return self.state in ("queued", "running")
+
+
+class TaskState(msgspec.Struct, kw_only=True):
+    run_id: str
+    task_id: str
+    map_index: int
+    state: str | None
+    try_number: int
+    started_at: datetime | None
+    ended_at: datetime | None
+
+    @property
+    def finished(self) -> bool:
+        return self.state in FINISHED_STATES
+
+
+class Scheduler(Protocol):
+    def dag(self, dag_id: str) -> DagState | None:
+        """None when the DAG is deleted, or no file defines it."""
+
+    def task_ids(self, dag_id: str) -> set[str]:
+        """Of the DAG's latest version."""
+
+    def run(self, dag_id: str, run_id: str) -> RunState | None: ...
+
+    def active_runs(self, dag_id: str) -> list[RunState]: ...
+
+    def instances(self, dag_id: str, run_id: str, task_id: str | None = None) -> list[TaskState]: ...
+
+    def started_since(self, dag_id: str, task_id: str, since: datetime) -> list[TaskState]:
+        """In any run."""
+
+    def clear(self, dag_id: str, run_id: str, task_id: str, map_indexes: Sequence[int], *, latest: bool) -> None:
+        """Clear exactly these instances, and queue their run if it has ended. Refuses one that is running."""
+
+    def queue_run(self, dag_id: str, run_id: str) -> None:
+        """Put a run back in the queue, and leave its task instances as they are."""

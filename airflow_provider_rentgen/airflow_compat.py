@@ -32,6 +32,7 @@ __all__ = [
     "Context",
     "current_context",
     "find_connection",
+    "is_parsing_dag_file",
     "metrics",
 ]
 
@@ -128,3 +129,10 @@ def _ask_supervisor(conn_id: str) -> Connection | None:
 def _lacks_tables(error: Exception) -> bool:
     """Airflow was never set up on this machine, so its database holds no connection."""
     return "no such table: connection" in str(error)
+
+
+def is_parsing_dag_file() -> bool:
+    """Whether Airflow is importing a DAG file, in the DAG processor or before it runs a task."""
+    module = "airflow.sdk.definitions._internal.contextmanager" if AIRFLOW_3 else "airflow.models.dag"
+    context = getattr(sys.modules.get(module), "DagContext", None)
+    return getattr(context, "current_autoregister_module_name", None) is not None

@@ -8,7 +8,7 @@ from contextvars import ContextVar
 from itertools import accumulate
 
 from sqlglot import Dialect, exp
-from sqlglot.tokens import Token, TokenType
+from sqlglot.tokenizer_core import Token, TokenType
 
 from airflow_provider_rentgen.sql.constants import Constants
 from airflow_provider_rentgen.sql.queries import Queries

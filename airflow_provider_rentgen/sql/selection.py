@@ -60,8 +60,8 @@ class Selection(Relation):
             term = Reference(self._passed.source, atom.column)
         if not isinstance(term, Reference) or (self._keys is not None and term not in self._keys):
             return None
-        flags = {"stored": atom.stored, "is_data": atom.is_data}
-        return rewritten(comparison(term, atom.sign, atom.constants), lambda inner: inner._replace(**flags))
+        inside = comparison(term, atom.sign, atom.constants)
+        return rewritten(inside, lambda part: part._replace(stored=atom.stored, is_data=atom.is_data))
 
     def _looks_across_rows(self) -> bool:
         """Whether an output row depends on rows that a condition on the output would remove."""

@@ -8,13 +8,14 @@ from dataclasses import dataclass
 from datetime import timedelta
 from functools import cached_property
 
+from airflow_provider_rentgen.errors import InputError
 from airflow_provider_rentgen.events.slices.ranges import Range, Ranges, buckets, tidy
 from airflow_provider_rentgen.events.slices.values import DAY, TIMES, Kind, Value, shift
 
 MOST_BOXES = 10_000
 MOST_PAIRS = 250_000
 ALL_ROWS, NO_ROWS = "all rows", "no rows"
-KEYWORDS = frozenset({"and", "or", "in", "between", "not", "is", "null", "like"})
+KEYWORDS = frozenset({"and", "or", "in", "between", "not", "is", "null", "none", "like"})
 
 Term = tuple[str, Ranges]  # a column, in lower case, and where its value lies
 Box = tuple[Term, ...]  # rows that satisfy every term
@@ -74,6 +75,19 @@ class Slice:
             return span._replace(low=span.low and shift(span.low, delta), high=span.high and shift(span.high, delta))
 
         return self._mapped(lambda column, ranges: (column, map(move, ranges)))
+
+    def reaching_back(self, delta: timedelta) -> Slice:
+        """With each range of dates or times starting that much earlier."""
+        starts = [[span.low for _, ranges in box for span in ranges if span.low] for box in self.boxes]
+        if not all(any(start.kind in TIMES for start in box) for box in starts):
+            raise InputError(f"Cannot look back from {self}: it has no date such as 2026-03-01, or time, to start at.")
+        if delta % DAY and any(start.kind is Kind.DATE for box in starts for start in box):
+            raise InputError(f"Cannot look back by {delta} from a date in {self}. Use whole days, or a time.")
+
+        def extend(span: Range) -> Range:
+            return span._replace(low=span.low and shift(span.low, -delta))
+
+        return self._mapped(lambda column, ranges: (column, map(extend, ranges)))
 
     def whole_days(self) -> Slice:
         """As a person means it: `created_at = 2026-03-01` is that day, where SQL means its first instant."""

@@ -1,0 +1,116 @@
+"""Questions that a task, a notebook or a script can ask of the lineage."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+from typing import TYPE_CHECKING, Literal
+
+from airflow_provider_rentgen.authoring.parsing import refuse_while_parsing
+from airflow_provider_rentgen.errors import InputError
+from airflow_provider_rentgen.times import now, parse_time
+
+if TYPE_CHECKING:
+    from airflow_provider_rentgen.authoring.declarations import Asset
+    from airflow_provider_rentgen.impact.plan import Plan
+    from airflow_provider_rentgen.lineage.model import Node
+
+Time = datetime | timedelta | str  # a time with a zone, a span before now, or text such as 2026-03-02T14:00Z or 36h
+Kind = Literal["dataset", "task", "dag"]
+
+
+def impacted_by(
+    datasets: str | Asset | Iterable[str | Asset],
+    *,
+    since: Time,
+    until: Time | None = None,
+    columns: str | Iterable[str] = (),
+    where: str | None = None,
+    rerun_writers: bool = False,
+) -> Plan:
+    """The rerun plan, if those datasets were bad from `since` until `until`. Read its `blind_spots` first.
+
+    `columns` and `where` (a slice, such as `"ds = 2026-03-01"`) say that only a part was bad.
+    """
+    refuse_while_parsing("impacted_by")
+    from airflow_provider_rentgen import connect
+    from airflow_provider_rentgen.impact.plan import Question
+
+    several = isinstance(datasets, Iterable) and not isinstance(datasets, str) and not hasattr(datasets, "uri")
+    question = Question(
+        datasets=tuple(map(_name, datasets if several else [datasets])),
+        since=_time(since),
+        until=None if until is None else _time(until),
+        columns=(columns,) if isinstance(columns, str) else tuple(columns),
+        slice=where,
+        rerun_writers=rerun_writers,
+    )
+    with connect.open_database() as database:
+        return connect.planner(database).plan(question)
+
+
+def upstream_of(
+    dataset: str | Asset,
+    *,
+    kind: Kind = "dataset",
+    depth: int | None = None,
+    since: Time | None = None,
+    until: Time | None = None,
+) -> list[Node]:
+    """The datasets, tasks or DAGs that feed a dataset, nearest first. With `depth=1`, only the nearest."""
+    return _related("upstream", dataset, kind, depth, since, until)
+
+
+def downstream_of(
+    dataset: str | Asset,
+    *,
+    kind: Kind = "dataset",
+    depth: int | None = None,
+    since: Time | None = None,
+    until: Time | None = None,
+) -> list[Node]:
+    """The datasets, tasks or DAGs that a dataset feeds, nearest first. With `depth=1`, only the nearest."""
+    return _related("downstream", dataset, kind, depth, since, until)
+
+
+def _related(
+    direction: Literal["upstream", "downstream"],
+    dataset: str | Asset,
+    kind: Kind,
+    depth: int | None,
+    since: Time | None,
+    until: Time | None,
+) -> list[Node]:
+    refuse_while_parsing(f"{direction}_of")
+    from airflow_provider_rentgen.lineage_api import lineage_of
+
+    if kind not in ("dataset", "task", "dag"):
+        raise InputError(f"kind is 'dataset', 'task' or 'dag', not {kind!r}.")
+    if depth is not None and depth < 1:
+        raise InputError(f"depth is 1 or more, not {depth}. Leave it out to go to the end.")
+    graph = lineage_of(
+        _name(dataset),
+        direction=direction,
+        grain=kind,
+        # Between two jobs lies a dataset, so each further job is two edges away.
+        depth=depth if depth is None or kind == "dataset" else 2 * depth - 1,
+        since=None if since is None else _time(since),
+        until=None if until is None else _time(until),
+    )
+    wanted = "dataset" if kind == "dataset" else "job"
+    return [node for node in graph.nodes if node.type == wanted and node.id not in graph.start]
+
+
+def _name(dataset: object) -> str:
+    name = dataset if isinstance(dataset, str) else getattr(dataset, "uri", None) or getattr(dataset, "name", None)
+    if not isinstance(name, str):
+        raise InputError(f"A dataset is given by its name or as an Asset, not as a {type(dataset).__name__}.")
+    return name
+
+
+def _time(time: Time) -> datetime:
+    if isinstance(time, timedelta):
+        return now() - abs(time)
+    if isinstance(time, datetime) and time.tzinfo is None:
+        raise InputError(f"The time {time} has no zone, so it could mean several. Give it a tzinfo.")
+    return time if isinstance(time, datetime) else parse_time(str(time))

@@ -8,7 +8,7 @@ from typing import Annotated
 
 from fastapi import Depends, Request
 
-from airflow_provider_rentgen.errors import RentgenError
+from airflow_provider_rentgen.errors import ForbiddenError, RentgenError
 
 # A page on another site cannot set a header without a CORS preflight, which is not granted.
 WRITE_HEADER = "X-Requested-With"
@@ -16,10 +16,6 @@ WRITE_HEADER = "X-Requested-With"
 
 class LoginError(RentgenError):
     """The request carries no valid credential."""
-
-
-class ForbiddenError(RentgenError):
-    """The viewer is known, and lacks a right."""
 
 
 @dataclass(frozen=True, kw_only=True)

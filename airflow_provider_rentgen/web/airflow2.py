@@ -11,7 +11,8 @@ from fastapi import Request
 from flask import Blueprint, Response, current_app, g, request
 from flask_appbuilder import BaseView, expose
 
-from airflow_provider_rentgen.web.access import ForbiddenError, LoginError, Viewer
+from airflow_provider_rentgen.errors import ForbiddenError
+from airflow_provider_rentgen.web.access import LoginError, Viewer
 from airflow_provider_rentgen.web.app import URL_PREFIX, Host, create_app
 
 # By name, as Airflow 3, which the types are checked against, has none of these.

@@ -14,10 +14,10 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from airflow_provider_rentgen import __version__, connect
-from airflow_provider_rentgen.errors import InputError, NotFoundError, RentgenError, UnavailableError
+from airflow_provider_rentgen.errors import ForbiddenError, InputError, NotFoundError, RentgenError, UnavailableError
 from airflow_provider_rentgen.store.database import Database
 from airflow_provider_rentgen.web import routes
-from airflow_provider_rentgen.web.access import Authenticate, ForbiddenError, LoginError, guard
+from airflow_provider_rentgen.web.access import Authenticate, LoginError, guard
 from airflow_provider_rentgen.web.exchange import TooLargeError, reply
 
 URL_PREFIX = "/rentgen"

@@ -1,0 +1,66 @@
+"""Gives a run of a pipeline its Spark application."""
+
+from __future__ import annotations
+
+import uuid
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from airflow_provider_rentgen.pipelines import events
+from airflow_provider_rentgen.pipelines.engine.execution import Execution
+from airflow_provider_rentgen.pipelines.mistakes import PipelineError
+from airflow_provider_rentgen.pipelines.report import Report, StepReport
+from airflow_provider_rentgen.pipelines.steps import Step
+from airflow_provider_rentgen.spark import installation, lineage
+from airflow_provider_rentgen.spark.relay import sender
+
+DEFAULT_CONF = {
+    "spark.sql.session.timeZone": "UTC",  # so that a row's day does not depend on the worker
+    "spark.sql.legacy.javaCharsets": "true",
+    "spark.sql.legacy.timeParserPolicy": "CORRECTED",
+    "spark.ui.showConsoleProgress": "false",
+    # This rule drops the row counts of all steps before one that comes out empty.
+    "spark.sql.adaptive.optimizer.excludedRules": "org.apache.spark.sql.execution.adaptive.AQEPropagateEmptyRelation",
+    # Without this, cached rows keep all 200 shuffle partitions, and a small sink becomes 200 files.
+    "spark.sql.optimizer.canChangeCachedPlanOutputPartitioning": "true",
+    # The engine's own counts feed no sink. Reported as reads, they would make every column look used.
+    lineage.REPORTED_NODES: "[none]",
+}
+# In dynamic mode, a run with no rows would leave the old ones in place.
+REQUIRED_CONF = {"spark.sql.sources.partitionOverwriteMode": "static"}
+
+
+def run_in_new_session(
+    name: str,
+    steps: Sequence[Step],
+    parameters: dict[str, str],
+    conf: Mapping[str, object],
+    events_file: str | Path | None,
+) -> Report:
+    run_id = str(uuid.uuid4())
+    report = Report(name, run_id, parameters, [_waiting(step) for step in steps])
+    inherited = installation.default_conf()
+    defaults = {setting: value for setting, value in DEFAULT_CONF.items() if setting not in inherited}
+    with lineage.spark_lineage({**defaults, **conf, **REQUIRED_CONF}, events_file=events_file) as settings:
+        settings["spark.openlineage.applicationRunId"] = run_id
+        settings["spark.openlineage.appName"] = lineage.application_name(
+            settings.get("spark.openlineage.appName", name)
+        )
+        reporter = events.Reporter(settings, sender(events_file))
+        try:
+            with lineage.started(name, settings) as spark:
+                reporter.application("RUNNING", {"executionParameters": events.parameters_facet(parameters)})
+                Execution(spark, steps, report, reporter).run()
+        except BaseException as error:
+            # The listener says that every application completes, so this comes after it has.
+            reporter.application("FAIL", {"errorMessage": events.error_facet(str(error) or type(error).__name__)})
+            if isinstance(error, PipelineError):
+                error.report = report
+            raise
+    return report
+
+
+def _waiting(step: Step) -> StepReport:
+    return StepReport(
+        step.name, step.type_name(), {key: value for key, value in step.settings().items() if key != "name"}
+    )

@@ -1,0 +1,225 @@
+"""What each step does to its rows. Nothing here brings data to the driver, where lineage would lose sight of it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from functools import reduce, singledispatch
+from operator import and_, or_
+
+from pyspark.sql import Column, DataFrame, Window
+from pyspark.sql import functions as F
+from pyspark.sql import types as T
+
+from airflow_provider_rentgen.pipelines import steps
+from airflow_provider_rentgen.pipelines.engine.columns import (
+    column,
+    convert,
+    is_missing,
+    is_valid,
+    present,
+    quoted,
+    refuse,
+    type_of,
+)
+from airflow_provider_rentgen.pipelines.mistakes import in_field
+
+_STATISTICS: dict[str, Callable[[Column], Column]] = {
+    "count": F.count,
+    "missing": lambda value: F.count_if(value.isNull()),
+    "distinct": F.count_distinct,
+    "sum": F.sum,
+    "mean": F.mean,
+    "stddev": F.stddev,
+    "min": F.min,
+    "p25": lambda value: F.percentile(value, 0.25),
+    "median": F.median,
+    "p75": lambda value: F.percentile(value, 0.75),
+    "max": F.max,
+    "mode": lambda value: F.mode(value, deterministic=True),
+}
+_DEFAULT_THRESHOLDS = {"iqr": 1.5, "zscore": 3.0}
+
+
+@singledispatch
+def apply(step: steps.Step, frame: DataFrame, *others: DataFrame) -> DataFrame:
+    """Checks and sinks pass their rows on as they are."""
+    return frame
+
+
+@apply.register
+def _deduplicate(step: steps.Deduplicate, frame: DataFrame) -> DataFrame:
+    # The other columns break ties, so that a rerun keeps the same row.
+    rest = [column(field.name) for field in frame.schema if isinstance(field.dataType, T.AtomicType)]
+    order = [*_ordering(step.order_by), *(value.asc_nulls_last() for value in rest)] or [F.lit(0)]
+    window = Window.partitionBy(*map(column, step.keys or frame.columns)).orderBy(*order)
+    keep = F.col("_rentgen_rank") == 1
+    return frame.withColumn("_rentgen_rank", F.row_number().over(window)).where(keep).drop("_rentgen_rank")
+
+
+@apply.register
+def _fill_missing(step: steps.FillMissing, frame: DataFrame) -> DataFrame:
+    fillers = {name: _literal(frame, name, value) for name, value in step.values.items()}
+    measures = {}
+    for number, (name, statistic) in enumerate(step.statistics.items()):
+        kind, measure = type_of(frame, name), _STATISTICS[statistic](present(frame, name))
+        measures[f"_rentgen_{number}"] = (F.round(measure) if isinstance(kind, T.IntegralType) else measure).cast(kind)
+        fillers[name] = F.coalesce(F.col(f"_rentgen_{number}"), fillers.get(name, F.lit(None)))
+    filled = {name: F.coalesce(present(frame, name), filler) for name, filler in fillers.items()}
+    return _beside(frame, [], measures).withColumns(filled).drop(*measures)
+
+
+@apply.register
+def _drop_missing(step: steps.DropMissing, frame: DataFrame) -> DataFrame:
+    missing = (is_missing(frame, name) for name in step.columns or frame.columns)
+    return frame.where(~reduce(or_ if step.when == "any" else and_, missing))
+
+
+@apply.register
+def _replace(step: steps.Replace, frame: DataFrame) -> DataFrame:
+    for name in step.columns:
+        replaced = column(name)
+        for old, new in step.values.items():
+            replaced = F.when(column(name) == _literal(frame, name, old), _literal(frame, name, new)).otherwise(
+                replaced
+            )
+        frame = frame.withColumn(name, replaced)
+    return frame
+
+
+@apply.register
+def _cast(step: steps.Cast, frame: DataFrame) -> DataFrame:
+    return frame.withColumns(
+        {name: convert(step, column(name), type_of(frame, name), name, kind) for name, kind in step.columns.items()}
+    )
+
+
+@apply.register
+def _validate(step: steps.Validate, frame: DataFrame) -> DataFrame:
+    valid, value = is_valid(frame, step.column, step.format, step.pattern), column(step.column)
+    if step.action == "flag":
+        return frame.withColumn(step.flag_column(), valid)
+    if step.action == "clear":
+        return frame.withColumn(step.column, F.when(valid, value))
+    failure = refuse(step, f"column {step.column!r} holds", value, f", which is not a valid {step.format or 'value'}.")
+    return frame.where(valid if step.action == "drop" else F.when(valid, True).otherwise(failure))
+
+
+@apply.register
+def _outliers(step: steps.Outliers, frame: DataFrame) -> DataFrame:
+    kind, value = type_of(frame, step.column), present(frame, step.column)
+    if not isinstance(kind, T.NumericType):
+        raise in_field("column", f"{step.column!r} is of type {kind.simpleString()}. Cast it to a number first.")
+    threshold = step.threshold or _DEFAULT_THRESHOLDS[step.method]
+    if step.method == "iqr":
+        lower, upper = _STATISTICS["p25"](value), _STATISTICS["p75"](value)
+        margin = (upper - lower) * threshold
+    else:
+        lower = upper = F.mean(value.cast("double"))
+        margin = F.stddev(value) * threshold
+    bounds = {"_rentgen_low": lower - margin, "_rentgen_high": upper + margin}
+    low, high = map(F.col, bounds)
+    frame = _beside(frame, step.by, bounds)
+    is_outlier = F.coalesce((value < low) | (value > high), F.lit(False))
+    if step.action == "flag":
+        frame = frame.withColumn(step.flag_column(), is_outlier)
+    elif step.action == "drop":
+        frame = frame.where(~is_outlier)
+    else:
+        floor, ceiling = (F.ceil(low), F.floor(high)) if isinstance(kind, T.IntegralType) else (low, high)
+        instead = F.when(value < low, floor).otherwise(ceiling) if step.action == "cap" else F.lit(None)
+        frame = frame.withColumn(step.column, F.when(is_outlier, instead.cast(kind)).otherwise(column(step.column)))
+    return frame.drop(*bounds)
+
+
+@apply.register
+def _filter(step: steps.Filter, frame: DataFrame) -> DataFrame:
+    return frame.where(step.condition)
+
+
+@apply.register
+def _select(step: steps.Select, frame: DataFrame) -> DataFrame:
+    return frame.select(*(column(name).alias(step.new_name(name)) for name in step.columns or frame.columns))
+
+
+@apply.register
+def _derive(step: steps.Derive, frame: DataFrame) -> DataFrame:
+    for name, text in step.columns.items():
+        frame = frame.withColumn(name, F.expr(text))
+    return frame
+
+
+@apply.register
+def _aggregate(step: steps.Aggregate, frame: DataFrame) -> DataFrame:
+    return frame.groupBy(*map(column, step.by)).agg(*_named(step.columns))
+
+
+@apply.register
+def _window(step: steps.Window, frame: DataFrame) -> DataFrame:
+    window = Window.partitionBy(*map(column, step.by))
+    if step.order_by:
+        window = window.orderBy(*_ordering(step.order_by))
+    if step.last_rows:
+        window = window.rowsBetween(1 - step.last_rows, Window.currentRow)
+    return frame.withColumns({name: F.expr(text).over(window) for name, text in step.columns.items()})
+
+
+@apply.register
+def _roll_up(step: steps.RollUp, frame: DataFrame) -> DataFrame:
+    start = F.date_trunc(step.period, column(step.time)).cast("date").alias(step.period)
+    return frame.groupBy(start, *map(column, step.by)).agg(*_named(step.columns))
+
+
+@apply.register
+def _summarize(step: steps.Summarize, frame: DataFrame) -> DataFrame:
+    outputs = step.outputs().items()
+    measures = [_STATISTICS[statistic](present(frame, name)).alias(output) for output, (name, statistic) in outputs]
+    return frame.groupBy(*map(column, step.by)).agg(*measures)
+
+
+@apply.register
+def _join(step: steps.Join, frame: DataFrame, right: DataFrame) -> DataFrame:
+    def of(side: str | None, name: str) -> Column:
+        return F.col(f"{quoted(str(side))}.{quoted(name)}")
+
+    equal = (of(step.input, key) == of(step.right, key) for key in step.keys)
+    condition = F.expr(step.condition) if step.condition else reduce(and_, equal)
+    joined = frame.alias(str(step.input)).join(right.alias(step.right), condition, step.how)
+    kept = {name: of(step.input, name) for name in frame.columns}
+    for name in frame.columns:
+        if step.how in ("right", "full") and name.lower() in map(str.lower, step.keys):
+            kept[name] = F.coalesce(kept[name], of(step.right, name))
+    added = step.right_columns(frame.columns, right.columns)
+    return joined.select(
+        *(value.alias(name) for name, value in kept.items()),
+        *(of(step.right, name).alias(new) for name, new in added.items()),
+    )
+
+
+def _named(expressions: Mapping[str, str]) -> list[Column]:
+    return [F.expr(text).alias(name) for name, text in expressions.items()]
+
+
+def _ordering(entries: Iterable[str]) -> list[Column]:
+    keys = map(steps.sort_key, entries)
+    return [column(name).desc_nulls_last() if descends else column(name).asc_nulls_last() for name, descends in keys]
+
+
+def _literal(frame: DataFrame, name: str, value: object) -> Column:
+    """The value in the column's type. One that does not fit is refused now, not on the day that it is first used."""
+    kind = type_of(frame, name)
+    literal = F.lit(value).try_cast(kind)
+    if value is not None and frame.sparkSession.sql("SELECT 1").where(literal.isNull()).count():
+        raise in_field("values", f"{value!r} does not fit {name!r}, which is of type {kind.simpleString()}.")
+    return literal
+
+
+def _beside(frame: DataFrame, by: list[str], measures: Mapping[str, Column]) -> DataFrame:
+    """Adds the measures of each row's group. With no groups, a window would put all rows on one executor."""
+    if not measures:
+        return frame
+    keys = {f"_rentgen_key_{number}": name for number, name in enumerate(by)}
+    groups = frame.groupBy(*(column(name).alias(key) for key, name in keys.items()))
+    measured = groups.agg(*(measure.alias(name) for name, measure in measures.items()))
+    if not by:
+        return frame.crossJoin(F.broadcast(measured))
+    return frame.join(measured, [column(name).eqNullSafe(F.col(key)) for key, name in keys.items()]).drop(*keys)

@@ -1,0 +1,163 @@
+"""Reports a pipeline's steps as operations of its Spark application."""
+
+from __future__ import annotations
+
+import json
+import logging
+import uuid
+from collections.abc import Callable, Mapping, Sequence
+from datetime import datetime, timezone
+from typing import Any
+
+from airflow_provider_rentgen import __version__
+from airflow_provider_rentgen.pipelines.report import RuleResult, StepReport
+
+log = logging.getLogger(__name__)
+
+Json = dict[str, Any]
+
+_PRODUCER = f"urn:airflow-provider-rentgen:{__version__}"
+_SPEC = "https://openlineage.io/spec"
+_EVENT_SCHEMA = f"{_SPEC}/2-0-2/OpenLineage.json#/$defs/RunEvent"
+_SCHEMAS = {
+    "parent": ("1-2-0", "ParentRunFacet"),
+    "jobType": ("2-0-4", "JobTypeJobFacet"),
+    "errorMessage": ("1-0-1", "ErrorMessageRunFacet"),
+    "executionParameters": ("1-0-0", "ExecutionParametersRunFacet"),
+    "test": ("1-0-1", "TestRunFacet"),
+    "subset": ("1-0-0", "BaseSubsetDatasetFacet"),
+    "dataQualityAssertions": ("1-1-0", "DataQualityAssertionsDatasetFacet"),
+    "dataQualityMetrics": ("1-0-0", "DataQualityMetricsDatasetFacet"),
+}
+
+
+class Reporter:
+    """Takes the application's identity from the settings that its listener has."""
+
+    def __init__(self, settings: Mapping[str, str], send: Callable[[bytes], None]) -> None:
+        self._settings = {name.removeprefix("spark.openlineage."): value for name, value in settings.items()}
+        self._send = send
+        self._namespace = self._settings.get("namespace", "default")
+        self._name = self._settings["appName"]
+        self._run_id = self._settings["applicationRunId"]
+
+    def application(self, event_type: str, run_facets: Mapping[str, Json]) -> None:
+        parent = self._relative("parent")
+        facets = {**run_facets, **({"parent": {**parent, "root": self._root()}} if parent else {})}
+        self._emit(event_type, self._run_id, self._name, ("SPARK", "APPLICATION"), facets, {})
+
+    def step(
+        self,
+        event_type: str,
+        report: StepReport,
+        error: str | None = None,
+        datasets: Mapping[str, list[Json]] | None = None,
+    ) -> None:
+        facets: dict[str, Json] = {
+            "parent": {**self._application(), "root": self._root()},
+            "executionParameters": parameters_facet(report.settings),
+        }
+        if event_type != "START":
+            facets["rentgenStep"] = {"rowsIn": report.rows_in, "rowsOut": report.rows_out}
+        if report.rules:
+            facets["test"] = {"tests": [_test(rule) for rule in report.rules]}
+        if error:
+            facets["errorMessage"] = error_facet(error)
+        run_id = str(uuid.uuid5(uuid.UUID(self._run_id), report.name))
+        name = f"{self._name}.{report.name}"
+        self._emit(event_type, run_id, name, ("RENTGEN", "PIPELINE_STEP"), facets, datasets or {})
+
+    def _application(self) -> Json:
+        return {"run": {"runId": self._run_id}, "job": {"namespace": self._namespace, "name": self._name}}
+
+    def _relative(self, prefix: str) -> Json | None:
+        if not (run_id := self._settings.get(f"{prefix}RunId")):
+            return None
+        namespace, name = (self._settings.get(f"{prefix}Job{part}", "") for part in ("Namespace", "Name"))
+        return {"run": {"runId": run_id}, "job": {"namespace": namespace, "name": name}}
+
+    def _root(self) -> Json:
+        return self._relative("rootParent") or self._relative("parent") or self._application()
+
+    def _emit(
+        self,
+        event_type: str,
+        run_id: str,
+        name: str,
+        kind: tuple[str, str],
+        run_facets: Mapping[str, Json],
+        datasets: Mapping[str, list[Json]],
+    ) -> None:
+        job_type = {"processingType": "BATCH", "integration": kind[0], "jobType": kind[1]}
+        event = {
+            "eventType": event_type,
+            "eventTime": datetime.now(timezone.utc).isoformat(),
+            "producer": _PRODUCER,
+            "schemaURL": _EVENT_SCHEMA,
+            "run": {"runId": run_id, "facets": _stamped(run_facets)},
+            "job": {"namespace": self._namespace, "name": name, "facets": _stamped({"jobType": job_type})},
+            **datasets,
+        }
+        try:
+            self._send(json.dumps(event).encode())
+        except Exception:
+            log.exception("Rentgen failed while it sent a lineage event. The pipeline is not affected.")
+
+
+def parameters_facet(values: Mapping[str, object]) -> Json:
+    as_text = {
+        key: value if isinstance(value, str) else json.dumps(value, ensure_ascii=False) for key, value in values.items()
+    }
+    return {"parameters": [{"key": key, "value": value} for key, value in as_text.items()]}
+
+
+def error_facet(message: str) -> Json:
+    return {"message": message, "programmingLanguage": "python"}
+
+
+def partition_condition(partition: Mapping[str, object]) -> Json | None:
+    return {"type": "partition", "partitions": [{"dimensions": dict(partition)}]} if partition else None
+
+
+def checked_dataset(
+    name: tuple[str, str],
+    partition: Mapping[str, object],
+    side: str,
+    rows: int,
+    results: Sequence[RuleResult],
+    column_metrics: Mapping[str, Mapping[str, int]],
+) -> Json:
+    """`side` is input or output. The standard has the quality facets of an output only among its general facets."""
+    quality = {
+        "dataQualityAssertions": {"assertions": [_assertion(result) for result in results]},
+        "dataQualityMetrics": {"rowCount": rows, "columnMetrics": column_metrics},
+    }
+    condition = partition_condition(partition)
+    subset = {"subset": {f"{side}Condition": condition}} if condition else {}
+    if side == "input":
+        return {"namespace": name[0], "name": name[1], "inputFacets": _stamped({**quality, **subset})}
+    return {"namespace": name[0], "name": name[1], "facets": _stamped(quality), "outputFacets": _stamped(subset)}
+
+
+def _outcome(result: RuleResult) -> Json:
+    return {"name": result.name, "severity": result.severity, "expected": result.expected, "actual": result.actual}
+
+
+def _assertion(result: RuleResult) -> Json:
+    column = {"column": result.column} if result.column else {}
+    return {"assertion": result.assertion, "success": result.success, **column, **_outcome(result)}
+
+
+def _test(result: RuleResult) -> Json:
+    return {"type": result.assertion, "status": "pass" if result.success else "fail", **_outcome(result)}
+
+
+def _stamped(facets: Mapping[str, Json]) -> Json:
+    return {name: {"_producer": _PRODUCER, "_schemaURL": _schema_url(name), **body} for name, body in facets.items()}
+
+
+def _schema_url(facet: str) -> str:
+    if facet not in _SCHEMAS:
+        return f"{_SPEC}/2-0-2/OpenLineage.json#/$defs/RunFacet"
+    version, name = _SCHEMAS[facet]
+    return f"{_SPEC}/facets/{version}/{name}.json#/$defs/{name}"

@@ -1,0 +1,53 @@
+"""Where sources and sinks are."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from airflow_provider_rentgen.pipelines.steps import Read, Write
+
+_SCHEME = re.compile(r"[A-Za-z][\w+.-]+:/")
+_ESCAPED_BY_SPARK = re.compile(r"""[\x00-\x1f"#%'*/:=?\\\x7f{\[\]^]""")
+
+
+def base_path(step: Read | Write) -> str:
+    """The dataset's path. One that is relative starts from the working directory, whatever Spark's file system is."""
+    path = step.path or ""
+    return (
+        path.rstrip("/") if _SCHEME.match(path) or path.startswith("/") else f"file:{Path(path).expanduser().resolve()}"
+    )
+
+
+def partition_path(step: Read | Write) -> str:
+    folders = (f"{_escape(column)}={_escape(str(value))}" for column, value in step.partition.items())
+    return "/".join([base_path(step), *folders])
+
+
+def overlap(one: Read | Write, other: Read | Write) -> bool:
+    """Whether the two can touch the same rows."""
+    if one.table and other.table:
+        shared = one.partition.keys() & other.partition.keys()
+        same_part = all(one.partition[column] == other.partition[column] for column in shared)
+        return _table(one.table) == _table(other.table) and same_part
+    if one.table or other.table:
+        return False
+    return all(_may_match(*pair) for pair in zip(_segments(one), _segments(other), strict=False))
+
+
+def _escape(text: str) -> str:
+    return _ESCAPED_BY_SPARK.sub(lambda found: f"%{ord(found[0]):02X}", text)
+
+
+def _table(name: str) -> str:
+    return name.lower().removeprefix("spark_catalog.").removeprefix("default.")
+
+
+def _segments(step: Read | Write) -> list[str]:
+    return posixpath.normpath(partition_path(step).removeprefix("file:")).strip("/").split("/")
+
+
+def _may_match(one: str, other: str) -> bool:
+    return one == other or fnmatchcase(one, other) or fnmatchcase(other, one)

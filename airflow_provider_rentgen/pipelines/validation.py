@@ -1,0 +1,210 @@
+"""Finds the mistakes in a pipeline's steps before Spark starts.
+
+Columns are followed from step to step wherever the sources declare theirs.
+"""
+
+from __future__ import annotations
+
+import codecs
+import re
+from collections.abc import Iterable, Sequence
+from itertools import product
+
+from airflow_provider_rentgen.pipelines import expressions, locations, steps
+from airflow_provider_rentgen.pipelines.mistakes import DefinitionError, in_field, unknown, within
+
+Known = list[str] | None  # None until Spark has seen the source
+
+
+def validate(all_steps: Sequence[steps.Step]) -> None:
+    columns: dict[str, Known] = {}
+    for step in all_steps:
+        with within(f"step {step.name!r}"):
+            if step.name in columns:
+                raise in_field("name", "an earlier step has the same name.")
+            for field, name in zip(("input", "right"), step.inputs(), strict=False):
+                if name not in columns:
+                    raise in_field(field, unknown("earlier step", name, columns))
+            columns[step.name] = check_step(step, [columns[name] for name in step.inputs()])
+    _check_flow(all_steps)
+
+
+def check_step(step: steps.Step, inputs: Sequence[Known]) -> Known:
+    """Gives the columns that the step leaves."""
+    if isinstance(step, steps.Read):
+        return _check_read(step)
+    if not inputs:
+        raise in_field("input", "no step comes before this one. Start with a step of type read.")
+    if isinstance(step, steps.Join):
+        after = _check_join(step, *inputs)
+    else:
+        _check_fields(step, inputs[0])
+        after = _columns_after(step, inputs[0])
+    lowered = [name.lower() for name in after or ()]
+    if twice := next((name for name in lowered if lowered.count(name) > 1), None):
+        raise DefinitionError(f"it would leave two columns named {twice!r}. Rename one.")
+    return after
+
+
+def _check_flow(all_steps: Sequence[steps.Step]) -> None:
+    used = {name for step in all_steps for name in step.inputs()}
+    for step in all_steps:
+        if step.name not in used and not isinstance(step, steps.Write | steps.Check):
+            raise DefinitionError(
+                "nothing uses its rows. Name it as the `input` of a later step, or end with a write or a check.",
+                f"step {step.name!r}",
+            )
+    ends = [step for step in all_steps if isinstance(step, steps.Read | steps.Write)]
+    for sink, other in product(ends, ends):
+        if isinstance(sink, steps.Write) and sink is not other and locations.overlap(sink, other):
+            verb = "reads" if isinstance(other, steps.Read) else "writes"
+            raise DefinitionError(
+                f"it would replace what step {other.name!r} {verb}. Write to a place of its own.",
+                f"step {sink.name!r}",
+                f"field {'table' if sink.table else 'path'!r}",
+            )
+
+
+def _one_of(part: steps.Part, *fields: str) -> None:
+    if sum(bool(getattr(part, field)) for field in fields) != 1:
+        raise in_field(fields[0], f"give exactly one of {', '.join(fields[:-1])} and {fields[-1]}.")
+
+
+def _need(field: str, names: Iterable[str], known: Known) -> None:
+    lowered = {name.lower() for name in known or ()}
+    for name in names:
+        if known is not None and name.lower() not in lowered:
+            raise in_field(field, unknown("column", name, known))
+
+
+def _check_expression(field: str, text: str, known: Known) -> None:
+    with within(f"field {field!r}"):
+        used = expressions.columns_in(text)
+    _need(field, (parts[0] for parts in used), known)
+
+
+def _check_types(columns: dict[str, str]) -> None:
+    for name, text in columns.items():
+        with within(f"field 'columns.{name}'"):
+            expressions.check_type(text)
+
+
+def _check_location(step: steps.Read | steps.Write) -> None:
+    _one_of(step, "path", "table")
+    if step.table and not re.fullmatch(r"\w+(\.\w+){0,2}", step.table):
+        raise in_field("table", f"{step.table!r} is not a name such as sales or shop.sales.")
+    if step.path and not step.path.strip("/. ~"):
+        raise in_field("path", f"{step.path!r} names no file or folder of its own.")
+    if step.path and ".." in step.path.split("/") and isinstance(step, steps.Write):
+        raise in_field("path", "a sink replaces all that is at its path, so the path cannot hold '..'.")
+    for column, value in step.partition.items():
+        if value == "":
+            raise in_field("partition", f"{column!r} has no value.")
+    suffix = re.search(r"\.(csv|tsv|json)l?(\.gz)?$", step.path or "", re.IGNORECASE)
+    if suffix and step.format == "parquet":
+        raise in_field("format", f"it is parquet unless given, but the path ends in {suffix[0]}. Give csv or json.")
+
+
+def _check_read(step: steps.Read) -> Known:
+    _check_location(step)
+    _check_types(step.columns)
+    if step.path and step.format == "csv" and not step.columns:
+        raise in_field("columns", "a CSV file does not say what types it holds. List its columns, as `name: type`.")
+    try:
+        codecs.lookup(step.encoding)
+    except (LookupError, ValueError):
+        raise in_field("encoding", f"{step.encoding!r} is not one such as UTF-8, UTF-16 or windows-1252.") from None
+    return _with(list(step.columns), step.partition) if step.columns else None
+
+
+def _check_join(step: steps.Join, left: Known, right: Known) -> Known:
+    _one_of(step, "keys", "condition")
+    if step.right == step.input:
+        raise in_field("right", "it is also this step's input. Name the left side as `input`.")
+    _need("keys", step.keys, left)
+    _need("keys", step.keys, right)
+    both = None if left is None or right is None else left + right
+    sides = {str(step.input).lower(): left, step.right.lower(): right}
+    with within("field 'condition'"):
+        used = expressions.columns_in(step.condition) if step.condition else []
+    for first, *rest in used:
+        if rest and first.lower() in sides:
+            _need("condition", rest[:1], sides[first.lower()])
+        else:
+            _need("condition", [first], both)
+    if step.how == "anti":
+        return left
+    return None if left is None or right is None else [*left, *step.right_columns(left, right).values()]
+
+
+def _check_fields(part: steps.Part, known: Known) -> None:
+    """A field's name means the same in every step that has it."""
+    for field in ("column", "time", "keys", "by", "split_by", "rename"):
+        value = getattr(part, field, None) or []
+        _need(field, [value] if isinstance(value, str) else value, known)
+    _need("order_by", (steps.sort_key(text)[0] for text in getattr(part, "order_by", ())), known)
+    if condition := getattr(part, "condition", None):
+        _check_expression("condition", condition, known)
+    if pattern := getattr(part, "pattern", None):
+        with within("field 'pattern'"):
+            expressions.check_pattern(pattern)
+    if isinstance(part, steps.Derive | steps.Aggregate | steps.Window | steps.RollUp):
+        for name, text in part.columns.items():
+            _check_expression(f"columns.{name}", text, known)
+            known = _with(known, [name]) if isinstance(part, steps.Derive) else known
+    else:
+        _need("columns", getattr(part, "columns", ()), known)
+    _check_particulars(part, known)
+
+
+def _check_particulars(part: steps.Part, known: Known) -> None:
+    match part:
+        case steps.Write():
+            _check_location(part)
+        case steps.Cast():
+            _check_types(part.columns)
+        case steps.Filter() if not part.condition:
+            raise in_field("condition", "it is empty.")
+        case steps.FillMissing():
+            if not (part.values or part.statistics):
+                raise in_field("values", "give values, statistics or both.")
+            _need("values", part.values, known)
+            _need("statistics", part.statistics, known)
+        case steps.Validate():
+            _one_of(part, "format", "pattern")
+        case steps.Validity():
+            _one_of(part, "format", "pattern", "condition")
+            if not (part.column or part.condition):
+                raise in_field("column", "it is missing.")
+        case steps.Window() if part.last_rows and not part.order_by:
+            raise in_field("order_by", "last_rows needs an order.")
+        case steps.Check():
+            for number, rule in enumerate(part.rules, 1):
+                with within(f"rule {number}"):
+                    _check_fields(rule, known)
+
+
+def _columns_after(step: steps.Step, known: Known) -> Known:
+    match step:
+        case steps.Select():
+            kept = step.columns or known
+            _need("rename", step.rename, kept)
+            return None if kept is None else [step.new_name(name) for name in kept]
+        case steps.Derive() | steps.Window():
+            return _with(known, step.columns)
+        case steps.Validate(action="flag") | steps.Outliers(action="flag"):
+            return _with(known, [step.flag_column()])
+        case steps.Aggregate():
+            return [*step.by, *step.columns]
+        case steps.RollUp():
+            return [step.period, *step.by, *step.columns]
+        case steps.Summarize():
+            return [*step.by, *step.outputs()]
+    return known
+
+
+def _with(known: Known, added: Iterable[str]) -> Known:
+    if known is None:
+        return None
+    lowered = {name.lower() for name in known}
+    return known + [name for name in added if name.lower() not in lowered]

@@ -1,0 +1,89 @@
+"""Reads and writes the YAML of definitions."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import yaml
+
+from airflow_provider_rentgen.pipelines.mistakes import DefinitionError
+
+MAX_BYTES = 1_000_000
+MAX_VALUES = 100_000  # after aliases are expanded
+
+_NULL = "tag:yaml.org,2002:null"
+_MERGE = "tag:yaml.org,2002:merge"
+
+
+def parse(text: str | bytes) -> Any:
+    """Gives every value as the text that was typed: YAML's own typing would turn NO into false, and 010 into 8."""
+    if len(text) > MAX_BYTES:
+        raise DefinitionError(f"it is larger than {MAX_BYTES:,} bytes, the limit for a definition.")
+    try:
+        documents = [_Reader().read(node) for node in yaml.compose_all(text, yaml.SafeLoader)]
+    except yaml.MarkedYAMLError as error:
+        raise _syntax_error(error) from None
+    except yaml.reader.ReaderError as error:
+        raise DefinitionError(f"position {error.position} is not UTF-8 text. Save the file as UTF-8.") from None
+    except RecursionError:
+        raise DefinitionError("it is nested too deeply.") from None
+    filled = [document for document in documents if document is not None]
+    if len(filled) != 1:
+        raise DefinitionError(
+            "it holds several YAML documents. Give each pipeline a file." if filled else "it is empty."
+        )
+    return filled[0]
+
+
+def render(data: object) -> str:
+    return yaml.safe_dump(data, sort_keys=False, allow_unicode=True, width=120)
+
+
+class _Reader:
+    def __init__(self) -> None:
+        self.count = 0
+
+    def read(self, node: yaml.Node) -> Any:
+        self.count += 1
+        if self.count > MAX_VALUES:
+            raise DefinitionError(f"it holds more than {MAX_VALUES:,} values, the limit for a definition.")
+        if not node.tag.startswith("tag:yaml.org,2002:") or ":python/" in node.tag:
+            raise DefinitionError("a value that starts with ! needs quotes.", _line(node))
+        if isinstance(node, yaml.MappingNode):
+            return self._mapping(node)
+        if isinstance(node, yaml.SequenceNode):
+            return [self.read(item) for item in node.value]
+        return None if node.tag == _NULL else node.value
+
+    def _mapping(self, node: yaml.MappingNode) -> dict[str, Any]:
+        inherited: dict[str, Any] = {}
+        own: dict[str, Any] = {}
+        for key, item in node.value:
+            if not isinstance(key, yaml.ScalarNode):
+                raise DefinitionError("a value that starts with { or [ needs quotes.", _line(key))
+            value = self.read(item)
+            if key.tag == _MERGE:
+                for base in value if isinstance(value, list) else [value]:
+                    if not isinstance(base, dict):
+                        raise DefinitionError("<< takes mappings only.", _line(key))
+                    inherited = base | inherited
+            elif key.value in own:
+                raise DefinitionError(f"{key.value!r} is given twice. Remove one.", _line(key))
+            else:
+                own[key.value] = value
+        return inherited | own
+
+
+def _line(node: yaml.Node) -> str:
+    return f"line {node.start_mark.line + 1}"
+
+
+def _syntax_error(error: yaml.MarkedYAMLError) -> DefinitionError:
+    problem = error.problem or ""
+    advice = (
+        "Indent with spaces, not tabs."
+        if "'\\t'" in problem
+        else "Check the indentation, and put quotes around a value that holds YAML's punctuation."
+    )
+    places = [f"line {error.problem_mark.line + 1}"] if error.problem_mark else []
+    return DefinitionError(f"this is not valid YAML ({problem}). {advice}", *places)

@@ -12,6 +12,7 @@ from typing import Any
 from airflow import __version__ as airflow_version
 from airflow.plugins_manager import AirflowPlugin
 
+from airflow_provider_rentgen.authoring import listener
 from airflow_provider_rentgen.transport.preload import preload_if_configured
 
 _MAJOR = airflow_version.partition(".")[0]
@@ -30,6 +31,7 @@ def _from_host(major: str, name: str) -> Any:
 
 class RentgenPlugin(AirflowPlugin):
     name = "rentgen"
+    listeners = [listener]  # noqa: RUF012
 
     fastapi_apps = _from_host("3", "fastapi_apps")
     external_views = _from_host("3", "external_views")

@@ -12,7 +12,8 @@ from flask import Blueprint, Response, current_app, g, request
 from flask_appbuilder import BaseView, expose
 
 from airflow_provider_rentgen.errors import ForbiddenError
-from airflow_provider_rentgen.web.access import LoginError, Viewer
+from airflow_provider_rentgen.viewer import Viewer
+from airflow_provider_rentgen.web.access import LoginError
 from airflow_provider_rentgen.web.app import URL_PREFIX, Host, create_app
 
 # By name, as Airflow 3, which the types are checked against, has none of these.

@@ -16,7 +16,8 @@ from fastapi import HTTPException, Request
 from starlette.concurrency import run_in_threadpool
 
 from airflow_provider_rentgen.errors import ForbiddenError
-from airflow_provider_rentgen.web.access import LoginError, Viewer
+from airflow_provider_rentgen.viewer import Viewer
+from airflow_provider_rentgen.web.access import LoginError
 from airflow_provider_rentgen.web.app import URL_PREFIX, Host, create_app
 
 _TABS = {

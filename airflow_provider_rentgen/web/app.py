@@ -18,6 +18,7 @@ from airflow_provider_rentgen.errors import ForbiddenError, InputError, NotFound
 from airflow_provider_rentgen.store.database import Database
 from airflow_provider_rentgen.web import routes
 from airflow_provider_rentgen.web.access import Authenticate, LoginError, guard
+from airflow_provider_rentgen.web.connections import Connections
 from airflow_provider_rentgen.web.exchange import TooLargeError, reply
 
 URL_PREFIX = "/rentgen"
@@ -65,7 +66,7 @@ def create_app(host: Host) -> FastAPI:
     app = FastAPI(title="Rentgen for Airflow", version=__version__, openapi_url=None)
     app.state.airflow_major = host.airflow_major
     app.state.authenticate = host.authenticate
-    app.state.open_database = host.open_database
+    app.state.connections = Connections(host.open_database)
     for router in routers("router"):
         app.include_router(router, dependencies=[Depends(guard)])
     for router in routers("producer_router"):

@@ -21,7 +21,7 @@ class TooLargeError(InputError):
 
 
 def _database(request: Request) -> Iterator[Database]:
-    with request.app.state.open_database() as database:
+    with request.app.state.connections.lend() as database:
         yield database
 
 

@@ -10,7 +10,8 @@ from fastapi import FastAPI
 from fastapi.testclient import TestClient
 
 from airflow_provider_rentgen.store.database import Database
-from airflow_provider_rentgen.web.access import WRITE_HEADER, LoginError, Viewer
+from airflow_provider_rentgen.viewer import Viewer
+from airflow_provider_rentgen.web.access import WRITE_HEADER, LoginError
 from airflow_provider_rentgen.web.app import URL_PREFIX, Host, create_app
 
 

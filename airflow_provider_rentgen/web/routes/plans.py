@@ -1,0 +1,67 @@
+"""Plans for a question, with no incident stored."""
+
+from __future__ import annotations
+
+from typing import Annotated, Literal
+
+import msgspec
+from fastapi import APIRouter, Depends, Query, Response
+
+from airflow_provider_rentgen import connect
+from airflow_provider_rentgen.impact.plan import Plan, Question, instance_key
+from airflow_provider_rentgen.recovery.visibility import visible_plan
+from airflow_provider_rentgen.times import parse_time
+from airflow_provider_rentgen.web.access import ViewerDep
+from airflow_provider_rentgen.web.exchange import DatabaseDep, described, download, reply
+
+router = APIRouter(tags=["plans"])
+
+
+class Answer(Plan, kw_only=True):
+    """The plan's own JSON form, with the number of its steps that the viewer may not read."""
+
+    hidden_steps: int
+
+
+def _question(
+    dataset: Annotated[list[str], Query(max_length=1000, description="A full name, asset URI, alias or unique ending")],
+    since: Annotated[str, Query(description="ISO 8601, or relative such as 36h")],
+    until: Annotated[str, Query(description="Leave it out if the data is still bad")] = "",
+    column: Annotated[list[str] | None, Query(max_length=1000)] = None,
+    slice: Annotated[str, Query(description="The rows that were bad, such as ds = 2026-03-01")] = "",
+    rerun_writers: bool = False,
+) -> Question:
+    end = parse_time(until) if until.strip() else None
+    return Question(tuple(dataset), parse_time(since), end, tuple(column or ()), slice.strip() or None, rerun_writers)
+
+
+QuestionDep = Annotated[Question, Depends(_question)]
+
+
+@router.get("/api/plan", openapi_extra=described(gives=Answer))
+def plan(
+    database: DatabaseDep, viewer: ViewerDep, question: QuestionDep, format: Literal["json", "csv", "html"] = "json"
+) -> Response:
+    """Which task instances must rerun, in what order."""
+    from airflow_provider_rentgen.impact import export
+
+    whole = connect.planner(database).plan(question)
+    visible = visible_plan(whole, viewer)
+    if format == "json":
+        return reply(Answer(**msgspec.structs.asdict(visible), hidden_steps=len(whole.steps) - len(visible.steps)))
+    return download((export.as_csv if format == "csv" else export.as_html)(visible), f"plan.{format}", f"text/{format}")
+
+
+@router.get("/api/plan/why")
+def why(
+    database: DatabaseDep,
+    viewer: ViewerDep,
+    question: QuestionDep,
+    dag_id: str,
+    run_id: str,
+    task_id: str,
+    map_index: int = -1,
+) -> Response:
+    """Why a task instance is in the plan, or why it is not."""
+    viewer.require_read(dag_id)
+    return reply(connect.planner(database).explain(question, instance_key(dag_id, run_id, task_id, map_index)))

@@ -1,0 +1,185 @@
+// The form that declares an incident, or edits one.
+import {
+  Card, Combobox, ErrorNotice, PageHeader, Select, get, html, navigate, send, session, timeZone, useAction, useEffect,
+  useId, useMemo, useRef, useState, wallClock,
+} from "../shell/index.js";
+import { shortName } from "./words.js";
+import { fromField, toField } from "./zones.js";
+
+const HOUR_MS = 3_600_000;
+const RECENT = [["1 h", 1], ["6 h", 6], ["24 h", 24], ["3 days", 72], ["7 days", 168]];
+
+const hoursAgo = (hours) => new Date(Math.floor((Date.now() - hours * HOUR_MS) / 60_000) * 60_000).toISOString();
+const adding = (list, item) => (item && !list.includes(item) ? [...list, item] : list);
+
+/** A question's form in an address, and in the query of `api/plan`. */
+export function toQuery({ datasets, columns, since, until, slice, rerun_writers }) {
+  return { dataset: datasets, column: columns, since, until, slice, rerun_writers };
+}
+
+export function fromQuery(query) {
+  return {
+    datasets: query.getAll("dataset"),
+    columns: query.getAll("column"),
+    since: query.get("since"),
+    until: query.get("until"),
+    slice: query.get("slice"),
+    rerun_writers: query.get("rerun_writers") === "true",
+    title: query.get("title") ?? "",
+    notes: query.get("notes") ?? "",
+  };
+}
+
+async function searchDatasets(text, signal) {
+  if (!text) return [];
+  const { items } = await get("api/lineage/search", { q: text, type: "dataset", limit: 12 }, signal);
+  return items.map((node) => ({ label: node.name, hint: node.namespace, id: node.id }));
+}
+
+async function searchColumns(datasets, text, signal) {
+  const lists = await Promise.all(datasets.map((id) => get("api/lineage/dataset/columns", { id }, signal)));
+  const fitting = lists.flat().filter((column) => column.name.toLowerCase().includes(text.toLowerCase()));
+  return fitting.map((column) => ({ label: column.name, hint: column.type }));
+}
+
+function Chips({ items, show = (item) => item, onChange }) {
+  if (!items.length) return null;
+  return html`<div class="row">${items.map((item) => html`<span class="chip" title=${item}>${show(item)}
+    <button type="button" class="plain" aria-label="Remove ${show(item)}"
+      onClick=${() => onChange(items.filter((other) => other !== item))}>✕</button></span>`)}</div>`;
+}
+
+function Moment({ label, value, zone, widen, required, onChange, children }) {
+  const id = useId();
+  // What was typed stays as it is while it is incomplete, or stands in a gap between two offsets.
+  const typed = useRef({});
+  const text = typed.current.value === value && typed.current.zone === zone ? typed.current.text : toField(value, zone);
+  function onInput(event) {
+    typed.current = { text: event.target.value, zone, value: fromField(event.target.value, zone, widen) };
+    onChange(typed.current.value);
+  }
+  return html`<div class="field"><label for=${id}>${label}</label>
+    <input id=${id} type="datetime-local" step="any" min="1970-01-02T00:00" max="9999-01-01T00:00" required=${required}
+      value=${text} onInput=${onInput} />
+    <div class="row small muted">${children}</div></div>`;
+}
+
+function Window({ draft, change }) {
+  const [zone, setZone] = useState(timeZone);
+  const zones = useMemo(() => [...new Set([timeZone(), "UTC", ...Intl.supportedValuesOf("timeZone")])], []);
+  function moveTo(next) {
+    // People type the times first and then say which zone they meant.
+    const keep = (time, widen) => fromField(toField(time, zone), next, widen);
+    change({ since: keep(draft.since, Math.min), until: keep(draft.until, Math.max) });
+    setZone(next);
+  }
+  const utc = (time) => wallClock(time, "UTC").slice(0, 16);
+  return html`<div class="window">
+    <${Moment} label="Bad from" value=${draft.since} zone=${zone} widen=${Math.min} required onChange=${(since) => change({ since })}>
+      ${RECENT.map(([text, hours]) => html`<button type="button" class="plain" aria-label="${text} ago"
+        onClick=${() => change({ since: hoursAgo(hours) })}>${text}</button>`)} ago
+    <//>
+    <${Moment} label="Restored at" value=${draft.until} zone=${zone} widen=${Math.max} onChange=${(until) => change({ until })}>
+      ${draft.until
+        ? html`<button type="button" class="plain" onClick=${() => change({ until: null })}>It is still bad</button>`
+        : html`Empty: still bad. <button type="button" class="plain"
+            onClick=${() => change({ until: new Date().toISOString() })}>Restored just now</button>`}
+    <//>
+    <div class="field"><${Select} label="Time zone" value=${zone} options=${zones.map((name) => [name, name])} onChange=${moveTo} />
+      ${zone !== "UTC" && draft.since && html`<div class="small muted">
+        In UTC: ${utc(draft.since)}${draft.until && ` to ${utc(draft.until)}`}</div>`}
+    </div>
+  </div>`;
+}
+
+function Details({ draft, change, typing }) {
+  const id = useId();
+  const text = (key) => ({ value: draft[key] ?? "", onInput: (event) => change({ [key]: event.target.value }) });
+  const [open] = useState(Boolean(draft.columns.length || draft.slice || draft.notes || draft.title || draft.rerun_writers));
+  const addColumn = (name) => change({ columns: adding(draft.columns, name) });
+  return html`<details open=${open}><summary>Columns, rows, title and notes</summary>
+    <div class="columns">
+      <div class="field"><label for=${id}>Only these columns</label>
+        <${Combobox} id=${id} placeholder="All columns" search=${(words, signal) => searchColumns(draft.datasets, words, signal)}
+          onPick=${(option) => addColumn(option.label)} onText=${addColumn} onInput=${(words) => (typing.column = words.trim())} />
+        <${Chips} items=${draft.columns} onChange=${(columns) => change({ columns })} />
+      </div>
+      <label class="field"><span>Only these rows</span><input placeholder="All rows, or such as ds = 2026-03-01" ...${text("slice")} /></label>
+      <label class="field"><span>Title</span><input maxlength="200" placeholder="Named after the dataset" ...${text("title")} /></label>
+      <label class="field"><span>Notes</span><textarea rows="2" maxlength="20000" ...${text("notes")} /></label>
+      <label class="row"><input type="checkbox" checked=${draft.rerun_writers}
+        onChange=${(event) => change({ rerun_writers: event.target.checked })} />
+        First rerun the tasks that wrote the bad data</label>
+    </div>
+  </details>`;
+}
+
+/** `actions`: `[[label, async draft => …], …]`. The first is the main one, which Enter takes. */
+export function IncidentForm({ initial, actions, children }) {
+  const [draft, setDraft] = useState(() => {
+    const { datasets = [], columns = [], since, until, slice, rerun_writers = false, title = "", notes = "" } = initial;
+    const moment = (time) => (Number.isNaN(Date.parse(time)) ? null : time);
+    return { datasets, columns, since: moment(since) ?? hoursAgo(24), until: moment(until), slice, rerun_writers, title, notes };
+  });
+  const change = (changes) => setDraft((old) => ({ ...old, ...changes }));
+  // Text that is still in a search box counts, as people do not expect to have to pick it.
+  const typing = useRef({}).current;
+  const action = useAction();
+  const search = useRef();
+  const id = useId();
+  useEffect(() => void (draft.datasets.length || search.current.focus()), []);
+
+  const addDataset = (name) => change({ datasets: adding(draft.datasets, name) });
+  function takeMatch(name) {
+    const picked = draft.datasets.filter((other) => other.includes("/"));
+    search.current.value = "";
+    search.current.dispatchEvent(new Event("input"));
+    change({ datasets: adding(picked, name) });
+    action.run(async () => {});
+  }
+  function onSubmit(event) {
+    event.preventDefault();
+    const datasets = adding(draft.datasets, typing.dataset);
+    action.run(async () => {
+      if (!datasets.length) {
+        search.current.focus();
+        throw new Error("Name the dataset that was bad.");
+      }
+      const columns = adding(draft.columns, typing.column);
+      await actions[event.submitter?.value ?? 0][1]({ ...draft, datasets, columns, slice: draft.slice?.trim() || null });
+    });
+  }
+  return html`<form class="stack" onSubmit=${onSubmit}>
+    <div class="field"><label for=${id}>Bad dataset</label>
+      <${Combobox} id=${id} inputRef=${search} search=${searchDatasets} onText=${addDataset}
+        placeholder=${draft.datasets.length ? "Add another" : "Search tables, files and topics, such as raw.orders"}
+        onPick=${(option) => addDataset(`${option.hint}/${option.label}`)} onInput=${(words) => (typing.dataset = words.trim())} />
+      <${Chips} items=${draft.datasets} show=${shortName} onChange=${(datasets) => change({ datasets })} />
+    </div>
+    <${Window} draft=${draft} change=${change} />
+    <${Details} draft=${draft} change=${change} typing=${typing} />
+    <${ErrorNotice} error=${action.error} onMatch=${takeMatch} />
+    <div class="row">
+      ${actions.map(([label], index) => html`<button class=${index ? "" : "primary"} value=${index} disabled=${action.busy}>${label}</button>`)}
+      ${children}
+    </div>
+  </form>`;
+}
+
+export async function declare(draft) {
+  navigate(`/incidents/${(await send("POST", "api/incidents", draft)).id}`);
+}
+
+export function DeclareCard({ initial = {}, title }) {
+  const preview = async (draft) => navigate("/plan", toQuery(draft));
+  const actions = session.may_operate
+    ? [["Declare and show the plan", declare], ["Only preview", preview]]
+    : [["Show the plan", preview]];
+  return html`<${Card} title=${title}><${IncidentForm} initial=${initial} actions=${actions}>
+    <span class="muted">Nothing reruns until someone approves the plan.</span>
+  <//><//>`;
+}
+
+export function DeclarePage({ query }) {
+  return html`<${PageHeader} title="Declare an incident" /><${DeclareCard} key=${String(query)} initial=${fromQuery(query)} />`;
+}

@@ -1,0 +1,167 @@
+// One incident: its plan, the way to a recovery, and its history.
+import {
+  Badge, Card, Dialog, ErrorNotice, Link, Loaded, Notice, PageHeader, Table, Tabs, Time, html, plural, send, session,
+  setQuery, useAction, useApi, useEffect, useState,
+} from "../shell/index.js";
+import { Approval } from "./approval.js";
+import { IncidentForm, toQuery } from "./declare.js";
+import { Downloads, PlanView } from "./plan.js";
+import { DatasetLinks, INCIDENT_TONES, RecoveryBadge, Scope } from "./words.js";
+
+const NOTHING_LEFT_OUT = { keys: [], left_out: [], stay_wrong: [], datasets: [], hidden_steps: 0 };
+
+/** The steps that a person leaves out, with what the server says comes of it. Ids are those of one plan. */
+function useExclusion(path, preview) {
+  const [result, setResult] = useState(NOTHING_LEFT_OUT);
+  const action = useAction();
+  const choose = (keys) => action.run(async () => {
+    setResult(keys.length ? { keys, preview, ...(await send("POST", `${path}/exclusion`, { steps: keys })) } : NOTHING_LEFT_OUT);
+  });
+  useEffect(() => {
+    const known = new Set(preview?.plan.steps.map((step) => step.key));
+    if (preview && result.keys.length) choose(result.keys.filter((key) => known.has(key)));
+  }, [preview]);
+  const outdated = result.keys.length > 0 && result.preview !== preview;
+  return { ...result, choose, busy: action.busy || outdated, error: action.error };
+}
+
+function StaysWrong({ exclusion, children }) {
+  const { keys, left_out, stay_wrong, datasets, hidden_steps } = exclusion;
+  if (!keys.length) return null;
+  const dragged = left_out.length - keys.length;
+  return html`<${Notice} tone="warning" title="${plural(left_out.length, "step")} left out">
+    <ul>
+      ${dragged > 0 && html`<li>That includes ${plural(dragged, "step")} that would do harm without those you chose.</li>`}
+      ${stay_wrong.length > 0 && html`<li>${plural(stay_wrong.length, "other step")} will rerun on data that is still bad.</li>`}
+      ${hidden_steps > 0 && html`<li>It also touches ${plural(hidden_steps, "step")} that you may not read.</li>`}
+      <li>${datasets.length ? html`Will stay wrong: <${DatasetLinks} names=${datasets} />` : "No known dataset stays wrong."}</li>
+    </ul>${children}
+  <//>`;
+}
+
+function HistoryText({ entry }) {
+  const count = entry.steps.length + entry.hidden_steps;
+  return html`<div class="prose">${entry.text}</div>
+    ${count > 0 && html`<details class="small muted"><summary>${plural(count, "step")}</summary>
+      <div class="prose">${entry.steps.join("\n")}</div>
+      ${entry.hidden_steps > 0 && `${entry.hidden_steps} in DAGs that you may not read`}</details>`}`;
+}
+
+function History({ path, incident, change }) {
+  const history = useApi(`${path}/history`, {}, { every: 10_000 });
+  const [comment, setComment] = useState("");
+  const action = useAction();
+  useEffect(history.reload, [incident.updated_at]);
+  function onSubmit(event) {
+    event.preventDefault();
+    action.run(async () => (await change({ comment }), setComment(""), history.reload()));
+  }
+  const columns = [
+    ["When", (entry) => html`<${Time} value=${entry.at} seconds />`, "narrow"],
+    ["Who", (entry) => entry.actor, "narrow"],
+    ["What", (entry) => html`<${HistoryText} entry=${entry} />`],
+  ];
+  const recoveryColumns = [
+    ["Recovery", (recovery) => html`<${Link} to="/recoveries/${recovery.id}">Recovery ${recovery.id}<//>`],
+    ["Result", (recovery) => html`<${RecoveryBadge} recovery=${recovery} />`],
+    ["Approved", (recovery) => html`<${Time} value=${recovery.approved_at} /> by ${recovery.approved_by}`],
+    ["Finished", (recovery) => html`<${Time} value=${recovery.finished_at} />`],
+  ];
+  return html`
+    ${incident.recoveries.length > 0 && html`<${Card}><${Table} columns=${recoveryColumns} rows=${incident.recoveries} /><//>`}
+    <${Card}>
+      <${Loaded} state=${history}>${(entries) => html`<${Table} columns=${columns} rows=${entries} />`}<//>
+      ${session.may_operate && html`<form class="row" onSubmit=${onSubmit}>
+        <input class="grow" aria-label="Comment" placeholder="Add a comment" required maxlength="20000" value=${comment}
+          onInput=${(event) => setComment(event.target.value)} />
+        <button disabled=${action.busy}>Comment</button>
+      </form>`}
+      <${ErrorNotice} error=${action.error} />
+    <//>`;
+}
+
+function RecoveryNotice({ recovery }) {
+  return html`<${Notice} tone=${recovery.state === "clean" ? "success" : "info"}><div class="row">
+    <${RecoveryBadge} recovery=${recovery} />
+    <span>Recovery ${recovery.id} was approved by ${recovery.approved_by} <${Time} value=${recovery.approved_at} ago />.</span>
+    <${Link} to="/recoveries/${recovery.id}">${recovery.finished_at ? "See the result" : "Follow it"}<//>
+  </div><//>`;
+}
+
+function IncidentView({ path, incident, reload, query }) {
+  const section = query.get("section") ?? "plan";
+  const preview = useApi(`${path}/plan`);
+  const exclusion = useExclusion(path, preview.data);
+  const [dialog, setDialog] = useState();
+  const action = useAction();
+  const close = () => setDialog(undefined);
+  async function change(changes) {
+    await send("PATCH", path, changes);
+    reload();
+    if (!changes.comment) preview.reload();
+  }
+  const [newest] = incident.recoveries;
+  const isOpen = incident.status === "open";
+  const mayStart = session.may_operate && isOpen && (!newest || Boolean(newest.finished_at));
+  const start = () => action.run(async () => {
+    if (!incident.until) await change({ until: "now" });
+    setDialog("approve");
+  });
+  const setStatus = (status) => action.run(async () => (await change({ status }), close()));
+  const refusal = incident.until && !preview.loading && preview.data?.cannot_approve;
+  const startText = preview.data?.plan.steps.length === 0 ? "Prove it clean…" : "Rerun…";
+
+  return html`
+    <${PageHeader} subtitle=${html`<${Scope} of=${incident} />`}
+      title=${html`#${incident.id} ${incident.title} <${Badge} tone=${INCIDENT_TONES[incident.status]}>${incident.status}<//>`}>
+      ${session.may_operate && html`
+        <button onClick=${() => setDialog("edit")}>Edit</button>
+        <button onClick=${() => (isOpen ? setDialog("close") : setStatus("open"))}>${isOpen ? "Close…" : "Reopen"}</button>`}
+      <${Downloads} path="${path}/plan" report="${path}/report" />
+      ${mayStart && html`<button class="primary" disabled=${!preview.data || action.busy || Boolean(refusal)} onClick=${start}>
+        ${incident.until ? startText : `It is restored now. ${startText}`}</button>`}
+    <//>
+    ${incident.notes && html`<p class="prose">${incident.notes}</p>`}
+    ${!dialog && html`<${ErrorNotice} error=${action.error} />`}
+    ${newest && html`<${RecoveryNotice} recovery=${newest} />`}
+    ${mayStart && refusal && html`<${Notice} tone="warning">${refusal}<//>`}
+    <${Tabs} label="Incident" tabs=${[["plan", "Plan"], ["history", "History"]]} value=${section}
+      onChange=${(value) => setQuery({ section: value })} />
+    ${section === "history"
+      ? html`<${History} path=${path} incident=${incident} change=${change} />`
+      : html`<${Loaded} state=${preview} waiting="Working out what must rerun…">${({ plan, hidden_steps }) => html`
+          <${PlanView} plan=${plan} hidden=${hidden_steps} query=${query} why=${toQuery(incident)}
+            exclusion=${mayStart ? exclusion : undefined} onRefresh=${preview.reload} refreshing=${preview.loading}>
+            <${ErrorNotice} error=${exclusion.error} />
+            <${StaysWrong} exclusion=${exclusion}>
+              <div><button class="plain" onClick=${() => exclusion.choose([])}>Put all back</button></div>
+            <//>
+          <//>`}<//>`}
+    ${dialog === "approve" && html`<${Approval} path=${path} preview=${preview} exclusion=${exclusion} onClose=${close}>
+      <${StaysWrong} exclusion=${exclusion} />
+    <//>`}
+    ${dialog === "edit" && html`<${Dialog} title="Edit the incident" onClose=${close}>
+      <${IncidentForm} initial=${incident} actions=${[["Save", async (draft) => (await change(draft), close())]]}>
+        <button type="button" onClick=${close}>Cancel</button>
+      <//>
+    <//>`}
+    ${dialog === "close" && html`<${Dialog} title="Close the incident?" onClose=${close}>
+      <p>Closing reruns nothing, and releases the tasks that a sensor holds for this incident. A recovery that ends clean
+        closes it by itself.</p>
+      <${ErrorNotice} error=${action.error} />
+      <div class="row end">
+        <button onClick=${close}>Keep it open</button>
+        <button onClick=${() => setStatus("dismissed")}>Dismiss as a false alarm</button>
+        <button onClick=${() => setStatus("resolved")}>Mark as resolved</button>
+      </div>
+    <//>`}
+  `;
+}
+
+export function IncidentPage({ params, query }) {
+  const path = `api/incidents/${encodeURIComponent(params.id)}`;
+  const state = useApi(path, {}, { every: 10_000 });
+  return html`<${Loaded} state=${state}>
+    ${(incident) => html`<${IncidentView} path=${path} incident=${incident} reload=${state.reload} query=${query} />`}
+  <//>`;
+}

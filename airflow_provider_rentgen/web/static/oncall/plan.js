@@ -1,0 +1,164 @@
+// A plan: blind spots, summary, and its steps as a grid, a graph and lists. A recovery shows its progress in the same view.
+import {
+  Empty, Link, Notice, Select, Stat, Tabs, Time, formatDuration, formatNumber, html, plural, setQuery, useEffect, useMemo,
+  useState, withQuery,
+} from "../shell/index.js";
+import { Grid } from "./grid.js";
+import { BadData, Settled, StepList, Suspects, Why } from "./lists.js";
+import { Spread } from "./spread.js";
+import { StepDetails } from "./step.js";
+import { STEP_STATES, needsPerson } from "./words.js";
+
+const ADDRESS_PAUSE_MS = 300;
+
+/** `[label, step => its values]`, by the key in the address. */
+const FILTERS = {
+  certainty: ["Certainty", (step) => [step.certainty]],
+  priority: ["Priority", (step) => [step.priority ?? "none"]],
+  owner: ["Owner", (step) => step.owners],
+  dag: ["DAG", (step) => [step.dag_id ?? step.job.name]],
+};
+
+const distinct = (items, values) => [...new Set(items.flatMap(values))].sort();
+
+export function Downloads({ path, query, report }) {
+  const close = (event) => (event.currentTarget.open = false);
+  return html`<details class="menu" onKeyDown=${(event) => event.key === "Escape" && close(event)}
+    onFocusOut=${(event) => event.currentTarget.contains(event.relatedTarget) || close(event)}>
+    <summary>Export</summary>
+    <div>
+      ${report && html`<a href=${report} download>Incident report (HTML)</a>`}
+      ${["csv", "html", "json"].map((format) => html`<a href=${withQuery(path, { ...query, format })}
+        download="plan.${format}">Plan as ${format.toUpperCase()}</a>`)}
+    </div>
+  </details>`;
+}
+
+export function BlindSpots({ spots, title = "What this plan cannot know" }) {
+  if (!spots.length) return null;
+  return html`<${Notice} tone="warning" title=${title}><ul>${spots.map((spot) => html`<li>${spot.message}</li>`)}</ul><//>`;
+}
+
+function Summary({ plan, hidden }) {
+  const { steps } = plan;
+  const dags = distinct(steps, (step) => step.dag_id ?? []);
+  const outside = steps.filter((step) => !step.dag_id).length;
+  const certain = steps.filter((step) => step.certainty === "certain").length;
+  const owners = distinct([...steps, ...plan.consumers], (each) => each.owners);
+  const urgent = (priority) => [
+    ...distinct(steps, (step) => (step.own_priority?.toUpperCase() === priority ? (step.dag_id ?? step.job.name) : [])),
+    ...plan.consumers.filter((consumer) => consumer.priority?.toUpperCase() === priority).map((consumer) => consumer.job.name),
+  ];
+  const [p0, p1] = [urgent("P0"), urgent("P1")];
+  const waiting = steps.filter(needsPerson).length;
+  const waves = new Set(steps.map((step) => step.wave)).size;
+  const names = (list) => html`<span title=${list.join(", ")}>${list.join(", ") || "none"}</span>`;
+  return html`<div class="stats">
+    <${Stat} label="Task instances" value=${formatNumber(steps.length - outside)}>
+      ${formatNumber(certain)} certain${outside > 0 && `, ${outside} outside Airflow`}${hidden > 0 && `, ${formatNumber(hidden)} more hidden`}<//>
+    <${Stat} label="DAGs" value=${formatNumber(dags.length)}>${names(dags)}<//>
+    <${Stat} label="P0 affected" value=${p0.length} tone=${p0.length ? "danger" : ""}>${names(p0)}<//>
+    <${Stat} label="P1 affected" value=${p1.length} tone=${p1.length ? "warning" : ""}>${names(p1)}<//>
+    <${Stat} label="Owners" value=${owners.length}>${names(owners)}<//>
+    <${Stat} label="Estimated time" value=${formatDuration(plan.estimated_seconds)}>
+      ${plural(waves, "wave")}${waiting > 0 && `, ${formatNumber(waiting)} to confirm`}<//>
+  </div>`;
+}
+
+function useFilters(plan, query, progress) {
+  const filters = progress ? { state: ["State", (step) => [progress.get(step.id).state]], ...FILTERS } : FILTERS;
+  const chosen = Object.keys(filters).filter((key) => query.get(key));
+  const steps = useMemo(
+    () => plan.steps.filter((step) => chosen.every((key) => filters[key][1](step).includes(query.get(key)))),
+    [plan, query.get("state") && progress, ...Object.keys(filters).map((key) => query.get(key))],
+  );
+  const values = useMemo(() => Object.values(filters).map(([, of]) => distinct(plan.steps, of)), [plan, progress]);
+  const controls = Object.entries(filters).map(([key, [label]], index) => {
+    const value = query.get(key) ?? "";
+    const text = (each) => (key === "state" && STEP_STATES[each]?.[0]) || each;
+    const options = [...new Set(["", ...values[index], value])].map((each) => [each, each ? text(each) : "All"]);
+    return html`<${Select} label=${label} value=${value} options=${options} onChange=${(next) => setQuery({ [key]: next })} />`;
+  });
+  const clear = () => setQuery(Object.fromEntries(chosen.map((key) => [key, null])));
+  return { steps, controls, active: chosen.length > 0, clear };
+}
+
+function useSelection(query) {
+  const [key, select] = useState(query.get("step"));
+  useEffect(() => {
+    // Browsers ignore changes of address that come as fast as a held arrow key.
+    const timer = setTimeout(() => setQuery({ step: key }), ADDRESS_PAUSE_MS);
+    return () => clearTimeout(timer);
+  }, [key]);
+  return [key, select];
+}
+
+function Steps({ view, context, query }) {
+  const { plan, progress, exclusion } = context;
+  const { steps, controls, active, clear } = useFilters(plan, query, progress);
+  const [key, select] = useSelection(query);
+  const selected = context.byKey.get(key);
+  const View = { grid: Grid, spread: Spread, steps: StepList }[view];
+  const leaveOut = () => exclusion.choose([...new Set([...exclusion.keys, ...steps.map((step) => step.key)])]);
+  return html`
+    <div class="row filters">${controls}
+      ${active && html`<span class="muted" role="status">${formatNumber(steps.length)} of ${plural(plan.steps.length, "step")}</span>
+        <button class="plain" onClick=${clear}>Show all</button>
+        ${exclusion && steps.length > 0 && html`<button class="plain" disabled=${exclusion.busy} onClick=${leaveOut}>Leave these out</button>`}`}
+    </div>
+    <div class="with-details ${selected ? "open" : ""}" onKeyDown=${(event) => event.key === "Escape" && select(null)}>
+      ${steps.length
+        ? html`<${View} steps=${steps} context=${context} selected=${selected} onSelect=${select} />`
+        : html`<${Empty} title="No step fits these filters" />`}
+      ${selected && html`<${StepDetails} step=${selected} context=${context} onSelect=${select} />`}
+    </div>`;
+}
+
+function NoSteps({ plan, hidden }) {
+  if (hidden) return html`<${Empty} title="Every step is in a DAG that you may not read" />`;
+  return html`<${Empty} title=${plan.repaired.length ? "Nothing is left to rerun" : "No known run used the bad data"}>
+    ${plan.repaired.length
+      ? `${plural(plan.repaired.length, "task instance")} already succeeded on clean inputs.`
+      : html`If you expected some, check the window and its time zone, and that <${Link} to="/health">events are arriving<//>.`}
+  <//>`;
+}
+
+/**
+ * `why` is the question as a query, to ask about one task instance. `exclusion` lets a person leave steps out.
+ * `progress` maps ids to a recovery's steps, and `StepActions` draws the buttons of one.
+ */
+export function PlanView({ plan, hidden, query, why, exclusion, progress, StepActions, onRefresh, refreshing, children }) {
+  const index = useMemo(() => ({
+    byId: new Map(plan.steps.map((step) => [step.id, step])),
+    byKey: new Map(plan.steps.map((step) => [step.key, step])),
+    affected: new Map([...plan.repaired, ...plan.superseded, ...plan.steps].map((entry) => [entry.key, entry])),
+  }), [plan]);
+  const leftOut = useMemo(() => new Set(exclusion?.left_out), [exclusion?.left_out]);
+  const stayWrong = useMemo(() => new Set(exclusion?.stay_wrong), [exclusion?.stay_wrong]);
+  const context = { plan, ...index, exclusion, leftOut, stayWrong, progress, StepActions };
+  const summary = useMemo(() => html`<${Summary} plan=${plan} hidden=${hidden} />`, [plan, hidden]);
+
+  const counted = (text, count) => `${text} (${formatNumber(count)})`;
+  const lists = progress ? {} : {
+    data: [counted("Bad data", plan.stained.length + plan.consumers.length), BadData],
+    suspects: [counted("Suspects", plan.suspects.length), Suspects],
+    settled: [counted("No rerun needed", plan.repaired.length + plan.superseded.length), Settled],
+    why: ["Why or why not?", Why],
+  };
+  const tabs = [["grid", "Grid"], ["spread", "How it spread"], ["steps", "In order"], ...Object.entries(lists).map(([key, [text]]) => [key, text])];
+  const view = tabs.some(([key]) => key === query.get("view")) ? query.get("view") : "grid";
+  let body = html`<${NoSteps} plan=${plan} hidden=${hidden} />`;
+  if (lists[view]) body = html`<${lists[view][1]} plan=${plan} why=${why} />`;
+  else if (plan.steps.length) body = html`<${Steps} view=${view} context=${context} query=${query} />`;
+  return html`
+    <${BlindSpots} spots=${plan.blind_spots} />
+    ${!progress && summary}
+    ${children}
+    <section class="card plan">
+      <header><${Tabs} label="View" tabs=${tabs} value=${view} onChange=${(value) => setQuery({ view: value })} />
+        <span class="row muted small"><span>Planned <${Time} value=${plan.made_at} /></span>
+          ${onRefresh && html`<button class="plain" disabled=${refreshing} onClick=${onRefresh}>Plan again</button>`}</span>
+      </header>
+      ${body}
+    </section>`;
+}

@@ -1,0 +1,29 @@
+// The plan for a question, with no incident stored.
+import { ErrorNotice, Link, Loaded, PageHeader, html, session, setQuery, useAction, useApi } from "../shell/index.js";
+import { declare, fromQuery, toQuery } from "./declare.js";
+import { Downloads, PlanView } from "./plan.js";
+import { Scope } from "./words.js";
+
+export function QuestionPage({ query }) {
+  const asked = fromQuery(query);
+  const state = useApi("api/plan", toQuery(asked));
+  const action = useAction();
+  // The server's form of the question has full names and fixed times.
+  const question = toQuery(state.data?.question ?? asked);
+  function declareIt() {
+    const { confirmations, ...draft } = state.data.question;
+    action.run(() => declare(draft));
+  }
+  return html`
+    <${PageHeader} title="Rerun plan" subtitle=${state.data && html`<${Scope} of=${state.data.question} />`}>
+      <${Link} class="button" to="/declare" query=${question}>Edit<//>
+      ${state.data && html`<${Downloads} path="api/plan" query=${question} />`}
+      ${state.data && session.may_operate && html`<button class="primary" disabled=${action.busy} onClick=${declareIt}>Declare an incident</button>`}
+    <//>
+    <${ErrorNotice} error=${action.error} />
+    <${Loaded} state=${state} waiting="Working out what must rerun…"
+      onMatch=${(name) => setQuery({ dataset: [...asked.datasets.filter((other) => other.includes("/")), name] })}>
+      ${(plan) => html`<${PlanView} plan=${plan} hidden=${plan.hidden_steps} query=${query} why=${question} />`}
+    <//>
+  `;
+}

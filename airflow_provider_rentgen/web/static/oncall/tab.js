@@ -1,0 +1,76 @@
+// The tab on Airflow's DAG, run, task and task instance pages: what it read and wrote, and the incidents that touch it.
+import {
+  Badge, Card, Empty, ErrorNotice, Link, Loaded, Notice, Table, Time, formatNumber, html, plural, setQuery, useApi,
+} from "../shell/index.js";
+
+const PAGE_SIZE = 500;
+
+const fullName = (node) => `${node.namespace}/${node.name}`;
+const dataset = (node) => html`<${Link} to="/dataset" query=${{ name: node.id }} title=${fullName(node)}>${node.name}<//>`;
+const declare = (node, since) => html`<${Link} to="/declare" query=${{ dataset: fullName(node), since }} class="small">Declare…<//>`;
+
+function Incidents({ subject, noun }) {
+  const { data, error, reload } = useApi("api/incidents/touching", subject);
+  if (error) return html`<${ErrorNotice} error=${error} onRetry=${reload} />`;
+  if (!data) return html`<${Notice} tone="neutral">Checking the open incidents…<//>`;
+  if (!data.length) return html`<${Notice} tone="success">No open incident touches this ${noun}.<//>`;
+  return data.map(({ incident_id, title, steps, repaired }) => html`<${Notice} tone=${steps ? "danger" : "info"}>
+    <div><${Link} to="/incidents/${incident_id}" query=${{ dag: steps ? subject.dag_id : null }}><b>Incident #${incident_id}: ${title}</b><//></div>
+    <div>${steps > 0 && `${plural(steps, "task instance")} here must rerun. `}${repaired > 0 && `${formatNumber(repaired)} already repaired.`}</div>
+  <//>`);
+}
+
+function NoLineage({ noun }) {
+  return html`<${Empty} title="No reads or writes are known for this ${noun}">
+    It may not have run yet, or its operators report no datasets. <${Link} to="/health">See whether events are arriving<//>.
+  <//>`;
+}
+
+function ReadsAndWrites({ reads, writes, columns }) {
+  return html`<div class="columns">
+    <${Card} title="Read"><${Table} columns=${columns} rows=${reads} empty="Nothing known." /><//>
+    <${Card} title="Wrote"><${Table} columns=${columns} rows=${writes} empty="Nothing known." /><//>
+  </div>`;
+}
+
+function JobData({ subject, noun }) {
+  const state = useApi("api/lineage/airflow", subject);
+  if (state.error?.status === 404) return html`<${NoLineage} noun=${noun} />`;
+  const columns = [
+    ["Dataset", (use) => dataset(use.node)],
+    ["Last", (use) => html`<${Time} value=${use.last_at} ago />`],
+    ["", (use) => declare(use.node), "number"],
+  ];
+  return html`<${Loaded} state=${state}>${({ node, reads, writes }) => (reads.length || writes.length
+    ? html`<${ReadsAndWrites} reads=${reads} writes=${writes} columns=${columns} />
+        <div><${Link} class="button" to="/lineage" query=${{ start: node.id }}>Explore its lineage<//></div>`
+    : html`<${NoLineage} noun=${noun} />`)}<//>`;
+}
+
+function RunData({ subject, noun, offset }) {
+  const state = useApi("api/lineage/airflow/accesses", { ...subject, offset, limit: PAGE_SIZE });
+  if (state.error?.status === 404) return html`<${NoLineage} noun=${noun} />`;
+  const failed = (access) => (access.checks ?? []).filter((check) => !check.success).length;
+  const by = ({ run }) => `${run.task_id ?? run.name}${run.map_index >= 0 ? `[${run.map_index}]` : ""}${run.try_number ? `, try ${run.try_number}` : ""}`;
+  const columns = [
+    ["Dataset", (access) => html`${dataset(access.dataset)}${" "}
+      ${failed(access) > 0 && html`<${Badge} tone="danger">${plural(failed(access), "failed check")}<//>`}
+      <div class="muted small">${by(access)} · <${Time} value=${access.at} /></div>`],
+    ["Rows", (access) => (access.rows === undefined ? "–" : formatNumber(access.rows)), "number"],
+    ["", (access) => declare(access.dataset, access.run.started_at), "number"],
+  ];
+  return html`<${Loaded} state=${state}>${({ items, next_offset }) => (items.length
+    ? html`<${ReadsAndWrites} columns=${columns} reads=${items.filter((access) => !access.is_write)} writes=${items.filter((access) => access.is_write)} />
+        <div class="row">${offset > 0 && html`<button onClick=${() => setQuery({ offset: null })}>First page</button>`}
+          ${next_offset && html`<button onClick=${() => setQuery({ offset: next_offset })}>Next page</button>`}</div>`
+    : html`<${NoLineage} noun=${noun} />`)}<//>`;
+}
+
+export function TabPage({ query }) {
+  const [dag_id, run_id, task_id, index] = ["dag_id", "run_id", "task_id", "map_index"].map((key) => query.get(key));
+  // For a task that is not mapped, Airflow leaves "{MAP_INDEX}" in the address.
+  const subject = { dag_id, run_id, task_id, map_index: /^\d+$/.test(index) ? index : null };
+  const noun = task_id ? (run_id ? "task instance" : "task") : run_id ? "run" : "DAG";
+  return html`<${Incidents} subject=${subject} noun=${noun} />
+    <${run_id ? RunData : JobData} subject=${subject} noun=${noun} offset=${Number(query.get("offset"))} />`;
+}

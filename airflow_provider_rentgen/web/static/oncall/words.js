@@ -1,0 +1,90 @@
+// What states and names are called on every on-call page.
+import { AirflowLink, Badge, Link, Time, html, plural } from "../shell/index.js";
+
+export const INCIDENT_TONES = { open: "danger", resolved: "success", dismissed: "neutral" };
+
+/** `[text, tone]`. */
+export const RECOVERY_STATES = {
+  starting: ["Starting", "info"],
+  running: ["Running", "info"],
+  paused: ["Paused", "warning"],
+  proving: ["Checking the result", "info"],
+  clean: ["Clean", "success"],
+  incomplete: ["Something is left", "warning"],
+  unproven: ["Not proven", "warning"],
+  stale: ["Plan changed", "warning"],
+  cancelled: ["Cancelled", "neutral"],
+};
+
+/** `[text, tone, sign]`, the most pressing first. The sign is for those who cannot tell the colours apart. */
+export const STEP_STATES = {
+  failed: ["failed", "danger", "✕"],
+  stuck: ["stuck", "danger", "!"],
+  needs_person: ["needs a person", "warning", "?"],
+  running: ["running", "info", "▸"],
+  blocked: ["blocked", "warning", "–"],
+  waiting: ["waiting", "neutral", "·"],
+  cancelled: ["cancelled", "neutral", "/"],
+  skipped: ["skipped", "neutral", "»"],
+  excluded: ["left out", "neutral", "○"],
+  done: ["done", "success", "✓"],
+};
+
+export const HAZARDS = {
+  appends: "Appends rows",
+  input_replaced: "Input replaced since",
+  no_outputs: "No known outputs",
+  triggers_dags: "Triggers other DAGs",
+  never_rerun: "Author forbade reruns",
+  still_running: "Still running",
+  reads_own_output: "Reads its own output",
+};
+
+export const needsPerson = (step) => step.hazards.some((hazard) => hazard.needs_person);
+
+export function taskName(step) {
+  return step.dag_id ? `${step.task_id}${step.map_index >= 0 ? `[${step.map_index}]` : ""}` : step.job.name;
+}
+
+export const fullTaskName = (step) => (step.dag_id ? `${step.dag_id}.${taskName(step)}` : step.job.name);
+export const runName = (step) => step.run_id ?? step.external_run_id;
+
+/** A table's name without its server. The whole name is in the tooltip. */
+export const shortName = (name) => /^[^/]*\/\/[^/]*\/([^/]+\.[^/]+)$/.exec(name)?.[1] ?? name;
+
+export function RecoveryBadge({ recovery }) {
+  const [text, tone] = RECOVERY_STATES[recovery.state];
+  const waits = recovery.needs_attention && !recovery.finished_at;
+  return html`<${Badge} tone=${waits ? "warning" : tone}>${text}${waits && ", needs you"}<//>`;
+}
+
+export function StepBadge({ state }) {
+  return html`<${Badge} tone=${STEP_STATES[state][1]}>${STEP_STATES[state][0]}<//>`;
+}
+
+export function Certainty({ value }) {
+  return html`<${Badge} tone=${value === "certain" ? "info" : "neutral"}>${value}<//>`;
+}
+
+export function DatasetLink({ name }) {
+  return html`<${Link} to="/dataset" query=${{ name }} title=${name}>${shortName(name)}<//>`;
+}
+
+export function DatasetLinks({ names }) {
+  if (!names.length) return html`<span class="muted">none known</span>`;
+  return names.map((name, index) => html`${index > 0 && ", "}<${DatasetLink} name=${name} />`);
+}
+
+export function InstanceName({ step }) {
+  const name = fullTaskName(step);
+  return html`<div class="instance">${step.dag_id ? html`<${AirflowLink} to=${step}>${name}<//>` : name}
+    <div class="muted small">${runName(step)}</div></div>`;
+}
+
+/** An incident's or a question's datasets, columns and window, as a sentence. */
+export function Scope({ of }) {
+  const columns = of.columns?.length > 0 && ` (${plural(of.columns.length, "column")}: ${of.columns.join(", ")})`;
+  return html`<${DatasetLinks} names=${of.datasets} />${columns}${of.slice && ` where ${of.slice}`}
+    ${" bad from "}<${Time} value=${of.since} />
+    ${of.until ? html`${" to "}<${Time} value=${of.until} />` : ", and still bad"}`;
+}

@@ -2,6 +2,7 @@
 import { h, html, useLayoutEffect, useMemo, useRef } from "../shell/index.js";
 import { drawGraph } from "./drawing/graph.js";
 import { viewport } from "./drawing/viewport.js";
+import { ExportMenu } from "./export-menu.js";
 
 export function toElements(tree) {
   return Array.isArray(tree) ? h(tree[0], tree[1], ...tree.slice(2).map(toElements)) : tree;
@@ -50,8 +51,11 @@ export function Canvas({ drawing, label, selected, home, fitKey, onSelect, onOpe
  * `rows` are `[{id, label}]` inside a node, and the last two are `{label, title}` of a handle that calls `onExpand`.
  * `edges`: `[{source, target, dashed?, label?, title?}]`. Keep both arrays the same between renders, or it lays out again.
  */
-export function LayeredGraph({ nodes, edges, label = "Graph", ...rest }) {
+export function LayeredGraph({ nodes, edges, label = "Graph", exportAs, children, ...rest }) {
   const drawing = useMemo(() => drawGraph(nodes, edges), [nodes, edges]);
-  const home = (nodes.find((node) => node.start) ?? nodes[0])?.id;
-  return html`<${Canvas} drawing=${drawing} label=${label} home=${home} ...${rest} />`;
+  const home = (nodes.find((node) => node.start || node.rows?.some((row) => row.start)) ?? nodes[0])?.id;
+  return html`<${Canvas} drawing=${drawing} label=${label} home=${home} ...${rest}>
+    ${exportAs && html`<div class="corner"><${ExportMenu} title=${exportAs} draw=${() => drawing} data=${{ nodes, edges }} /></div>`}
+    ${children}
+  <//>`;
 }

@@ -158,6 +158,7 @@ export function layOut(shapes, edges) {
     routes: all.map((link) => ({
       edge: link.edge,
       loop: !link.left,
+      backward: Boolean(link.backward),
       points: link.left ? route(link) : [side(link.source), side(link.target)],
     })),
   };

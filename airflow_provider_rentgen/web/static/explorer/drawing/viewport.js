@@ -80,6 +80,17 @@ export function viewport(svg, on) {
     }
   }
 
+  /** Centres the next item, after the selected one, whose name has the text. Returns its id. */
+  function find(text) {
+    const matches = all(".item").filter((element) => element.getAttribute("aria-label").toLowerCase().includes(text.trim().toLowerCase()));
+    const next = matches[(matches.findIndex((element) => element.matches(".selected")) + 1) % matches.length];
+    if (!next) return undefined;
+    zoomBy(Math.max(1, READABLE_SCALE / zoomTransform(svg).k));
+    const [box, frame] = [rectangle(next), svg.getBoundingClientRect()];
+    panBy(frame.x + frame.width / 2 - box.x - box.width / 2, frame.y + frame.height / 2 - box.y - box.height / 2);
+    return next.dataset.id;
+  }
+
   function focus(element) {
     if (!element) return;
     element.setAttribute("tabindex", -1);
@@ -123,5 +134,5 @@ export function viewport(svg, on) {
     else return;
     event.preventDefault();
   });
-  return { fit, hold, reveal, trace, zoomBy };
+  return { find, fit, hold, reveal, trace, zoomBy };
 }

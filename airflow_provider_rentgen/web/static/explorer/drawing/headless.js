@@ -1,0 +1,10 @@
+// The entry point for lineage/export.py, which has no browser.
+import { asHtml, asSvg, SOURCES } from "./files.js";
+import { drawGraph } from "./graph.js";
+import { caption, present } from "./present.js";
+
+globalThis.SOURCES = SOURCES;
+globalThis.write = (format, graph, sources) => {
+  const { nodes, edges } = present(graph);
+  return { html: asHtml, svg: asSvg }[format](drawGraph(nodes, edges), caption(graph), sources);
+};

@@ -1,0 +1,98 @@
+// Says how the nodes and edges of a lineage answer look.
+
+const KINDS = { dag: "DAG", application: "Application", operation: "Operation", task: "Task" };
+const RELATIONS = { precedes: "runs before", triggers: "triggers", awaited_by: "is awaited by" };
+const STATE_TONES = { success: "success", failed: "danger", aborted: "warning", running: "info" };
+export const GRAINS = { dataset: "Datasets", dag: "DAGs", task: "Tasks", run: "Runs", operation: "Operations", column: "Columns" };
+
+// Python's JavaScript engine has no Intl.
+export const grouped = (number) => String(number).replace(/\B(?=(\d{3})+$)/g, ",");
+export const inUtc = (time) => `${new Date(time).toISOString().slice(0, 16).replace("T", " ")} UTC`;
+
+export const stateTone = (state) => STATE_TONES[state];
+export const fullName = ({ namespace, name }) => (namespace ? `${namespace}/${name}` : name);
+
+export function kindOf(node) {
+  const kind = node.kind ?? node.type;
+  const word = KINDS[kind] ?? kind[0].toUpperCase() + kind.slice(1);
+  return node.type === "run" && kind !== "operation" ? `${word} run` : word;
+}
+
+export function shortName(node) {
+  const name = node.kind === "task" && node.task_id ? node.task_id : node.name;
+  return node.kind === "task" && node.map_index >= 0 ? `${name} [${node.map_index}]` : name;
+}
+
+/** What tells a node from others of the same short name. */
+export function placeOf(node) {
+  if (node.type === "column") return node.dataset_name;
+  if (node.type === "dataset") return node.namespace;
+  if (node.kind === "task" && node.dag_id) return node.dag_id;
+  return node.task_id ? `${node.dag_id}.${node.task_id}` : node.namespace;
+}
+
+function presentNode(node, formatTime) {
+  const look = { label: shortName(node), kind: node.kind ?? node.type, sublabel: placeOf(node), badge: node.priority };
+  const time = node.started_at ?? node.ended_at;
+  if (node.type === "run") {
+    const facts = [time && formatTime(time), node.try_number > 1 && `try ${node.try_number}`, node.state !== "success" && node.state];
+    Object.assign(look, { sublabel: facts.filter(Boolean).join(" · "), tone: stateTone(node.state) });
+  } else if (node.type === "job" && node.kind !== "task") look.sublabel = [kindOf(node), node.kind !== "dag" && look.sublabel].filter(Boolean).join(" · ");
+  return {
+    ...look,
+    badgeTone: { P0: "danger", P1: "warning" }[node.priority?.toUpperCase()],
+    title: [`${kindOf(node)} ${node.name}`, node.namespace, node.dag_run_id, node.state, node.owners?.join(", ")].filter(Boolean).join("\n"),
+  };
+}
+
+export function describeEdge(edge) {
+  return [
+    RELATIONS[edge.kind],
+    edge.transformations?.join(", ").toLowerCase().replaceAll("/", ": ").replaceAll("_", " "),
+    edge.via?.length && `through ${edge.via.slice(0, 5).join(", ")}${edge.via.length > 5 ? ` and ${edge.via.length - 5} more` : ""}`,
+    edge.rows !== undefined && `${grouped(edge.rows)} ${edge.rows === 1 ? "row" : "rows"}`,
+    edge.declared && "declared, not seen in a run",
+    edge.restricted && "through a DAG that you may not read",
+  ].filter(Boolean).join(" · ");
+}
+
+/**
+ * The props of `LayeredGraph` for a graph. Columns become rows of their table. A node may be of the type `fold`, and
+ * `handles(node)` gives its `upstream` and `downstream` handles.
+ */
+export function present(graph, { formatTime = inUtc, handles = () => ({}) } = {}) {
+  const starts = new Set(graph.start);
+  const nodes = new Map();
+  for (const node of graph.nodes) {
+    const common = { id: node.id, start: starts.has(node.id), ...handles(node) };
+    if (node.type === "fold") nodes.set(node.id, { id: node.id, kind: "fold", label: node.name, sublabel: node.hint });
+    else if (node.type !== "column") nodes.set(node.id, { ...common, ...presentNode(node, formatTime) });
+    else {
+      const table = nodes.get(node.dataset) ?? { id: node.dataset, kind: "table", label: node.dataset_name, sublabel: node.namespace };
+      (table.rows ??= []).push({ ...common, label: node.name });
+      nodes.set(table.id, table);
+    }
+  }
+  const edges = graph.edges.map((edge) => ({
+    source: edge.source,
+    target: edge.target,
+    dashed: edge.kind === "indirect" || edge.kind in RELATIONS || edge.declared || edge.restricted,
+    label: edge.rows === undefined ? undefined : grouped(edge.rows),
+    title: describeEdge(edge),
+  }));
+  return { nodes: [...nodes.values()], edges };
+}
+
+export function describeWindow({ since, until }, formatTime = inUtc) {
+  if (since && until) return `${formatTime(since)} to ${formatTime(until)}`;
+  return since ? `since ${formatTime(since)}` : until ? `until ${formatTime(until)}` : "all time";
+}
+
+/** The heading of an export. */
+export function caption(graph) {
+  const starts = graph.nodes.filter((node) => graph.start.includes(node.id));
+  const [first] = starts;
+  const name = first?.type === "column" ? [first.dataset_name, ...(starts.length > 1 ? [] : [first.name])].join(".") : first?.name;
+  const parts = [GRAINS[graph.grain], describeWindow(graph), graph.next_offset && "only the nearest nodes"];
+  return { title: name ? `Lineage of ${name}` : "Lineage", subtitle: parts.filter(Boolean).join(" · ") };
+}

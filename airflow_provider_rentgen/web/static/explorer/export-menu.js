@@ -1,0 +1,46 @@
+// Saves a drawing as HTML or SVG, or its data as JSON.
+import { ErrorNotice, html, saveFile, useAction, useEffect, useRef } from "../shell/index.js";
+
+/** A button that opens a small panel, and closes it on Escape or on a click elsewhere. */
+export function Popover({ label, children }) {
+  const details = useRef();
+  useEffect(() => {
+    const close = (event) => {
+      if (event.key === "Escape" || (event.type === "click" && !event.composedPath().includes(details.current))) details.current.open = false;
+    };
+    const abort = new AbortController();
+    for (const type of ["click", "keydown"]) addEventListener(type, close, { signal: abort.signal });
+    return () => abort.abort();
+  }, []);
+  return html`<details ref=${details} class="popover"><summary>${label}</summary><div>${children}</div></details>`;
+}
+
+async function source(path) {
+  const response = await fetch(new URL(`drawing/${path}`, import.meta.url));
+  if (!response.ok) throw new Error(`The export failed: the server answered ${response.status}. Reload the page and try again.`);
+  return [path, await response.text()];
+}
+
+/** `draw()` gives the drawing, and `data` is what the JSON file holds. */
+export function ExportMenu({ title, subtitle, draw, data }) {
+  const action = useAction();
+  const name = title.toLowerCase().replace(/[^\p{L}\p{N}_]+/gu, "-").slice(0, 80).replace(/^-|-$/g, "") || "graph";
+  const picture = (writer) => async () => {
+    const files = await import("./drawing/files.js");
+    return files[writer](draw(), { title, subtitle }, Object.fromEntries(await Promise.all(files.SOURCES.map(source))));
+  };
+  const formats = [
+    ["HTML", "One interactive file", "text/html", picture("asHtml")],
+    ["SVG", "A picture", "image/svg+xml", picture("asSvg")],
+    ["JSON", "The data", "application/json", async () => JSON.stringify(data, null, 2)],
+  ];
+  const save = (format, type, write) => ({ currentTarget }) => action.run(async () => {
+    saveFile(`${name}.${format.toLowerCase()}`, await write(), type);
+    currentTarget.closest("details").open = false;
+  });
+  return html`<${Popover} label="Export">
+    ${formats.map(([format, hint, type, write]) => html`<button type="button" onClick=${save(format, type, write)}>
+      ${format} <span class="muted small">${hint}</span></button>`)}
+    <${ErrorNotice} error=${action.error} />
+  <//>`;
+}

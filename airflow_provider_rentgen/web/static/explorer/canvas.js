@@ -1,12 +1,9 @@
 // A drawing on the page, with its zoom buttons. `LayeredGraph` is the one that other areas use.
-import { h, html, useLayoutEffect, useMemo, useRef } from "../shell/index.js";
+import { html, useLayoutEffect, useMemo, useRef } from "../shell/index.js";
 import { drawGraph } from "./drawing/graph.js";
 import { viewport } from "./drawing/viewport.js";
+import { toElements } from "./elements.js";
 import { ExportMenu } from "./export-menu.js";
-
-export function toElements(tree) {
-  return Array.isArray(tree) ? h(tree[0], tree[1], ...tree.slice(2).map(toElements)) : tree;
-}
 
 /** The view is fitted anew, around the item `home`, when `fitKey` changes. Other redraws keep the last clicked item still. */
 export function Canvas({ drawing, label, selected, home, fitKey, onSelect, onOpen, onExpand, height, controls, children }) {
@@ -52,7 +49,7 @@ export function Canvas({ drawing, label, selected, home, fitKey, onSelect, onOpe
  * `edges`: `[{source, target, dashed?, label?, title?}]`. Keep both arrays the same between renders, or it lays out again.
  */
 export function LayeredGraph({ nodes, edges, label = "Graph", exportAs, children, ...rest }) {
-  const drawing = useMemo(() => drawGraph(nodes, edges), [nodes, edges]);
+  const drawing = useMemo(() => drawGraph({ nodes, edges }), [nodes, edges]);
   const home = (nodes.find((node) => node.start || node.rows?.some((row) => row.start)) ?? nodes[0])?.id;
   return html`<${Canvas} drawing=${drawing} label=${label} home=${home} ...${rest}>
     ${exportAs && html`<div class="corner"><${ExportMenu} title=${exportAs} draw=${() => drawing} data=${{ nodes, edges }} /></div>`}

@@ -101,7 +101,7 @@ function drawEdge({ edge, points, loop }) {
 }
 
 /** Returns `{box: [x, y, width, height], tree}`. `LayeredGraph` describes the nodes and edges. */
-export function drawGraph(nodes, edges) {
+export function drawGraph({ nodes, edges }) {
   const { width, height, places, routes } = layOut(nodes.map(shape), edges);
   return {
     box: [-MARGIN, -MARGIN / 2, width + 2 * MARGIN, height + MARGIN],

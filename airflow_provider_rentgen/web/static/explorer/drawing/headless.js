@@ -4,7 +4,4 @@ import { drawGraph } from "./graph.js";
 import { caption, present } from "./present.js";
 
 globalThis.SOURCES = SOURCES;
-globalThis.write = (format, graph, sources) => {
-  const { nodes, edges } = present(graph);
-  return { html: asHtml, svg: asSvg }[format](drawGraph(nodes, edges), caption(graph), sources);
-};
+globalThis.write = (format, graph, sources) => ({ html: asHtml, svg: asSvg })[format](drawGraph(present(graph)), caption(graph), sources);

@@ -18,6 +18,9 @@ export function kindOf(node) {
   return node.type === "run" && kind !== "operation" ? `${word} run` : word;
 }
 
+/** The kind as it stands inside a sentence. */
+export const nounOf = (node) => kindOf(node).replace(/^[A-Z](?=[a-z])/, (letter) => letter.toLowerCase());
+
 export function shortName(node) {
   const name = node.kind === "task" && node.task_id ? node.task_id : node.name;
   return node.kind === "task" && node.map_index >= 0 ? `${name} [${node.map_index}]` : name;
@@ -94,5 +97,5 @@ export function caption(graph) {
   const [first] = starts;
   const name = first?.type === "column" ? [first.dataset_name, ...(starts.length > 1 ? [] : [first.name])].join(".") : first?.name;
   const parts = [GRAINS[graph.grain], describeWindow(graph), graph.next_offset && "only the nearest nodes"];
-  return { title: name ? `Lineage of ${name}` : "Lineage", subtitle: parts.filter(Boolean).join(" · ") };
+  return { name, title: name ? `Lineage of ${name}` : "Lineage", subtitle: parts.filter(Boolean).join(" · ") };
 }

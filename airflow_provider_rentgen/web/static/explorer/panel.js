@@ -1,0 +1,53 @@
+// What the explorer says about the selected node.
+import { html, Link, Loaded, Priority, session, Time, useApi } from "../shell/index.js";
+import { describeEdge, fullName, kindOf } from "./drawing/present.js";
+import { durationOf, Facts, InAirflow, NodeLink, pageOf, State } from "./nodes.js";
+
+const MOST_LISTED = 50;
+
+function Columns({ node, onTrace }) {
+  return html`<h3>Columns</h3><${Loaded} state=${useApi("api/lineage/dataset/columns", { id: node.id })}>${(columns) => columns.length
+    ? html`<ul>${columns.map(({ name, type }) => html`<li class="row spread">
+        <button type="button" class="plain" title="Trace this column" onClick=${() => onTrace(name)}>${name}</button>
+        <span class="muted small">${type}</span></li>`)}</ul>`
+    : html`<p class="muted">No schema was reported.</p>`}<//>`;
+}
+
+function Neighbours({ title, links }) {
+  return links.length > 0 && html`<h3>${title}</h3><ul>
+    ${links.slice(0, MOST_LISTED).map(([node, edge]) => html`<li>
+      <${NodeLink} node=${node}>${node.type === "column" ? `${node.dataset_name}.${node.name}` : undefined}<//>
+      <div class="muted small">${describeEdge(edge)}</div></li>`)}
+    ${links.length > MOST_LISTED && html`<li class="muted">and ${links.length - MOST_LISTED} more</li>`}
+  </ul>`;
+}
+
+export function Panel({ node, all, onClose, onStart, onTrace }) {
+  const links = (near, far) => all.edges.filter((edge) => edge[near] === node.id).map((edge) => [all.nodes.get(edge[far]), edge]);
+  const isData = node.type === "dataset" || node.type === "column";
+  const incident = { dataset: pageOf(node)[1].name, column: node.type === "column" && node.name };
+  return html`<aside class="card node-panel" aria-label="Selected node">
+    <header>
+      <span class="muted">${kindOf(node)} <${State} node=${node} /> <${Priority} value=${node.priority} /></span>
+      <button type="button" class="plain" aria-label="Close" onClick=${onClose}>✕</button>
+    </header>
+    <h2 title=${fullName(node)}>${node.name}</h2>
+    <${Facts} facts=${[
+      ["Dataset", node.dataset_name],
+      ["Namespace", node.namespace],
+      ["Owners", node.owners?.join(", ")],
+      ["DAG run", node.dag_run_id],
+      ["Started", node.started_at && html`<${Time} value=${node.started_at} seconds />`],
+      ["Duration", node.ended_at && durationOf(node)],
+    ]} />
+    <div class="row">
+      <${NodeLink} node=${node} class="button small">Details<//>
+      <button type="button" class="small" onClick=${onStart}>Start here</button>
+      <${InAirflow} node=${node} class="button small" />
+      ${isData && session.may_operate && html`<${Link} class="button small" to="/declare" query=${incident}>Declare an incident<//>`}
+    </div>
+    ${node.type === "dataset" && html`<${Columns} node=${node} onTrace=${onTrace} />`}
+    <${Neighbours} title="Comes from" links=${links("target", "source")} />
+    <${Neighbours} title="Goes to" links=${links("source", "target")} />
+  </aside>`;
+}

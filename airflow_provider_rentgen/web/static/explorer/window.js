@@ -1,0 +1,47 @@
+// The time window of a page, kept in its address as `since` and `until`.
+import { fromField, toField } from "../oncall/zones.js";
+import { Dialog, formatTime, html, Notice, Select, setQuery, timeZone, useState } from "../shell/index.js";
+import { describeWindow } from "./drawing/present.js";
+
+const SPANS = { "24h": "Last 24 hours", "7d": "Last 7 days", "30d": "Last 30 days", "90d": "Last 90 days" };
+
+export const windowOf = (query) => ({ since: query.get("since"), until: query.get("until") });
+
+const isMoment = (text) => /^\d{4}-/.test(text ?? "") && !Number.isNaN(Date.parse(text));
+
+function Range({ since, until, onClose, onChange }) {
+  const zone = timeZone();
+  const [problem, setProblem] = useState();
+  function apply(event) {
+    event.preventDefault();
+    const fields = event.target.elements;
+    const range = { since: fromField(fields.since.value, zone, Math.min), until: fromField(fields.until.value, zone, Math.max) };
+    if (range.until && range.since >= range.until) return setProblem("The window must end after it starts.");
+    onClose();
+    return onChange(range);
+  }
+  const field = (name, label, time) => html`<label class="field"><span>${label}</span>
+    <input name=${name} type="datetime-local" step="1" max="9999-01-01T00:00" defaultValue=${isMoment(time) ? toField(time, zone) : ""} /></label>`;
+  return html`<${Dialog} title="Choose a window" onClose=${onClose}><form class="stack" onSubmit=${apply}>
+    <div class="row">${field("since", "From", since)}${field("until", "To", until)}</div>
+    <p class="muted">Times are in ${zone}. An empty field leaves that end open.</p>
+    ${problem && html`<${Notice} tone="danger">${problem}<//>`}
+    <div class="row end"><button type="button" onClick=${onClose}>Cancel</button><button class="primary">Apply</button></div>
+  </form><//>`;
+}
+
+/** `unset` names what the page shows when no window is chosen. */
+export function WindowPicker({ query, unset = "All time", onChange = (window) => setQuery(window, { replace: false }) }) {
+  const [choosing, setChoosing] = useState(false);
+  const { since, until } = windowOf(query);
+  const own = until || (since && !Object.hasOwn(SPANS, since));
+  const options = [
+    ["", unset],
+    ...Object.entries(SPANS),
+    ...(own ? [["own", describeWindow({ since, until }, (time) => (isMoment(time) ? formatTime(time) : time))]] : []),
+    ["choose", "Choose…"],
+  ];
+  const pick = (value) => (value === "choose" ? setChoosing(true) : onChange({ since: value, until: null }));
+  return html`<${Select} label="Window" value=${choosing ? "choose" : own ? "own" : (since ?? "")} options=${options} onChange=${pick} />
+    ${choosing && html`<${Range} since=${since} until=${until} onClose=${() => setChoosing(false)} onChange=${onChange} />`}`;
+}

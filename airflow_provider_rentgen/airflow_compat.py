@@ -12,6 +12,9 @@ import airflow
 from airflow_provider_rentgen.deadline import Deadline
 from airflow_provider_rentgen.errors import UnavailableError
 
+if TYPE_CHECKING:
+    from airflow_provider_rentgen.recovery.scheduler import Scheduler
+
 AIRFLOW_3 = not airflow.__version__.startswith("2.")
 
 if TYPE_CHECKING or AIRFLOW_3:
@@ -34,6 +37,7 @@ __all__ = [
     "find_connection",
     "is_parsing_dag_file",
     "metrics",
+    "open_scheduler",
 ]
 
 
@@ -136,3 +140,14 @@ def is_parsing_dag_file() -> bool:
     module = "airflow.sdk.definitions._internal.contextmanager" if AIRFLOW_3 else "airflow.models.dag"
     context = getattr(sys.modules.get(module), "DagContext", None)
     return getattr(context, "current_autoregister_module_name", None) is not None
+
+
+def open_scheduler() -> Scheduler:
+    """How a recovery looks at task instances and clears them. Close it after use."""
+    if AIRFLOW_3:
+        from airflow_provider_rentgen.hooks.airflow_api import RentgenAirflowApiHook
+
+        return RentgenAirflowApiHook().get_conn()
+    from airflow_provider_rentgen.hooks.airflow_orm import AirflowOrm
+
+    return AirflowOrm()

@@ -10,6 +10,7 @@ from airflow_provider_rentgen.settings import SECTION, all_settings
 CONNECTION_TYPES = {
     "rentgen": "database.RentgenHook",
     "rentgen_kafka": "kafka.RentgenKafkaHook",
+    "rentgen_airflow_api": "airflow_api.RentgenAirflowApiHook",
 }
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import dataclass, field
 
 from airflow_provider_rentgen.errors import RentgenError
@@ -36,7 +37,7 @@ def is_due(database: Database) -> bool:
 @dataclass
 class Checker:
     incidents: Incidents
-    airflow: Scheduler
+    open_airflow: Callable[[], Scheduler]
     drain: Callable[[], object]  # stores all events sent so far, or raises
     patience: Patience = field(default_factory=Patience)
 
@@ -118,11 +119,12 @@ class Checker:
     def _is_still_changing(self, plan: Plan, approved: Plan) -> bool:
         """Reruns trigger runs of their own, and the last of those may yet replace what an earlier one spoiled."""
         known = {step.key for step in approved.steps}
-        return any(
-            run.run_id not in holds.held_runs(self.database, dag_id)
-            for dag_id in {step.dag_id for step in plan.steps if step.dag_id and step.key not in known}
-            for run in self.airflow.active_runs(dag_id)
-        )
+        dag_ids = {step.dag_id for step in plan.steps if step.dag_id and step.key not in known}
+        with closing(self.open_airflow()) as airflow:
+            return any(
+                {run.run_id for run in airflow.active_runs(dag_id)} - holds.held_runs(self.database, dag_id).keys()
+                for dag_id in dag_ids
+            )
 
     def _later(self, recovery: RecoveryRow, problem: str | None) -> None:
         self.database.execute(

@@ -42,6 +42,10 @@ NEWS = {
 }
 
 
+def heartbeat(database: Database, problem: str | None) -> None:
+    database.execute(SQL["heartbeat"], problem=problem)
+
+
 class Layout:
     """An approved plan, with the look-ups that each tick needs."""
 
@@ -68,16 +72,16 @@ class Engine:
         self.patience = patience or Patience()
         self._layouts: dict[int, Layout] = {}
 
-    def tick(self) -> bool:
-        """Returns whether any recovery is at work. When several engines run, they take turns."""
+    def tick(self) -> None:
+        """When several engines run, they take turns."""
         if not self.database.value(SQL["take_turn"]):
-            return True
+            return
         try:
-            return self._tick()
+            self._tick()
         finally:
             self.database.execute(SQL["end_turn"])
 
-    def _tick(self) -> bool:
+    def _tick(self) -> None:
         recoveries = recoveries_at_work(self.database)
         self._layouts = {
             each.id: self._layouts.get(each.id) or Layout(approved_plan(self.database, each.id)) for each in recoveries
@@ -92,8 +96,7 @@ class Engine:
             wanted |= turn.dags_wanted()
             turn.finish()
         problem = next((turn.problem for turn in turns if turn.problem), None)
-        self.database.execute(SQL["heartbeat"], problem=problem)
-        return bool(recoveries)
+        heartbeat(self.database, problem)
 
 
 class Turn:

@@ -1,48 +1,58 @@
-"""The sensor's side: whether a task's inputs are stained, and which runs are being held."""
+"""The sensor's side: whether a task's inputs are bad, and which runs are being held."""
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 
 import msgspec
 
-from airflow_provider_rentgen.impact.plan import Plan
-from airflow_provider_rentgen.recovery.model import Incident
-from airflow_provider_rentgen.store.database import Database, queries
+from airflow_provider_rentgen.errors import NotFoundError
+from airflow_provider_rentgen.recovery.incidents import Incidents
+from airflow_provider_rentgen.recovery.progress import SQL
+from airflow_provider_rentgen.store.catalog import Catalog
+from airflow_provider_rentgen.store.database import Database
+from airflow_provider_rentgen.times import now
 
-SQL = queries("recovery")
+UsualInputs = Callable[[str, str], Iterable[str]]
 
 
-class Gate(msgspec.Struct, frozen=True):
+class Gate(msgspec.Struct, kw_only=True):
     """One instance of the sensor."""
 
     dag_id: str
     run_id: str
     task_id: str
-    map_index: int
+    map_index: int = -1
+    behind: list[str] = []  # the tasks that it holds
+    datasets: list[str] = []  # when given, the only ones to watch
+    inlets: list[str] = []  # of the tasks behind it
 
 
-def bad_inputs(plans: Iterable[tuple[Incident, Plan]], inputs: Collection[str]) -> dict[int, list[str]]:
-    """The inputs that are bad now, by incident."""
-    found = {}
-    for incident, plan in plans:
-        bad = {dataset.name for dataset in plan.stained if dataset.until is None}
-        if incident.until is None or incident.until > plan.made_at:
-            bad.update(plan.question.datasets)
-        if names := sorted(bad.intersection(inputs)):
-            found[incident.id] = names
-    return found
+def update(
+    incidents: Incidents, gate: Gate, usual_inputs: UsualInputs, drain: Callable[[], object] | None = None
+) -> dict[int, list[str]]:
+    """Why the gate must stay shut, as the bad inputs by incident, and keep a note that it is.
 
-
-def is_needed_by_recovery(database: Database, gate: Gate, downstream: Collection[str]) -> bool:
-    """Whether a recovery is waiting for the sensor or for a task behind it. To hold those would be a deadlock."""
-    task_ids = [gate.task_id, *downstream]
-    return bool(database.value(SQL["is_needed_by_recovery"], dag_id=gate.dag_id, run_id=gate.run_id, task_ids=task_ids))
-
-
-def set_held(database: Database, gate: Gate, held: bool) -> None:
-    database.execute(SQL["hold" if held else "release"], **msgspec.structs.asdict(gate))
+    With `drain`, the answer takes in every event so far: the task just upstream may have spread the damage.
+    """
+    database, fields = incidents.database, msgspec.structs.asdict(gate)
+    causes = {}
+    # To hold what a recovery is waiting for would be a deadlock.
+    if incidents.all("open") and not database.value(SQL["is_needed_by_recovery"], **fields):
+        if drain:
+            drain()
+        plans = incidents.open_plans(now() if drain else None)
+        inputs = _inputs(incidents.catalog(), gate, usual_inputs)
+        for incident, plan in plans:
+            bad = {dataset.name for dataset in plan.stained if dataset.until is None}
+            if incident.until is None or incident.until > now():
+                bad.update(plan.question.datasets)
+            if names := sorted(bad & inputs):
+                causes[incident.id] = names
+    database.execute(SQL["hold" if causes else "release"], **fields)
+    return causes
 
 
 def held_runs(database: Database, dag_id: str) -> dict[str, set[str]]:
@@ -51,3 +61,14 @@ def held_runs(database: Database, dag_id: str) -> dict[str, set[str]]:
     for run_id, task_id in database.rows(SQL["holds"], dag_id=dag_id):
         sensors[run_id].add(task_id)
     return dict(sensors)
+
+
+def _inputs(catalog: Catalog, gate: Gate, usual_inputs: UsualInputs) -> set[str]:
+    if gate.datasets:
+        return {catalog.find_dataset(name).full_name for name in gate.datasets}
+    inputs = {name for task_id in gate.behind for name in usual_inputs(gate.dag_id, task_id)}
+    for uri in gate.inlets:
+        # What no event has named cannot be part of an incident.
+        with suppress(NotFoundError):
+            inputs.add(catalog.find_dataset(uri).full_name)
+    return inputs

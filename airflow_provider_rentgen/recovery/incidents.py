@@ -170,13 +170,13 @@ class Incidents:
         except KeyError as error:
             raise NotFoundError(f"The plan has no step {error.args[0][:300]!r}. It may have changed.") from None
 
-    def open_incidents(self) -> list[Incident]:
-        return self._find(status="open")
+    def all(self, status: IncidentStatus | None = None) -> list[Incident]:
+        return self._find(status=status)
 
     def open_plans(self, made_after: datetime | None = None) -> list[tuple[Incident, Plan]]:
         """With every step. A plan is made again only if the stored one is too old, by default over a minute."""
         oldest = made_after or now() - KEPT_PLAN_AGE
-        return [(incident, self._kept_plan(incident, oldest)) for incident in self.open_incidents()]
+        return [(incident, self._kept_plan(incident, oldest)) for incident in self.all("open")]
 
     def touching(
         self, dag_id: str, run_id: str | None = None, task_id: str | None = None, map_index: int | None = None

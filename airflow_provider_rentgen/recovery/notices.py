@@ -18,6 +18,11 @@ class Notice(msgspec.Struct, kw_only=True):
     text: str
     owners: list[str]
 
+    @property
+    def message(self) -> str:
+        owners = f" Owners: {', '.join(self.owners)}." if self.owners else ""
+        return f"Incident {self.incident_id}, {self.title}: {self.text}{owners}"
+
 
 def send_all(database: Database, send: Callable[[Notice], list[str]]) -> None:
     """`send` returns the names of the notifiers that failed. After a crash, a notice may go out twice."""

@@ -67,3 +67,8 @@ class Scheduler(Protocol):
 
     def queue_run(self, dag_id: str, run_id: str) -> None:
         """Put a run back in the queue, and leave its task instances as they are."""
+
+    def check(self) -> None:
+        """Raise unless Airflow can be reached."""
+
+    def close(self) -> None: ...

@@ -79,7 +79,7 @@ WHERE NOT EXISTS (
 )
 
 -- name: hold
-INSERT INTO rentgen.hold VALUES (%(dag_id)s, %(run_id)s, %(task_id)s, %(map_index)s)
+INSERT INTO rentgen.hold (dag_id, run_id, task_id, map_index) VALUES (%(dag_id)s, %(run_id)s, %(task_id)s, %(map_index)s)
 ON CONFLICT (dag_id, run_id, task_id, map_index) DO UPDATE SET seen_at = now()
 
 -- name: release
@@ -95,9 +95,10 @@ SELECT run_id, task_id FROM rentgen.hold WHERE dag_id = %(dag_id)s
 SELECT count(*) FROM rentgen.hold WHERE seen_at > now() - interval '10 minutes'
 
 -- name: is_needed_by_recovery
+-- Whether a recovery is waiting for the sensor or for a task behind it. Keys are DAG/task/map index/run.
 SELECT EXISTS (
     SELECT FROM rentgen.recovery_step
     WHERE (claimed OR awaited)
-      AND split_part(key, '/', 1) = %(dag_id)s AND split_part(key, '/', 2) = ANY(%(task_ids)s)
+      AND split_part(key, '/', 1) = %(dag_id)s AND split_part(key, '/', 2) = ANY(%(behind)s::text[] || %(task_id)s::text)
       AND regexp_replace(key, '^([^/]*/){3}', '') = %(run_id)s
 )

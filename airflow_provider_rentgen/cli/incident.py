@@ -1,0 +1,269 @@
+"""`rentgen incident`"""
+
+from __future__ import annotations
+
+import argparse
+import shlex
+import sys
+import time
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any, get_args
+
+import msgspec
+
+from airflow_provider_rentgen import connect
+from airflow_provider_rentgen.cli.terminal import printable
+from airflow_provider_rentgen.errors import ConflictError, InputError
+from airflow_provider_rentgen.recovery.model import (
+    DEFAULT_CONCURRENCY,
+    Approval,
+    Change,
+    Draft,
+    Incident,
+    IncidentStatus,
+    Recovery,
+    RecoveryAction,
+    StepAction,
+)
+from airflow_provider_rentgen.recovery.recoveries import Recoveries
+from airflow_provider_rentgen.settings import whole_number
+from airflow_provider_rentgen.times import format_time
+
+Action = Callable[[Recoveries, argparse.Namespace], int]
+
+WATCH_SECONDS = 2
+STEERING = {
+    "pause": "clear nothing more until it is resumed",
+    "resume": "go on after a pause",
+    "cancel": "end the recovery; tries that are under way are left to end",
+    "confirm": "vouch for steps that wait for a person",
+    "retry": "clear failed steps again",
+    "skip": "go on without these steps",
+}
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.set_defaults(action=_list, status=None, format="table")
+    actions = parser.add_subparsers(title="actions", metavar="ACTION")
+
+    def add(name: str, action: Action, summary: str, *, takes_id: bool = True) -> argparse.ArgumentParser:
+        command = actions.add_parser(name, help=summary, description=summary)
+        command.set_defaults(action=action, name=name)
+        if takes_id:
+            command.add_argument("id", type=whole_number, metavar="INCIDENT", help="its number")
+        if name != "report":
+            command.add_argument("--format", choices=["table", "json"], default="table")
+        return command
+
+    add("list", _list, "all incidents, newest first", takes_id=False).add_argument(
+        "--status", choices=get_args(IncidentStatus)
+    )
+    add("suggest", _suggest, "failed quality checks and sharp changes in row counts", takes_id=False)
+    declare = add("declare", _declare, "say that data was bad", takes_id=False)
+    declare.add_argument("datasets", nargs="+", metavar="DATASET")
+    _add_fields(declare, since_required=True)
+    add("show", _show, "an incident and its history")
+    change = add("change", _change, "edit, comment on, resolve, dismiss or reopen an incident")
+    change.add_argument("--dataset", dest="datasets", action="append", default=argparse.SUPPRESS, metavar="DATASET")
+    _add_fields(change, since_required=False)
+    change.add_argument("--status", choices=get_args(IncidentStatus), default=argparse.SUPPRESS)
+    change.add_argument("--comment", default=argparse.SUPPRESS)
+    plan = add("plan", _plan, "what would be rerun, and the digest that approves it")
+    approve = add("approve", _approve, "start the recovery of a plan that you have reviewed")
+    approve.add_argument("--digest", required=True, help="as `rentgen incident plan` printed it")
+    approve.add_argument("--confirm", action="append", default=[], metavar="STEP", help="one that waits for a person")
+    approve.add_argument("--concurrency", type=whole_number, default=DEFAULT_CONCURRENCY)
+    approve.add_argument("--latest-version", action="store_true", help="of each DAG, not the one that its run used")
+    for command in (plan, approve):
+        command.add_argument("--exclude", action="append", default=[], metavar="STEP", help="a step's number or key")
+    for command in (approve, add("status", _status, "where the newest recovery stands")):
+        command.add_argument("--wait", action="store_true", help="until it ends or needs you; exit 0 only if clean")
+    for name, summary in STEERING.items():
+        command = add(name, _steer, summary)
+        if name in get_args(StepAction):
+            command.add_argument("steps", nargs="+", metavar="STEP", help="a step's number or key")
+    add("report", _report, "the whole story, as one HTML file").add_argument("-o", "--output", type=Path)
+
+
+def _add_fields(command: argparse.ArgumentParser, *, since_required: bool) -> None:
+    fields = command.add_argument_group("the incident", argument_default=argparse.SUPPRESS)
+    fields.add_argument("--since", required=since_required, metavar="TIME", help="ISO 8601, or a span such as 36h")
+    fields.add_argument("--until", metavar="TIME", help="when it was restored, such as now; blank while still bad")
+    fields.add_argument("--column", dest="columns", action="append", metavar="COLUMN")
+    fields.add_argument("--slice", help="such as 'ds = 2026-03-01', when only some rows were bad")
+    fields.add_argument("--rerun-writers", action=argparse.BooleanOptionalAction, help="start with what wrote it")
+    fields.add_argument("--title")
+    fields.add_argument("--notes")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    with connect.open_database() as database:
+        return int(arguments.action(connect.recoveries(database), arguments))
+
+
+def _list(recoveries: Recoveries, arguments: argparse.Namespace) -> int:
+    incidents = recoveries.incidents.all(arguments.status)
+    lines = [
+        f"{each.id:>4}  {each.status:<9}  {format_time(each.created_at)}  {each.title}"
+        + "".join(f"  (recovery {recovery.state})" for recovery in each.recoveries[:1])
+        for each in incidents
+    ]
+    return _say(arguments, incidents, lines or ["There are no incidents. `rentgen incident declare` adds one."])
+
+
+def _suggest(recoveries: Recoveries, arguments: argparse.Namespace) -> int:
+    found = recoveries.incidents.suggestions()
+    lines = []
+    for each in found:
+        until = ["--until", each.draft.until] if each.draft.until else []
+        command = shlex.join(
+            ["rentgen", "incident", "declare", "--since", each.draft.since, *until, "--", each.dataset]
+        )
+        lines += [f"{format_time(each.seen_at)}  {each.dataset}: {each.message}", f"    {command}"]
+    return _say(arguments, found, lines or ["No quality check has failed, and no row count has jumped, in 7 days."])
+
+
+def _declare(recoveries: Recoveries, arguments: argparse.Namespace) -> int:
+    incident = recoveries.incidents.declare(Draft(**_given(arguments, Draft)))
+    return _say(arguments, incident, [*_described(incident), "", f"Next: rentgen incident plan {incident.id}"])
+
+
+def _change(recoveries: Recoveries, arguments: argparse.Namespace) -> int:
+    given = _given(arguments, Change)
+    if not given:
+        raise InputError("Say what to change, such as --until now or --status resolved.")
+    incident = recoveries.incidents.change(arguments.id, Change(**given))
+    return _say(arguments, incident, _described(incident))
+
+
+def _show(recoveries: Recoveries, arguments: argparse.Namespace) -> int:
+    incident, history = recoveries.incidents.get(arguments.id), recoveries.incidents.history(arguments.id)
+    lines = [*_described(incident), ""]
+    for entry in history:
+        lines += [f"{format_time(entry.at)}  {entry.actor}: {entry.text}", *(f"    {label}" for label in entry.steps)]
+    return _say(arguments, {**msgspec.structs.asdict(incident), "history": history}, lines)
+
+
+def _plan(recoveries: Recoveries, arguments: argparse.Namespace) -> int:
+    from airflow_provider_rentgen.cli.plan_view import print_plan
+
+    preview = recoveries.incidents.preview(arguments.id)
+    keys = _keys(arguments.exclude, preview.plan.steps)
+    exclusion = recoveries.incidents.exclusion(arguments.id, keys) if keys else None
+    if arguments.format == "table":
+        print_plan(preview.plan)
+    lines = [""]
+    if exclusion:
+        lines += [
+            f"Left out: steps {_listed(exclusion.left_out)}.",
+            f"Would run on data that stays bad: steps {_listed(exclusion.stay_wrong)}.",
+            f"Would stay bad: {_listed(exclusion.datasets)}.",
+        ]
+    excluded = "".join(f" --exclude {step.id}" for step in preview.plan.steps if step.key in keys)
+    command = f"To run it: rentgen incident approve {arguments.id} --digest {preview.digest}{excluded}"
+    value = {**msgspec.structs.asdict(preview), "exclusion": exclusion}
+    return _say(arguments, value, [*lines, preview.cannot_approve or command])
+
+
+def _approve(recoveries: Recoveries, arguments: argparse.Namespace) -> int:
+    # Numbers are read against the plan as it is now. Should that not be the reviewed one, the digest differs.
+    steps = recoveries.incidents.preview(arguments.id).plan.steps if arguments.exclude or arguments.confirm else []
+    approval = Approval(
+        digest=arguments.digest.strip(),
+        excluded=_keys(arguments.exclude, steps),
+        confirmed=_keys(arguments.confirm, steps),
+        concurrency=arguments.concurrency,
+        latest_version=arguments.latest_version,
+    )
+    return _follow(recoveries, recoveries.approve(arguments.id, approval), arguments)
+
+
+def _status(recoveries: Recoveries, arguments: argparse.Namespace) -> int:
+    return _follow(recoveries, _newest(recoveries, arguments.id), arguments)
+
+
+def _steer(recoveries: Recoveries, arguments: argparse.Namespace) -> int:
+    recovery = _newest(recoveries, arguments.id)
+    if arguments.name in get_args(RecoveryAction):
+        recovery = recoveries.steer(recovery.id, arguments.name)
+    else:
+        recovery = recoveries.steer_steps(recovery.id, arguments.name, _keys(arguments.steps, recovery.steps))
+    return _say(arguments, recovery, _standing(recovery))
+
+
+def _report(recoveries: Recoveries, arguments: argparse.Namespace) -> int:
+    from airflow_provider_rentgen.recovery.report import as_html
+
+    page = as_html(recoveries, arguments.id).encode()
+    if arguments.output is None:
+        sys.stdout.buffer.write(page)
+        return 0
+    try:
+        arguments.output.write_bytes(page)
+    except OSError as error:
+        raise InputError(f"Cannot write {arguments.output}: {error.strerror}.") from error
+    return 0
+
+
+def _follow(recoveries: Recoveries, recovery: Recovery, arguments: argparse.Namespace) -> int:
+    said = None
+    while arguments.wait and recovery.finished_at is None and not recovery.needs_attention:
+        if (news := recovery.problem or recovery.message) != said:
+            print(printable(said := news), file=sys.stderr)
+        time.sleep(WATCH_SECONDS)
+        recovery = recoveries.get(recovery.id)
+    _say(arguments, recovery, _standing(recovery))
+    return int(arguments.wait and recovery.state != "clean")
+
+
+def _newest(recoveries: Recoveries, incident_id: int) -> Recovery:
+    for summary in recoveries.incidents.get(incident_id).recoveries:
+        return recoveries.get(summary.id)
+    raise ConflictError(f"Incident {incident_id} has no recovery yet. Run `rentgen incident plan {incident_id}`.")
+
+
+def _keys(typed: Iterable[str], steps: Iterable[Any]) -> list[str]:
+    by_number = {str(step.id): step.key for step in steps}
+    return [by_number.get(text.strip(), text) for text in typed]
+
+
+def _given(arguments: argparse.Namespace, kind: type[msgspec.Struct]) -> dict[str, Any]:
+    return {
+        name: value for name, value in vars(arguments).items() if name in kind.__struct_fields__ and value is not None
+    }
+
+
+def _described(incident: Incident) -> list[str]:
+    fields = {
+        "Datasets": ", ".join(incident.datasets),
+        "Columns": ", ".join(incident.columns),
+        "Rows": incident.slice,
+        "Since": format_time(incident.since),
+        "Until": format_time(incident.until) if incident.until else "still bad",
+        "Notes": incident.notes,
+    }
+    heading = f"Incident {incident.id} ({incident.status}): {incident.title}"
+    return [heading, *(f"  {name:<9} {value}" for name, value in fields.items() if value)]
+
+
+def _standing(recovery: Recovery) -> list[str]:
+    lines = [f"Recovery {recovery.id} ({recovery.state}): {recovery.message}", *filter(None, [recovery.problem])]
+    if recovery.proof:
+        lines += [f"Blind spot: {spot.message}" for spot in recovery.proof.blind_spots]
+    lines.append(", ".join(f"{count:,} {state.replace('_', ' ')}" for state, count in recovery.counts.items()))
+    for step in recovery.steps:
+        if step.state in ("running", "failed", "stuck", "needs_person") or (step.state == "waiting" and step.note):
+            lines.append(f"{step.id:>6}  {step.state.replace('_', ' '):<12}  {step.label}")
+            advice = f" ({' or '.join(step.actions)})" if step.actions else ""
+            lines += [f"{'':22}{step.note}{advice}"] if step.note else []
+    return lines
+
+
+def _listed(items: list[Any]) -> str:
+    return ", ".join(map(str, items)) or "none"
+
+
+def _say(arguments: argparse.Namespace, value: object, lines: Iterable[str]) -> int:
+    print(msgspec.json.encode(value).decode() if arguments.format == "json" else "\n".join(map(printable, lines)))
+    return 0

@@ -1,0 +1,222 @@
+"""A recovery's way into Airflow 3, whose tasks and triggers can reach it only through the REST API."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from datetime import datetime
+from typing import Any
+from urllib.parse import quote
+
+import httpx
+import msgspec
+
+from airflow_provider_rentgen.errors import InputError, RentgenError, UnavailableError
+from airflow_provider_rentgen.hooks.base import ConnectionHook
+from airflow_provider_rentgen.recovery.scheduler import DagState, RefusedError, RunState, TaskState
+from airflow_provider_rentgen.settings.recovery import API_CONN_ID
+
+TIMEOUT_SECONDS = 30
+PAGE_SIZE = 1000  # the server may give fewer
+
+
+class RentgenAirflowApiHook(ConnectionHook):
+    """Host is the API server's URL. Give a user's login and password, or a token as the password with no login."""
+
+    conn_name_attr = "conn_id"
+    default_conn_name = API_CONN_ID.default
+    conn_type = "rentgen_airflow_api"
+    hook_name = "Rentgen Airflow API"
+
+    def __init__(self, conn_id: str | None = None) -> None:
+        super().__init__(conn_id or API_CONN_ID.get())
+
+    @classmethod
+    def get_ui_field_behaviour(cls) -> dict[str, Any]:
+        return {
+            "hidden_fields": ["schema", "port", "extra"],
+            "relabeling": {"host": "API server URL", "password": "Password or token"},
+            "placeholders": {"host": "https://airflow.example.com"},
+        }
+
+    def get_conn(self) -> AirflowApi:
+        connection = self.require("Add it, with the API server's URL and a user who may clear task instances.")
+        host = (connection.host or "").strip().rstrip("/").removesuffix("/api/v2")
+        if "://" not in host:
+            # A connection given as a URI keeps its scheme as its type.
+            host = f"{'http' if 'http' in (connection.conn_type, connection.schema) else 'https'}://{host}"
+        try:
+            url = httpx.URL(host)
+            url = url.copy_with(port=connection.port or url.port)
+        except httpx.InvalidURL:
+            url = httpx.URL()
+        if not url.host or url.scheme not in ("http", "https") or not connection.password:
+            raise InputError(f"The connection {self.conn_id} needs the API server's URL as its host, and a password.")
+        return AirflowApi(url, connection.login, connection.password, self.conn_id)
+
+    def test_connection(self) -> tuple[bool, str]:
+        try:
+            with closing(self.get_conn()) as api:
+                api.check()
+        except RentgenError as error:
+            return False, str(error)
+        return True, "Airflow's API accepts these credentials."
+
+
+class _Instance(msgspec.Struct):
+    dag_run_id: str
+    task_id: str
+    map_index: int
+    state: str | None
+    try_number: int
+    start_date: datetime | None
+    end_date: datetime | None
+
+
+class AirflowApi:
+    """A `recovery.scheduler.Scheduler`."""
+
+    def __init__(self, url: httpx.URL, login: str | None, password: str, conn_id: str) -> None:
+        self._client = httpx.Client(base_url=url, timeout=TIMEOUT_SECONDS)
+        self._login, self._password, self._conn_id = login, password, conn_id
+        self._token = None if login else password
+        logging.getLogger("httpx").addFilter(_names_no_dag)
+
+    def close(self) -> None:
+        self._client.close()
+
+    def check(self) -> None:
+        if self._call("GET", "/dags", params={"limit": 1}) is None:
+            raise UnavailableError(f"No Airflow 3 API answers at the host of the connection {self._conn_id}.")
+
+    def dag(self, dag_id: str) -> DagState | None:
+        dag = self._call("GET", _path(dag_id))
+        if dag is None or dag["is_stale"]:
+            return None
+        return DagState(paused=dag["is_paused"], max_active_runs=dag["max_active_runs"])
+
+    def task_ids(self, dag_id: str) -> set[str]:
+        answer = self._call("GET", f"{_path(dag_id)}/tasks")
+        return {task["task_id"] for task in answer["tasks"]} if answer else set()
+
+    def run(self, dag_id: str, run_id: str) -> RunState | None:
+        run = self._call("GET", _path(dag_id, run_id))
+        return _run_state(run) if run else None
+
+    def active_runs(self, dag_id: str) -> list[RunState]:
+        return [
+            _run_state(run) for run in self._pages(f"{_path(dag_id)}/dagRuns", "dag_runs", state=["queued", "running"])
+        ]
+
+    def instances(self, dag_id: str, run_id: str, task_id: str | None = None) -> list[TaskState]:
+        return self._instances(_path(dag_id, run_id), **({"task_id": task_id} if task_id else {}))
+
+    def started_since(self, dag_id: str, task_id: str, since: datetime) -> list[TaskState]:
+        return self._instances(_path(dag_id, "~"), task_id=task_id, start_date_gte=since.isoformat())
+
+    def clear(self, dag_id: str, run_id: str, task_id: str, map_indexes: Sequence[int], *, latest: bool) -> None:
+        body = {
+            "dry_run": False,
+            "only_failed": False,
+            "reset_dag_runs": True,
+            "prevent_running_task": True,
+            "run_on_latest_version": latest,
+            "dag_run_id": run_id,
+            "task_ids": [[task_id, index] for index in map_indexes],
+        }
+        answer = self._call("POST", f"{_path(dag_id)}/clearTaskInstances", json=body)
+        # An unknown task gets 200 as well.
+        if not answer or not answer["total_entries"]:
+            raise RefusedError("Airflow found nothing to clear. Its run or its task may have been removed.")
+
+    def queue_run(self, dag_id: str, run_id: str) -> None:
+        self._call("PATCH", _path(dag_id, run_id), json={"state": "queued"})
+
+    def _instances(self, run_path: str, **filters: object) -> list[TaskState]:
+        found = msgspec.convert(
+            [*self._pages(f"{run_path}/taskInstances", "task_instances", **filters)], list[_Instance]
+        )
+        return [
+            TaskState(
+                run_id=each.dag_run_id,
+                task_id=each.task_id,
+                map_index=each.map_index,
+                state=each.state,
+                try_number=each.try_number,
+                started_at=each.start_date,
+                ended_at=each.end_date,
+            )
+            for each in found
+        ]
+
+    def _pages(self, path: str, name: str, **filters: object) -> Iterator[Any]:
+        # An instance gets a new id with each try, which would move it from page to page.
+        order = ["map_index", "id"] if name == "task_instances" else ["id"]
+        offset = 0
+        while page := self._call(
+            "GET", path, params={**filters, "order_by": order, "limit": PAGE_SIZE, "offset": offset}
+        ):
+            yield from page[name]
+            offset += len(page[name])
+            if not page[name] or offset >= page["total_entries"]:
+                return
+
+    def _call(self, method: str, path: str, **content: Any) -> Any:
+        """None for 404."""
+        for is_retry in (False, True):
+            self._token = self._token or self._log_in()
+            response = self._send(
+                method, f"/api/v2{path}", headers={"Authorization": f"Bearer {self._token}"}, **content
+            )
+            # A token that has expired or was signed with an old key gets either.
+            if response.status_code not in (401, 403) or is_retry or not self._login:
+                break
+            self._token = None
+        status = response.status_code
+        if status == 404:
+            return None
+        if status == 401:
+            raise UnavailableError(f"Airflow refused the credentials of the connection {self._conn_id}. Correct them.")
+        if status == 403:
+            raise RefusedError(f"The user of the connection {self._conn_id} lacks a right on its DAG. Grant it.")
+        if status in (400, 409, 422):
+            raise RefusedError(f"Airflow refused with status {status}. The API server's log says why.")
+        return self._json(response)
+
+    def _log_in(self) -> str:
+        response = self._send("POST", "/auth/token", json={"username": self._login, "password": self._password})
+        if response.status_code in (400, 401, 403):
+            raise UnavailableError(f"Airflow refused the login of the connection {self._conn_id}. Correct it.")
+        return str(self._json(response)["access_token"])
+
+    def _send(self, method: str, path: str, **content: Any) -> httpx.Response:
+        self._client.cookies.clear()
+        try:
+            return self._client.request(method, path, **content)
+        except httpx.HTTPError as error:
+            raise UnavailableError(
+                f"Airflow's API does not answer ({type(error).__name__}). "
+                f"Check the API server, and the host of the connection {self._conn_id}."
+            ) from None
+
+    def _json(self, response: httpx.Response) -> Any:
+        if not response.is_success or "json" not in response.headers.get("content-type", ""):
+            raise UnavailableError(
+                f"Airflow's API gave status {response.status_code} and no usable answer. "
+                f"Check the API server's log, and the host of the connection {self._conn_id}."
+            )
+        return response.json()
+
+
+def _names_no_dag(record: logging.LogRecord) -> bool:
+    """httpx logs each URL, and those who may read the recovery DAG's log may not read every DAG."""
+    return "/api/v2/dags/" not in record.getMessage()
+
+
+def _path(dag_id: str, run_id: str | None = None) -> str:
+    return f"/dags/{quote(dag_id, safe='')}" + (f"/dagRuns/{quote(run_id, safe='')}" if run_id else "")
+
+
+def _run_state(run: dict[str, Any]) -> RunState:
+    return RunState(run_id=run["dag_run_id"], state=run["state"], pinned=run["bundle_version"] is not None)

@@ -1,0 +1,95 @@
+"""The operators of the rentgen_recover DAG. They carry out stored approvals, and take nothing from their run."""
+
+from __future__ import annotations
+
+import copy
+import time
+from collections.abc import Callable, Mapping, Sequence
+from datetime import timedelta
+from typing import TYPE_CHECKING, Any, cast
+
+from airflow_provider_rentgen.airflow_compat import BaseOperator, Context, open_scheduler
+from airflow_provider_rentgen.errors import RentgenError
+from airflow_provider_rentgen.triggers.recovery import CheckTrigger, RerunTrigger
+
+if TYPE_CHECKING:
+    from airflow_provider_rentgen.recovery.notices import Notice
+
+Notifier = Callable[[Context], object]
+
+POLL_SECONDS = 1.0
+# A run then gives way to the next, so that logs stay small and a changed DAG file takes effect.
+RUN_LENGTH = timedelta(days=1)
+
+
+class RentgenRerunOperator(BaseOperator):
+    """Clears each approved step when its turn comes, from the triggerer."""
+
+    ui_color = "#d7ecf7"
+
+    def execute(self, context: Context, event: object = None) -> None:
+        if time.time() < _end_of_run(context):
+            self.defer(trigger=RerunTrigger(POLL_SECONDS, until=_end_of_run(context)), method_name="execute")
+
+
+class RentgenCheckOperator(BaseOperator):
+    """Checks a plan before its recovery starts, proves the result, and calls the notifiers. In between, it defers.
+
+    :param notifiers: called for all news. Their templates can use `rentgen.title`, `.text`, `.event`, `.owners`,
+        `.incident_id` and `.message`, which is one ready line.
+    :param owner_notifiers: by owner; called for the news that concerns that owner's steps.
+    """
+
+    ui_color = "#d7ecf7"
+
+    def __init__(
+        self,
+        *,
+        notifiers: Sequence[Notifier] = (),
+        owner_notifiers: Mapping[str, Notifier] | None = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.notifiers = notifiers
+        self.owner_notifiers = owner_notifiers or {}
+
+    def execute(self, context: Context, event: object = None) -> None:
+        if event:
+            try:
+                self._work(context)
+            except RentgenError as error:
+                self.log.warning("%s", error)
+        if time.time() < _end_of_run(context):
+            self.defer(trigger=CheckTrigger(POLL_SECONDS, until=_end_of_run(context)), method_name="execute")
+
+    def _work(self, context: Context) -> None:
+        # Imported here, as the DAG's file is parsed far more often than it runs.
+        from airflow_provider_rentgen import connect
+        from airflow_provider_rentgen.recovery import notices
+        from airflow_provider_rentgen.recovery.checks import Checker
+        from airflow_provider_rentgen.recovery.rerun import Patience
+        from airflow_provider_rentgen.settings.recovery import PROOF_WAIT_SECONDS
+        from airflow_provider_rentgen.sources import drain_sources
+
+        patience = Patience(events=timedelta(seconds=PROOF_WAIT_SECONDS.get()))
+        with connect.open_database() as database:
+            Checker(connect.incidents(database), open_scheduler, lambda: drain_sources(database), patience).check_all()
+            notices.send_all(database, lambda notice: self._notify(notice, context))
+
+    def _notify(self, notice: Notice, context: Context) -> list[str]:
+        chosen = [self.owner_notifiers[owner] for owner in notice.owners if owner in self.owner_notifiers]
+        failed = []
+        for notifier in {id(each): each for each in (*self.notifiers, *chosen)}.values():
+            try:
+                # A notifier renders its templates in place.
+                copy.copy(notifier)(cast(Context, {**context, "rentgen": notice}))
+            except Exception:
+                failed.append(getattr(notifier, "__name__", type(notifier).__name__))
+                self.log.exception("The notifier %s failed.", failed[-1])
+        return failed
+
+
+def _end_of_run(context: Context) -> float:
+    """The same for both tasks and all their tries, so that neither goes on alone."""
+    started_at = context["dag_run"].start_date
+    return (started_at.timestamp() if started_at else time.time()) + RUN_LENGTH.total_seconds()

@@ -18,13 +18,13 @@ from airflow_provider_rentgen.transport.preload import preload_if_configured
 _MAJOR = airflow_version.partition(".")[0]
 
 
-def _from_host(major: str, name: str) -> Any:
-    """A plugin attribute that `web/airflow<major>.py` builds on first use, and that is empty on other versions."""
+def _from_host(major: str, module: str, name: str) -> Any:
+    """A plugin attribute that a module of `web` builds on first use, and that is empty on other major versions."""
 
     def build(_plugin: object) -> Any:
         if major != _MAJOR:
             return []
-        return getattr(importlib.import_module(f"airflow_provider_rentgen.web.airflow{major}"), name)()
+        return getattr(importlib.import_module(f"airflow_provider_rentgen.web.{module}"), name)()
 
     return functools.cached_property(build)
 
@@ -33,10 +33,11 @@ class RentgenPlugin(AirflowPlugin):
     name = "rentgen"
     listeners = [listener]  # noqa: RUF012
 
-    fastapi_apps = _from_host("3", "fastapi_apps")
-    external_views = _from_host("3", "external_views")
-    appbuilder_views = _from_host("2", "appbuilder_views")
-    flask_blueprints = _from_host("2", "flask_blueprints")
+    fastapi_apps = _from_host("3", "airflow3", "fastapi_apps")
+    external_views = _from_host("3", "airflow3", "external_views")
+    appbuilder_views = _from_host("2", "airflow2", "appbuilder_views")
+    flask_blueprints = _from_host("2", "airflow2", "flask_blueprints")
+    global_operator_extra_links = _from_host("2", "airflow2_link", "global_operator_extra_links")
 
     @classmethod
     def on_load(cls, *args: Any, **kwargs: Any) -> None:

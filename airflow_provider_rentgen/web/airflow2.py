@@ -55,9 +55,14 @@ def appbuilder_views() -> list[dict[str, Any]]:
 
 def flask_blueprints() -> list[Blueprint]:
     blueprint = Blueprint("rentgen", __name__, template_folder="templates")
-    # The app's own guard stops cross-site writes, and producers and scripts have no form token to send.
-    blueprint.record_once(lambda state: state.app.extensions["csrf"].exempt(f"{__name__}.forward"))
+    blueprint.record(lambda state: _exempt_from_form_tokens(state.app))
     return [blueprint]
+
+
+def _exempt_from_form_tokens(app: Any) -> None:
+    """The app's own guard stops cross-site writes, and producers and scripts have no form token to send."""
+    if csrf := app.extensions.get("csrf"):  # commands such as `airflow users` build an app without it
+        csrf.exempt(f"{__name__}.forward")
 
 
 @functools.cache

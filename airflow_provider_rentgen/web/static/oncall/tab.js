@@ -1,6 +1,7 @@
 // The tab on Airflow's DAG, run, task and task instance pages: what it read and wrote, and the incidents that touch it.
 import {
-  Badge, Card, Empty, ErrorNotice, Link, Loaded, Notice, Table, Time, formatNumber, html, plural, setQuery, useApi,
+  AirflowLink, Badge, Card, Empty, ErrorNotice, Link, Loaded, Notice, PageHeader, Table, Time, formatNumber, html, isTab,
+  plural, setQuery, useApi,
 } from "../shell/index.js";
 
 const PAGE_SIZE = 500;
@@ -71,6 +72,8 @@ export function TabPage({ query }) {
   // For a task that is not mapped, Airflow leaves "{MAP_INDEX}" in the address.
   const subject = { dag_id, run_id, task_id, map_index: /^\d+$/.test(index) ? index : null };
   const noun = task_id ? (run_id ? "task instance" : "task") : run_id ? "run" : "DAG";
-  return html`<${Incidents} subject=${subject} noun=${noun} />
+  const path = [dag_id, task_id, run_id].filter(Boolean).join(" · ");
+  return html`${!isTab && html`<${PageHeader} title=${html`<${AirflowLink} to=${subject}>${path}<//>`} />`}
+    <${Incidents} subject=${subject} noun=${noun} />
     <${run_id ? RunData : JobData} subject=${subject} noun=${noun} offset=${Number(query.get("offset"))} />`;
 }

@@ -15,9 +15,22 @@ export function currentRoute() {
 /** A tab on one of Airflow's own pages, whose address is not ours to change. */
 export const isTab = currentRoute().path === "/tab";
 
-export function navigate(path, query, { replace } = {}) {
-  history[replace ? "replaceState" : "pushState"](null, "", href(path, query));
+const framed = host && !isTab;
+
+function show(hash) {
+  history.replaceState(null, "", hash);
   dispatchEvent(new HashChangeEvent("hashchange"));
+}
+
+/** Entries go in the history of Airflow's window. A frame's own are lost when Airflow draws it anew. */
+function go(hash, replace) {
+  const outer = framed ? host.history : history;
+  outer[replace ? "replaceState" : "pushState"](outer.state, "", framed ? framedUrl(hash) : hash);
+  show(hash);
+}
+
+export function navigate(path, query, { replace } = {}) {
+  go(href(path, query), replace);
 }
 
 /** Change some of the query's keys and keep the rest. By default this adds no entry to the history. */
@@ -45,10 +58,15 @@ export function match(pattern, path) {
 }
 
 export function mirrorAddress() {
-  if (!host || isTab) return;
-  const adopt = () => host.location.hash && host.location.hash !== location.hash && location.replace(host.location.hash);
+  if (!framed) return;
+  const adopt = () => (host.location.hash || "#/") !== (location.hash || "#/") && show(host.location.hash || "#/");
   if (!location.hash) adopt();
   host.addEventListener("hashchange", adopt);
   addEventListener("pagehide", () => host.removeEventListener("hashchange", adopt));
-  addEventListener("hashchange", () => host.history.replaceState(host.history.state, "", framedUrl()));
+  addEventListener("click", (event) => {
+    const hash = event.target.closest("a")?.getAttribute("href");
+    if (!hash?.startsWith("#") || event.defaultPrevented || event.metaKey || event.ctrlKey || event.shiftKey) return;
+    event.preventDefault();
+    go(hash, false);
+  });
 }

@@ -1,0 +1,232 @@
+"""The plugin in real Airflow web servers: every route as each kind of user, and the pages inside Airflow's own."""
+
+import itertools
+import re
+from contextlib import contextmanager
+
+import httpx
+import pytest
+from playwright.sync_api import expect
+
+from airflow_provider_rentgen import connect
+from airflow_provider_rentgen.events.model import job_id
+from airflow_provider_rentgen.recovery.model import Approval, Draft
+from airflow_provider_rentgen.sandbox.airflow import User
+from airflow_provider_rentgen.store.database import Database
+from airflow_provider_rentgen.web.access import WRITE_HEADER
+from airflow_provider_rentgen.web.app import routers
+from tests.support import story
+from tests.support.events import run_id
+from tests.support.pages import logged_in
+from tests.support.store import load
+
+pytestmark = pytest.mark.slow
+
+SERVERS = {"3-simple": (3, "simple"), "3-fab": (3, "fab"), "2-fab": (2, "fab")}
+WRITE = {WRITE_HEADER: "rentgen"}
+ORDERS_DAG = """
+from airflow.providers.common.compat.sdk import DAG, BaseOperator
+
+with DAG("orders", schedule=None):
+    BaseOperator(task_id="clean") >> BaseOperator(task_id="publish")
+"""
+
+# Values to try for a route's parameters. They name both what the user of one DAG may read and what they may not.
+NODES = [
+    "totals_eu",
+    "bonuses",
+    "orders.audit",
+    f"job:{job_id('airflow', 'payroll.pay_bonuses')}",
+    f"run:{run_id('payroll.pay_bonuses', 2, 1, None)}",
+    f"run:{run_id('landing.load', 2, 1, None)}",
+]
+SAMPLES = {
+    "path": ["main.js"],
+    "incident_id": [1],
+    "recovery_id": [1],
+    "letter_id": [1],
+    "action": ["pause", "skip"],
+    "id": NODES,
+    "start": NODES,
+    "nodeId": [f"dataset:{story.WAREHOUSE}:shop.public.totals_eu"],
+    "q": ["pay", "bonuses"],
+    "dag_id": ["orders", "payroll"],
+    "run_id": ["day2"],
+    "task_id": ["audit"],
+    "format": ["json", "csv", "html"],
+    "grain": ["task", "run", "column"],
+    "dataset": ["raw_orders"],
+    "since": [story.QUESTION["since"]],
+    "until": [story.QUESTION["until"]],
+}
+
+
+def parameters(dependant):
+    yield from (*dependant.path_params, *dependant.query_params)
+    for inner in dependant.dependencies:
+        yield from parameters(inner)
+
+
+def requests_to(route):
+    fields = {field.alias: field for field in parameters(route.dependant)}
+    unknown = [name for name, field in fields.items() if field.field_info.is_required() and name not in SAMPLES]
+    assert not unknown, f"{route.path} needs {unknown}: add values to SAMPLES"
+    names = [name for name in fields if name in SAMPLES]
+    for method, *values in itertools.product(route.methods, *(SAMPLES[name] for name in names)):
+        given = dict(zip(names, values, strict=True))
+        query = {name: value for name, value in given.items() if f"{{{name}}}" not in route.path_format}
+        yield method, str(httpx.URL("/rentgen" + route.path_format.format(**given), params=query))
+
+
+def all_routes(name="router"):
+    return [route for router in routers(name) for route in router.routes]
+
+
+def walk(client, *, every_sample):
+    for route in all_routes():
+        for method, url in itertools.islice(requests_to(route), None if every_sample else 1):
+            yield method, url, client.request(method, url, headers=WRITE, json=None if method == "GET" else {})
+
+
+def users_of(major, auth):
+    if auth == "simple":
+        return [User("viewer", "Viewer")]
+    to_enter = (("can_read", "Plugins"),) if major == 3 else (("can_read", "Rentgen"), ("menu_access", "Rentgen"))
+    one_dag = [
+        (action, name) for action in ("can_read", "can_edit") for name in ("DAG:orders", "Task Instances", "DAG Runs")
+    ]
+    return [
+        User("viewer", "Viewer", to_enter),
+        User("one_dag", "Public", (*to_enter, *one_dag, ("can_read", "Website"))),
+        User("no_rights", "Public"),
+    ]
+
+
+@pytest.fixture(scope="module", params=SERVERS)
+def airflow(request, make_airflow, new_database):
+    major, auth = SERVERS[request.param]
+    settings = {"fab.auth_rate_limited": "False"}
+    with (
+        new_database() as url,
+        make_airflow(major, auth=auth, users=users_of(major, auth), settings=settings) as airflow,
+    ):
+        with Database.connect(url) as database:
+            load(database, story.events())
+            incidents = connect.incidents(database)
+            incident = incidents.declare(Draft(**story.DRAFT))
+            approval = Approval(digest=incidents.preview(incident.id).digest, excluded=["payroll/pay_bonuses/-1/day3"])
+            connect.recoveries(database).approve(incident.id, approval)
+        airflow.use_rentgen(url)
+        airflow.start("web")
+        yield airflow
+
+
+@contextmanager
+def session(airflow, user):
+    """Airflow 2 hashes the password anew for each request with basic authentication, so there it is a cookie."""
+    with httpx.Client(base_url=airflow.url, timeout=120, trust_env=False) as client:
+        if user and airflow.major == 3:
+            client.headers["Authorization"] = airflow.client(user).headers["Authorization"]
+        elif user:
+            token = re.search(r'name="csrf_token"[^>]* value="([^"]+)"', client.get("/login/").text)[1]
+            client.post(
+                "/login/", data={"username": user, "password": airflow.users[user].password, "csrf_token": token}
+            )
+        yield client
+
+
+def test_every_route_needs_a_login(airflow):
+    with session(airflow, None) as client:
+        for route in all_routes() + all_routes("producer_router"):
+            method, url = next(requests_to(route))
+            for headers in (WRITE, {**WRITE, "Authorization": "Bearer wrong"}):
+                assert client.request(method, url, headers=headers).status_code == 401, url
+
+
+def test_a_viewer_reads_all_but_raw_events_and_writes_nothing(airflow):
+    with session(airflow, "viewer") as client:
+        for method, url, answer in walk(client, every_sample=airflow.auth == "simple"):
+            assert answer.status_code in ((200, 400, 403, 404) if method == "GET" else (403,)), (url, answer.text)
+            assert story.SECRET not in answer.text, url
+        assert client.get("/rentgen/api/session").json() == {
+            "name": "viewer",
+            "is_admin": False,
+            "may_operate": False,
+            "airflow_major": airflow.major,
+        }
+        assert client.get("/rentgen/api/incidents/1/plan").json()["hidden_steps"] == 0
+
+
+def test_a_user_of_one_dag_learns_nothing_of_another(airflow):
+    if airflow.auth == "simple":
+        pytest.skip("the simple auth manager has no rights by DAG")
+    with session(airflow, "one_dag") as client:
+        for _, url, answer in walk(client, every_sample=True):
+            assert answer.status_code < 500, (url, answer.text)
+            assert answer.status_code != 401, url
+            leaked = [word for word in (*story.PAYROLL_WORDS, story.SECRET) if word in answer.text and word not in url]
+            assert not leaked, (url, answer.text[:2000])
+        preview = client.get("/rentgen/api/incidents/1/plan").json()
+        assert {step.get("dag_id") for step in preview["plan"]["steps"]} == {"orders", None}
+        assert preview["hidden_steps"] == 9
+        assert client.post("/rentgen/api/recoveries/1/cancel", headers=WRITE).status_code == 403
+        second = client.post("/rentgen/api/incidents", headers=WRITE, json=story.DRAFT).json()["id"]
+        approval = client.post(
+            f"/rentgen/api/incidents/{second}/recoveries", headers=WRITE, json={"digest": preview["digest"]}
+        )
+        assert approval.status_code == 403
+    with session(airflow, "no_rights") as client:
+        assert {answer.status_code for _, _, answer in walk(client, every_sample=False)} == {403}
+
+
+def test_an_admin_reaches_every_route_and_needs_the_header_to_write(airflow):
+    """This also shows that the samples reach what the other users must not see."""
+    seen = ""
+    with session(airflow, "admin") as client:
+        for route in all_routes():
+            if route.methods == {"GET"}:
+                answers = (client.request(method, url) for method, url in requests_to(route))
+                answer = next(filter(lambda answer: answer.status_code == 200, answers), None)
+                assert answer is not None, route.path
+                seen += answer.text
+            else:
+                answer = client.request(*next(requests_to(route)), json={})
+                assert (answer.status_code, WRITE_HEADER in answer.text) == (403, True), route.path
+    assert all(word in seen for word in (*story.PAYROLL_WORDS[:2], story.SECRET))
+    assert airflow.client().get("/rentgen/api/session").json()["is_admin"]  # with the REST API's own credentials
+
+
+@pytest.mark.browser
+def test_from_the_home_page_to_a_recovery_whose_address_can_be_shared(airflow, browser):
+    with logged_in(browser, airflow) as on_call:
+        on_call.open()
+        incident_id = on_call.declare("raw_orders", story.SINCE, story.UNTIL)
+        recovery_id = on_call.approve()
+        expect(on_call.page).to_have_url(re.compile(f"#/recoveries/{recovery_id}$"))
+        on_call.page.reload()
+        on_call.view.get_by_role("link", name=f"#{incident_id} Bad data").click()
+        on_call.view.get_by_role("gridcell", name="orders.clean, day2").click()
+        link = on_call.view.get_by_role("link", name="Open in Airflow")
+        target = "/runs/day2/tasks/clean" if airflow.major == 3 else "/grid?dag_run_id=day2&task_id=clean"
+        with on_call.page.expect_request(f"{airflow.url}/dags/orders{target}") as opened:
+            link.click()
+        assert opened.value.frame == on_call.page.main_frame
+        if airflow.auth == "simple":
+            check_tabs_and_theme(airflow, on_call)
+
+
+def check_tabs_and_theme(airflow, on_call):
+    (airflow.dags_folder / "orders.py").write_text(ORDERS_DAG)
+    airflow.run("airflow", "dags", "reserialize")
+    airflow.trigger("orders", run_id="day2")
+    page, view = on_call.page, on_call.view
+    for place in ("", "/runs/day2", "/runs/day2/tasks/clean"):
+        page.goto(f"{airflow.url}/dags/orders{place}")
+        page.locator("a[href*='/plugin/rentgen-']").click()
+        expect(view.get_by_role("link", name="shop.public.raw_orders").first).to_be_visible()
+        expect(view.get_by_role("link", name="Incident #1:")).to_be_visible()
+    view.get_by_role("link", name="Incident #1:").click()
+    expect(view.get_by_role("heading", name="#1 Bad data")).to_be_visible()
+    for theme in ("dark", "light"):
+        page.emulate_media(color_scheme=theme)
+        expect(view.locator("html")).to_have_attribute("data-theme", theme)

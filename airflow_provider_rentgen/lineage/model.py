@@ -81,7 +81,7 @@ class Edge(Value, kw_only=True):
 
 
 class Graph(Value, kw_only=True):
-    """Nodes come nearest first. An edge comes on the page of the later of its two nodes."""
+    """Nodes come nearest first. Each edge comes on one page, and never before its nodes."""
 
     start: list[str]
     grain: Grain
@@ -159,6 +159,9 @@ class RunDetail(Value, kw_only=True):
     sql: list[str]
     errors: list[str]
     accesses: list[Access]  # with those of all that it launched
+    parameters: dict[str, str]  # this and the row counts describe a step of a pipeline
+    rows_in: int | None
+    rows_out: int | None
 
 
 class Facets(Value, kw_only=True):

@@ -14,6 +14,7 @@ from airflow_provider_rentgen.events.facets import KINDS, Facet
 from airflow_provider_rentgen.events.model import Job, dataset_id
 from airflow_provider_rentgen.events.values import MAX_NAME_LENGTH
 from airflow_provider_rentgen.store.database import Database, Row, id_array, queries
+from airflow_provider_rentgen.store.merges import Merges, Name, readings
 
 MAX_SUGGESTIONS = 8
 
@@ -41,8 +42,9 @@ class KnownDataset(msgspec.Struct, frozen=True, eq=False):
 
 
 class Catalog:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, merges: Merges | None = None) -> None:
         self.database = database
+        self._merges = merges or Merges()
         self._datasets: dict[int, KnownDataset] = {}
         self._jobs: dict[int, Job] = {}
         self._facets: dict[int, Facet] = {}
@@ -50,14 +52,13 @@ class Catalog:
     def datasets(self, ids: Iterable[int]) -> dict[int, KnownDataset]:
         """All the ids of one dataset give the same object. Unknown ids are left out."""
         wanted = set(ids)
-        groups: dict[int, list[tuple[bool, str, str, int]]] = {}
-        for asked, found, namespace, name in self._missing("datasets_with_aliases", wanted, self._datasets):
-            groups.setdefault(asked, []).append((naming.is_path(namespace), namespace, name, found))
+        groups = self._alias_groups(wanted.difference(self._datasets))
+        if self._merges:
+            self._join_merged(groups)
         for asked, members in groups.items():
-            if asked not in self._datasets:
-                members.sort()
-                names = tuple((namespace, name) for _, namespace, name, _ in members)
-                dataset = KnownDataset(tuple(member[3] for member in members), names, naming.full_name(*names[0]))
+            if members and asked not in self._datasets:
+                names = tuple(sorted(members, key=self._rank) if len(members) > 1 else members)
+                dataset = KnownDataset(tuple(members[name] for name in names), names, naming.full_name(*names[0]))
                 self._datasets.update(dict.fromkeys(dataset.ids, dataset))
         return {asked: self._datasets[asked] for asked in wanted if asked in self._datasets}
 
@@ -87,7 +88,7 @@ class Catalog:
         typed = text.strip()
         if not typed or len(typed) > 2 * MAX_NAME_LENGTH:
             raise NotFoundError("Name a dataset, such as raw.orders.")
-        found = self._by_full_name(typed) or self._by_ending(typed)
+        found = self.datasets_called(typed)
         if len(found) == 1:
             return found[0]
         names = sorted(dataset.full_name for dataset in found)
@@ -99,13 +100,32 @@ class Catalog:
         advice = f"Did you mean {', '.join(close)}?" if close else "Check the name, and that its events were ingested."
         raise NotFoundError(f"No dataset is called {typed[:200]!r}. {advice}", close)
 
-    def _by_full_name(self, typed: str) -> list[KnownDataset]:
-        # Both a namespace and a name may hold slashes, so any slash may be the one between them.
-        cuts = [match.start() for match in re.finditer("/", typed)][:32]
-        readings = [naming.normalise(typed[:cut], typed[cut + skip :]) for cut in cuts for skip in (1, 0)]
-        if "/" in typed:
-            readings.append(naming.from_uri(typed))
-        return self._distinct(dataset_id(*reading) for reading in readings)
+    def datasets_called(self, text: str) -> list[KnownDataset]:
+        return self.datasets_named(readings(text)) or self._by_ending(text)
+
+    def datasets_named(self, names: Iterable[Name]) -> list[KnownDataset]:
+        spellings = self._merges.spellings(naming.normalise(*name) for name in names)
+        return self._distinct(dataset_id(*name) for name in spellings)
+
+    def _alias_groups(self, ids: set[int]) -> dict[int, dict[Name, int]]:
+        groups: dict[int, dict[Name, int]] = {asked: {} for asked in ids}
+        for asked, found, namespace, name in self._missing("datasets_with_aliases", ids, ()):
+            groups[asked][namespace, name] = found
+        return groups
+
+    def _join_merged(self, groups: dict[int, dict[Name, int]]) -> None:
+        """A merged name may have aliases, and those may be merged in turn."""
+        loaded, growing = dict(groups), list(groups.values())
+        while growing:
+            twins = [{dataset_id(*name) for name in self._merges.spellings(group) - group.keys()} for group in growing]
+            loaded |= self._alias_groups(set().union(*twins).difference(loaded))
+            joined = [{name: found for twin in ids for name, found in loaded[twin].items()} for ids in twins]
+            for group, more in zip(growing, joined, strict=True):
+                group |= more
+            growing = [group for group, more in zip(growing, joined, strict=True) if more]
+
+    def _rank(self, name: Name) -> tuple[bool, bool, Name]:
+        return self._merges.is_outranked(*name), naming.is_path(name[0]), name
 
     def _by_ending(self, typed: str) -> list[KnownDataset]:
         ending = typed.replace('"', "").replace("`", "").rstrip("/") or typed
@@ -122,7 +142,9 @@ class Catalog:
         wanted = typed.lower()[-200:]
         word = re.split(r"[./]", wanted.rstrip("/"))[-1]
         scores = {}
-        for namespace, name in self.database.rows(queries("catalog")["names_to_suggest"], start=word[:3], end=word[-3:]):
+        for namespace, name in self.database.rows(
+            queries("catalog")["names_to_suggest"], start=word[:3], end=word[-3:]
+        ):
             full = naming.full_name(namespace, name)
             endings = [(full.lower()[-len(wanted) - 1 :], wanted), (re.split(r"[./]", name.lower())[-1][:200], word)]
             ratios = [difflib.SequenceMatcher(None, ending, asked).ratio() for ending, asked in endings]

@@ -5,3 +5,6 @@ CREATE TABLE rentgen.producer_token (
     created_at timestamptz NOT NULL DEFAULT now(),
     last_used_at timestamptz  -- to the hour, so that posting an event is not a write here too
 );
+
+-- Finds the tasks that trigger or wait for a DAG. Few facets are tasks, so ingest barely pays for it.
+CREATE INDEX facet_of_task ON rentgen.facet (id) WHERE kind = 'Task';

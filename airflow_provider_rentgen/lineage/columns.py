@@ -1,0 +1,227 @@
+"""The graph at the grain of columns. What fills a dataset is what the newest run of each of its writers did."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Iterator
+from typing import NamedTuple
+
+from airflow_provider_rentgen import sql
+from airflow_provider_rentgen.events.facets import ColumnLineage, Field, Schema, Sql
+from airflow_provider_rentgen.events.model import dataset_id
+from airflow_provider_rentgen.events.naming import full_name
+from airflow_provider_rentgen.lineage.context import Context, Touch, Window
+from airflow_provider_rentgen.lineage.walk import Link, Ref, Role, Source
+from airflow_provider_rentgen.sql.origins import ANY_COLUMN
+from airflow_provider_rentgen.sql.script import may_be_one
+from airflow_provider_rentgen.store.catalog import KnownDataset
+
+
+class _Use(NamedTuple):
+    dataset_id: int
+    column: str
+    target: str | None  # None: it decides the rows, and so bears on every column
+    transformations: tuple[str, ...]
+
+
+class _Write(NamedTuple):
+    """What is known of one write, before it is read."""
+
+    touch: Touch
+    facet_ids: set[int]
+    input_ids: set[int]
+
+
+class _Mapping(NamedTuple):
+    touch: Touch
+    by_target: dict[str | None, list[_Use]]  # names are in lower case here, as engines disagree about it
+    by_source: dict[tuple[int, str], list[_Use]]
+
+
+class ColumnSource(Source):
+    def __init__(self, context: Context, window: Window, *, indirect: bool = True) -> None:
+        self._context = context
+        self._window = window
+        self._indirect = indirect
+        self._schemas: dict[int, tuple[Field, ...]] = {}
+        self._spellings: dict[int, dict[str, str]] = {}
+        self._mappings: dict[tuple[int, int, int, str | None], _Mapping] = {}
+        self._next_to: dict[bool, dict[int, list[_Mapping]]] = {True: {}, False: {}}
+
+    def role(self, ref: Ref) -> Role:
+        return Role.NOISE if self._context.is_noise(ref.key) else Role.SHOWN
+
+    def spelling(self, ref: Ref) -> str:
+        return str(self._spellings.get(ref.key, {}).get(ref.part, ref.part))
+
+    def schema(self, dataset: int) -> tuple[Field, ...]:
+        self.load_schemas([dataset])
+        return self._schemas[dataset]
+
+    def columns(self, datasets: Collection[int]) -> list[Ref]:
+        """Those of the schema, then any others that writers or readers have named."""
+        self.load_schemas(datasets)
+        for downstream in (False, True):
+            self._load_mappings(datasets, downstream)
+        return [Ref("column", dataset, name) for dataset in datasets for name in self._spellings[dataset]]
+
+    def load(self, refs: Collection[Ref], downstream: bool) -> Iterator[tuple[Ref, Link]]:
+        self._load_mappings({ref.key for ref in refs}, downstream)
+        for ref in refs:
+            for mapping in self._next_to[downstream][ref.key]:
+                for other, use in self._fed_by(ref, mapping) if downstream else self._feeding(ref, mapping):
+                    link = self._link(other, use, mapping.touch)
+                    if self._indirect or link.kind == "direct":
+                        yield ref, link
+
+    def _feeding(self, ref: Ref, mapping: _Mapping) -> Iterator[tuple[Ref, _Use]]:
+        for use in mapping.by_target.get(ref.part) or mapping.by_target.get(ANY_COLUMN, ()):
+            yield Ref("column", use.dataset_id, ref.part if use.column == use.target == ANY_COLUMN else use.column), use
+        for use in mapping.by_target.get(None, ()):
+            yield Ref("column", use.dataset_id, use.column), use
+
+    def _fed_by(self, ref: Ref, mapping: _Mapping) -> Iterator[tuple[Ref, _Use]]:
+        output = mapping.touch.dataset_id
+        for column in {ref.part, ANY_COLUMN}:
+            for use in mapping.by_source.get((ref.key, column), ()):
+                if use.target is None:
+                    targets = {field.name.lower() for field in self._schemas[output]}.union(
+                        filter(None, mapping.by_target)
+                    )
+                    yield from ((Ref("column", output, target), use) for target in targets)
+                else:
+                    yield Ref("column", output, ref.part if use.column == use.target == ANY_COLUMN else use.target), use
+
+    def _link(self, to: Ref, use: _Use, touch: Touch) -> Link:
+        hows = use.transformations
+        is_indirect = use.target is None or (hows and all(how.startswith("INDIRECT") for how in hows))
+        link = Link(to, "indirect" if is_indirect else "direct", touch.last_at, touch.run_id is None)
+        if not self._context.jobs.may_read_owner(touch.owner_id):
+            return link._replace(restricted=True)
+        return link._replace(transformations=frozenset(hows), via=frozenset([Ref("job", touch.owner_id)]))
+
+    def _load_mappings(self, datasets: Collection[int], downstream: bool) -> None:
+        context, known = self._context, self._next_to[downstream]
+        if not (missing := set(datasets).difference(known)):
+            return
+        known.update((dataset, []) for dataset in missing)
+        touches = context.touches_of_datasets(missing, not downstream, self._window)
+        if downstream:
+            touches = context.touches_of_jobs({touch.job_id for touch in touches}, True, self._window)
+        self._read([touch for touch in touches if _key(touch) not in self._mappings])
+        for touch in touches:
+            mapping = self._mappings[_key(touch)]
+            for dataset in {source for source, _ in mapping.by_source} & missing if downstream else [touch.dataset_id]:
+                known[dataset].append(mapping)
+
+    def _read(self, touches: list[Touch]) -> None:
+        context = self._context
+        writes = self._writes(touches)
+        facets = context.catalog.facets(facet_id for write in writes for facet_id in write.facet_ids).values()
+        named = {name for facet in facets if isinstance(facet, ColumnLineage) for name in facet.datasets}
+        context.load_datasets(dataset_id(*name) for name in named)
+        self.load_schemas({each for write in writes for each in (write.touch.dataset_id, *write.input_ids)})
+        for write in writes:
+            mapping = self._mappings[_key(write.touch)] = _Mapping(write.touch, {}, {})
+            for source, column, target, hows in self._uses(write):
+                target = target and self._spelled(write.touch.dataset_id, target)
+                use = _Use(source, self._spelled(source, column), target, hows)
+                mapping.by_target.setdefault(use.target, []).append(use)
+                mapping.by_source.setdefault((source, use.column), []).append(use)
+
+    def _writes(self, touches: list[Touch]) -> list[_Write]:
+        context = self._context
+        run_facets = context.run_facet_ids({touch.run_id for touch in touches if touch.run_id})
+        inputs: dict[str | int, set[int]] = {}
+        written: dict[tuple[str, int], set[int]] = {}
+        for access in context.accesses_of_runs(run_facets):
+            if access.is_write:
+                written.setdefault((access.run_id, access.dataset_id), set()).update(access.facet_ids)
+            else:
+                inputs.setdefault(access.run_id, set()).add(access.dataset_id)
+        for read in context.touches_of_jobs(
+            {touch.job_id for touch in touches if not touch.run_id}, False, self._window
+        ):
+            inputs.setdefault(read.job_id, set()).add(read.dataset_id)
+        return [
+            _Write(
+                touch,
+                run_facets[touch.run_id].union(written.get((touch.run_id, touch.dataset_id), ()))
+                if touch.run_id
+                else set(touch.facet_ids),
+                inputs.get(touch.run_id or touch.job_id, set()),
+            )
+            for touch in touches
+        ]
+
+    def _uses(self, write: _Write) -> list[_Use]:
+        """Airflow gives no types, omits joins and filters, and misnames outputs. Its SQL is the better witness."""
+        reported = [
+            use
+            for facet in self._context.facets(ColumnLineage, write.facet_ids)
+            for use in self._reported(facet, write)
+        ]
+        if any(use.transformations for use in reported):
+            return reported
+        parsed = [use for facet in self._context.facets(Sql, write.facet_ids) for use in self._parsed(facet, write)]
+        return parsed if any(use.target for use in parsed) else reported + parsed
+
+    def _reported(self, facet: ColumnLineage, write: _Write) -> Iterator[_Use]:
+        sources = [self._dataset_named(*name, write) for name in facet.datasets]
+        for target, fields in (*facet.fields.items(), (None, facet.whole or ())):
+            for source in fields:
+                hows = tuple(how.rstrip("/") for how in source.transformations)
+                yield _Use(sources[source.dataset], source.column, target, hows)
+
+    def _parsed(self, facet: Sql, write: _Write) -> Iterator[_Use]:
+        datasets = self._context.datasets
+        output = datasets[write.touch.dataset_id]
+        ids = {name: each for each in (*sorted(write.input_ids), output.id) for _, name in datasets[each].names}
+        schemas = {name: tuple(field.name for field in self._schemas[each]) for name, each in ids.items()}
+        analysis = sql.analyse(facet.query, facet.dialect or sql.dialect_of(output.namespace), schemas)
+        found = next(filter(None, (analysis.write(name) for _, name in output.names)), None)
+        for target, origins in (*found.lineage.items(), (None, found.row_lineage)) if found else ():
+            for origin in origins:
+                source = ids.get(origin.table) or self._dataset_beside(output, origin.table, write)
+                yield _Use(source, origin.column, target, (origin.how,))
+
+    def _dataset_beside(self, output: KnownDataset, name: str, write: _Write) -> int:
+        """For a table that the SQL names and the event does not list as an input, such as another of its outputs."""
+        qualified = ".".join([*output.name.split(".")[: -len(name.split("."))], name])
+        self._context.load_datasets([dataset_id(output.namespace, qualified)])
+        return self._dataset_named(output.namespace, qualified, write)
+
+    def _dataset_named(self, namespace: str, name: str, write: _Write) -> int:
+        """Column lineage may shorten an input's name, or name a dataset that no event has listed."""
+        datasets, named = self._context.datasets, dataset_id(namespace, name)
+        if named in datasets and datasets[named].id in write.input_ids:
+            return datasets[named].id
+        alike = {
+            each
+            for each in write.input_ids
+            for space, other in datasets[each].names
+            if (space == namespace or named not in datasets) and may_be_one(other.lower(), name.lower())
+        }
+        if len(alike) == 1:
+            return alike.pop()
+        return datasets.setdefault(named, KnownDataset((named,), ((namespace, name),), full_name(namespace, name))).id
+
+    def _spelled(self, dataset: int, column: str) -> str:
+        self._spellings.setdefault(dataset, {}).setdefault(column.lower(), column)
+        return column.lower()
+
+    def load_schemas(self, ids: Iterable[int]) -> None:
+        missing = [self._context.datasets[each] for each in set(ids).difference(self._schemas)]
+        if not missing:
+            return
+        traits = self._context.catalog.current_facets(each for dataset in missing for each in dataset.ids)
+        for dataset in missing:
+            found = (
+                facet.fields for each in dataset.ids for facet in traits.get(each, ()) if isinstance(facet, Schema)
+            )
+            fields = self._schemas[dataset.id] = next(found, ())
+            spellings = {field.name.lower(): field.name for field in fields}
+            self._spellings[dataset.id] = spellings | self._spellings.get(dataset.id, {}) | spellings
+
+
+def _key(touch: Touch) -> tuple[int, int, int, str | None]:
+    return touch.dataset_id, touch.job_id, touch.owner_id, touch.run_id

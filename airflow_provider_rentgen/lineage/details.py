@@ -1,0 +1,308 @@
+"""All about one dataset, job or run."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable
+from datetime import timedelta
+from typing import Any
+
+from airflow_provider_rentgen.errors import NotFoundError
+from airflow_provider_rentgen.events import facets
+from airflow_provider_rentgen.events.model import dag_run_key, dataset_id
+from airflow_provider_rentgen.events.naming import full_name, normalise
+from airflow_provider_rentgen.lineage.columns import ColumnSource
+from airflow_provider_rentgen.lineage.context import Context, RunTouch, Touch, Window
+from airflow_provider_rentgen.lineage.families import SQL
+from airflow_provider_rentgen.lineage.graphs import job_ids_of, newest_activity
+from airflow_provider_rentgen.lineage.model import (
+    Access,
+    Check,
+    Column,
+    DatasetDetail,
+    Day,
+    Facets,
+    JobDetail,
+    Node,
+    Page,
+    RunDetail,
+    Use,
+)
+from airflow_provider_rentgen.lineage.nodes import describe, describe_in_order, job_ref
+from airflow_provider_rentgen.lineage.walk import Ref
+from airflow_provider_rentgen.sql.origins import ANY_COLUMN
+from airflow_provider_rentgen.store.archive import events_of_run
+from airflow_provider_rentgen.store.database import Row, id_array
+
+HISTORY_SPAN = timedelta(days=90)
+RUNS_TO_TRY = 20  # for the newest run that the viewer may see
+
+
+def dataset(context: Context, ref: Ref) -> DatasetDetail:
+    known = context.datasets[ref.key]
+    touches = [context.touches_of_datasets([known.id], is_write, Window()) for is_write in (True, False)]
+    owners = {touch.owner_id for each in touches for touch in each}
+    allowed = {owner for owner in owners if context.jobs.may_read_owner(owner)}
+    writers, readers = (
+        _uses(context, [(Ref("job", touch.owner_id), touch) for touch in each if touch.owner_id in allowed])
+        for each in touches
+    )
+    description, tags = _traits(context, known.ids)
+    return DatasetDetail(
+        node=describe_in_order(context, [Ref("dataset", known.id)])[0],
+        full_name=known.full_name,
+        aliases=[full_name(*name) for name in known.names[1:]],
+        description=description,
+        tags=tags,
+        columns=columns(context, ref),
+        writers=writers,
+        readers=readers,
+        restricted=len(owners - allowed),
+    )
+
+
+def columns(context: Context, ref: Ref) -> list[Column]:
+    """From its schema or, where no producer gave one, from column lineage."""
+    source = ColumnSource(context, Window())
+    if fields := source.schema(ref.key):
+        return [Column(name=field.name, type=field.type, description=field.description) for field in fields]
+    return [Column(name=source.spelling(column)) for column in source.columns([ref.key]) if column.part != ANY_COLUMN]
+
+
+def dataset_accesses(context: Context, ref: Ref, window: Window, offset: int, limit: int) -> Page[Access]:
+    asked = {"ids": context.all_ids([ref.key]), **window.parameters}
+    rows, following = _readable(context, "recent_accesses", asked, offset, limit)
+    return Page(items=_accesses(context, context.accesses(rows)), next_offset=following)
+
+
+def dataset_history(context: Context, ref: Ref, window: Window) -> list[Day]:
+    if window.since is None and (newest := window.until or newest_activity(context, ref)):
+        window = Window(newest - HISTORY_SPAN, window.until)
+    rows = context.database.rows(SQL["dataset_days"], ids=context.all_ids([ref.key]), **window.parameters)
+    context.catalog.facets(facet_id for row in rows for facet_ids in row[-1] for facet_id in facet_ids)
+    days = []
+    for day, writes, reads, row_count, byte_count, checked in rows:
+        results = [check.success for facet_ids in checked for check in _checks(context, facet_ids)]
+        days.append(
+            Day(
+                day=day,
+                writes=writes,
+                reads=reads,
+                rows_written=None if row_count is None else int(row_count),
+                bytes_written=None if byte_count is None else int(byte_count),
+                checks_passed=results.count(True),
+                checks_failed=results.count(False),
+            )
+        )
+    return days
+
+
+def job(context: Context, ref: Ref) -> JobDetail:
+    jobs, own = context.jobs, _own_job_ids(context, ref)
+    if ref.type == "dag":
+        owners = {each.id for each in jobs.of_dags([ref.key])[ref.key]}
+    else:
+        owners = {owner for owner in jobs.owners(ref.key) if jobs.may_read_owner(owner)}
+    reads, writes = (
+        [
+            touch
+            for touch in context.touches_of_jobs(job_ids_of(context, ref), way, Window())
+            if touch.owner_id in owners
+        ]
+        for way in (False, True)
+    )
+    parents = {parent for each in own for parent in jobs[each].parents}
+    children = {each for (each,) in context.database.rows(SQL["job_children"], ids=id_array(own))}
+    children |= owners if ref.type == "dag" else set()
+    jobs.load(parents | children)
+
+    def relatives(ids: set[int]) -> list[Node]:
+        refs = {job_ref(jobs[each]) for each in ids if jobs.may_read(each)} - {ref}
+        return sorted(describe_in_order(context, refs), key=lambda node: (node.name, node.id))
+
+    def uses(touches: list[Touch]) -> list[Use]:
+        shown = [touch for touch in touches if not context.is_noise(touch.dataset_id)]
+        return _uses(context, [(Ref("dataset", touch.dataset_id), touch) for touch in shown])
+
+    declared = {facet_id for touch in writes if touch.job_id in own for facet_id in touch.facet_ids}
+    ran = context.run_facet_ids(_newest_run(context, own)).values()
+    statements = [each.query for facet_ids in (*ran, declared) for each in context.facets(facets.Sql, facet_ids)]
+    description, tags = _traits(context, own)
+    return JobDetail(
+        node=describe_in_order(context, [ref])[0],
+        description=description,
+        tags=tags,
+        sql=next(iter(statements), None),
+        parents=relatives(parents),
+        children=relatives(children),
+        reads=uses(reads),
+        writes=uses(writes),
+    )
+
+
+def job_runs(context: Context, ref: Ref, window: Window, offset: int, limit: int) -> Page[Node]:
+    asked = {"ids": id_array(_own_job_ids(context, ref)), **window.parameters}
+    return _page_of_runs(context, "runs_of_jobs", asked, offset, limit)
+
+
+def run(context: Context, ref: Ref) -> RunDetail:
+    runs = context.runs
+    ancestors = {ref.key: ref}
+    parent = runs[ref.key].parent_id
+    while parent and parent not in ancestors:
+        runs.load([parent])
+        if not runs.may_read(parent):
+            break
+        ancestors[parent] = Ref("run", parent)
+        parent = runs[parent].parent_id
+    node, *above = describe_in_order(context, ancestors.values())
+
+    work = [each for each in runs.work_of(ref.key) if runs.may_read(each)]
+    facet_ids = context.run_facet_ids(work)
+    context.catalog.facets(set().union(*facet_ids.values()))
+    own = facet_ids[ref.key]
+    counts = context.facets(facets.RowCounts, own)
+    return RunDetail(
+        node=node,
+        ancestors=above,
+        sql=list(dict.fromkeys(each.query for ids in facet_ids.values() for each in context.facets(facets.Sql, ids))),
+        errors=list(
+            dict.fromkeys(each.message for ids in facet_ids.values() for each in context.facets(facets.Error, ids))
+        ),
+        accesses=_accesses(context, _in_order(context.accesses_of_runs(work))),
+        parameters={
+            key: value for each in context.facets(facets.Parameters, own) for key, value in each.values.items()
+        },
+        rows_in=max((each.rows_in for each in counts if each.rows_in is not None), default=None),
+        rows_out=max((each.rows_out for each in counts if each.rows_out is not None), default=None),
+    )
+
+
+def run_children(context: Context, ref: Ref, offset: int, limit: int) -> Page[Node]:
+    return _page_of_runs(context, "run_children", {"id": ref.key}, offset, limit)
+
+
+def airflow_accesses(
+    context: Context, dag_id: str, run_id: str, task_id: str | None, map_index: int | None
+) -> list[Access]:
+    """Of every try and every clear, oldest first. Hidden datasets are left out."""
+    runs = context.runs
+    keys = {dag_run_key(each.namespace, dag_id, run_id) for each in context.jobs.of_dags([dag_id])[dag_id]}
+    ids = [each for (each,) in context.database.rows(SQL["runs_of_dag_run"], keys=id_array(keys))]
+    runs.load(ids)
+    wanted = [
+        each for each in ids if task_id in (None, runs.place(each)[1]) and map_index in (None, runs[each].map_index)
+    ]
+    accesses = context.accesses_of_runs({member for _, member in runs.members(wanted)})
+    runs.load(access.run_id for access in accesses)
+    return _accesses(context, _in_order(access for access in accesses if not context.is_noise(access.dataset_id)))
+
+
+def raw_facets(context: Context, ref: Ref) -> Facets:
+    """Of a run, or of the newest run of a job, or of the newest run that wrote (or else read) a dataset."""
+    if ref.type == "run":
+        run_ids = [ref.key]
+    elif ref.type in ("dataset", "column"):
+        rows = context.database.rows(SQL["newest_use"], ids=context.all_ids([ref.key]), writes_first=True)
+        run_ids = [run_id for _, run_id in rows]
+    else:
+        run_ids = _newest_run(context, _own_job_ids(context, ref))
+    if not run_ids:
+        raise NotFoundError("It has no run, and so no facets beyond those of its details.")
+    found = Facets(run={}, job={}, datasets={})
+    for event in events_of_run(context.database, run_ids[0]):
+        found.run |= _object(_object(event.get("run")).get("facets"))
+        found.job |= _object(_object(event.get("job")).get("facets"))
+        listed = [each for key in ("inputs", "outputs") if isinstance(event.get(key), list) for each in event[key]]
+        for entry in map(_object, listed):
+            name = normalise(str(entry.get("namespace")), str(entry.get("name")))
+            if ref.type not in ("dataset", "column") or dataset_id(*name) in context.datasets[ref.key].ids:
+                for key in ("facets", "inputFacets", "outputFacets"):
+                    found.datasets.setdefault(full_name(*name), {}).update(_object(entry.get(key)))
+    return found
+
+
+def _object(value: object) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def _own_job_ids(context: Context, ref: Ref) -> list[int]:
+    if ref.type == "dag":
+        return [each.id for each in context.jobs.of_dags([ref.key])[ref.key] if each.task_id is None]
+    return [ref.key]
+
+
+def _newest_run(context: Context, job_ids: list[int]) -> list[str]:
+    rows = context.database.rows(SQL["newest_runs"], ids=id_array(job_ids), limit=RUNS_TO_TRY, **Window().parameters)
+    ids = [row[1] for row in sorted(rows, key=lambda row: row[2], reverse=True)]
+    context.runs.load(ids)
+    return [each for each in ids if context.runs.may_read(each)][:1]
+
+
+def _readable(
+    context: Context, query: str, asked: dict[str, Any], offset: int, limit: int
+) -> tuple[list[Row], int | None]:
+    """A full page of rows, each led by a run that the viewer may see, and where the next page begins."""
+    kept: list[Row] = []
+    batch = limit + 1
+    while True:
+        rows = context.database.rows(SQL[query], offset=offset, limit=batch, **asked)
+        context.runs.load(row[0] for row in rows)
+        for place, row in enumerate(rows, offset):
+            if context.runs.may_read(row[0]):
+                if len(kept) == limit:
+                    return kept, place
+                kept.append(row)
+        if len(rows) < batch:
+            return kept, None
+        offset, batch = offset + batch, 4 * batch
+
+
+def _page_of_runs(context: Context, query: str, asked: dict[str, Any], offset: int, limit: int) -> Page[Node]:
+    rows, following = _readable(context, query, asked, offset, limit)
+    return Page(items=describe_in_order(context, (Ref("run", row[0]) for row in rows)), next_offset=following)
+
+
+def _in_order(accesses: Iterable[RunTouch]) -> list[RunTouch]:
+    return sorted(accesses, key=lambda access: (access.last_at, access.is_write, access.run_id, access.dataset_id))
+
+
+def _accesses(context: Context, accesses: list[RunTouch]) -> list[Access]:
+    refs = {ref for access in accesses for ref in (Ref("run", access.run_id), Ref("dataset", access.dataset_id))}
+    nodes = describe(context, refs)
+    context.catalog.facets(facet_id for access in accesses for facet_id in access.facet_ids)
+    return [
+        Access(
+            run=nodes[Ref("run", access.run_id)],
+            dataset=nodes[Ref("dataset", access.dataset_id)],
+            is_write=access.is_write,
+            at=access.last_at,
+            rows=access.rows,
+            bytes=access.bytes,
+            checks=_checks(context, access.facet_ids),
+        )
+        for access in accesses
+    ]
+
+
+def _checks(context: Context, facet_ids: Iterable[int]) -> tuple[Check, ...]:
+    """Several events of a run may repeat a check."""
+    found = dict.fromkeys(check for facet in context.facets(facets.Checks, facet_ids) for check in facet.checks)
+    return tuple(
+        Check(assertion=each.assertion, success=each.success, column=each.column, name=each.name) for each in found
+    )
+
+
+def _uses(context: Context, touches: list[tuple[Ref, Touch]]) -> list[Use]:
+    nodes = describe(context, {ref for ref, _ in touches})
+    uses: dict[Ref, Use] = {}
+    for ref, touch in touches:
+        use = uses.setdefault(ref, Use(node=nodes[ref], last_at=touch.last_at, declared=True))
+        use.last_at, use.declared = max(use.last_at, touch.last_at), use.declared and touch.run_id is None
+    urgency = {tag: place for place, tag in enumerate([*context.priority_tags, None])}
+    return sorted(uses.values(), key=lambda use: (urgency[use.node.priority], use.node.name, use.node.id))
+
+
+def _traits(context: Context, ids: Collection[int]) -> tuple[str, list[str]]:
+    traits = [facet for each in context.catalog.current_facets(ids).values() for facet in each]
+    description = next((facet.text for facet in traits if isinstance(facet, facets.Description)), "")
+    return description, sorted({tag for facet in traits if isinstance(facet, facets.Tags) for tag in facet.tags})

@@ -1,0 +1,234 @@
+"""Who launched what. Parents may arrive late, never arrive or form a cycle, so this is worked out when asked."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterable
+from datetime import datetime
+from typing import NamedTuple, TypeVar
+
+import msgspec
+
+from airflow_provider_rentgen.events.model import dag_run_key, run_state
+from airflow_provider_rentgen.store.database import Database, Row, id_array, queries
+from airflow_provider_rentgen.viewer import Viewer
+
+SQL = queries("lineage")
+# No DAG can have this id, so only a right over all DAGs covers it.
+UNKNOWN_DAG = "(unknown)"
+
+Member = TypeVar("Member", int, str)
+
+
+def tops(start: Member, parents: Callable[[Member], Collection[Member]]) -> frozenset[Member]:
+    """The ancestors that have no parent. Where a cycle leaves none, its least member stands for it."""
+
+    def ancestry(member: Member) -> set[Member]:
+        seen, todo = {member}, [member]
+        while todo:
+            new = set(parents(todo.pop())) - seen
+            seen |= new
+            todo += new
+        return seen
+
+    line = ancestry(start)
+    if found := frozenset(member for member in line if not parents(member)):
+        return found
+    return frozenset([min(min(map(ancestry, sorted(line)), key=len))])
+
+
+class Job(NamedTuple):
+    id: int
+    namespace: str
+    name: str
+    kind: str | None
+    dag_id: str | None
+    task_id: str | None
+    parents: list[int]
+
+
+class Jobs:
+    """A job's owners are the tasks that launch it, or else the top-level jobs outside Airflow, perhaps itself."""
+
+    def __init__(self, database: Database, viewer: Viewer) -> None:
+        self._database = database
+        self._viewer = viewer
+        self._jobs: dict[int, Job] = {}
+        self._unheard: dict[int, bool] = {}
+        self._owners: dict[int, frozenset[int]] = {}
+        self._members: dict[int, list[int]] = {}
+        self._of_dag: dict[str, list[Job]] = {}
+
+    def __getitem__(self, job_id: int) -> Job:
+        return self._jobs[job_id]
+
+    def __contains__(self, job_id: int) -> bool:
+        return job_id in self._jobs
+
+    def load(self, ids: Iterable[int]) -> None:
+        if missing := set(ids).difference(self._jobs):
+            self._keep(self._database.rows(SQL["jobs_upward"], ids=id_array(missing)))
+
+    def owners(self, job_id: int) -> frozenset[int]:
+        if job_id not in self._owners:
+            self._owners[job_id] = tops(job_id, self._launchers)
+        return self._owners[job_id]
+
+    def members(self, ids: Collection[int]) -> dict[int, list[int]]:
+        """Each job with all that it launched."""
+        if missing := set(ids).difference(self._members):
+            jobs = self._keep(self._database.rows(SQL["jobs_downward"], ids=id_array(missing)))
+            children: dict[int, list[int]] = {}
+            for job in jobs:
+                for parent in self._launchers(job.id):
+                    children.setdefault(parent, []).append(job.id)
+            for top in missing:
+                found = self._members[top] = [top]
+                seen = {top}
+                for member in found:
+                    found += [child for child in children.get(member, ()) if child not in seen]
+                    seen.update(children.get(member, ()))
+        return {top: self._members[top] for top in ids}
+
+    def of_dags(self, dag_ids: Collection[str]) -> dict[str, list[Job]]:
+        """Each DAG's own job and its tasks."""
+        if missing := set(dag_ids).difference(self._of_dag):
+            self._of_dag.update((dag_id, []) for dag_id in missing)
+            for job in self._keep(self._database.rows(SQL["jobs_of_dags"], dag_ids=list(missing))):
+                self._of_dag[job.dag_id or ""].append(job)
+        return {dag_id: self._of_dag[dag_id] for dag_id in dag_ids}
+
+    def may_read_owner(self, owner_id: int) -> bool:
+        """A parent that has sent nothing yet could be a task of any DAG."""
+        owner = self._jobs[owner_id]
+        return self._viewer.may_read(owner.dag_id) and (
+            owner.kind is not None or self._viewer.may_read(UNKNOWN_DAG) or not self._is_unheard(owner_id)
+        )
+
+    def may_read(self, job_id: int) -> bool:
+        return job_id in self._jobs and any(map(self.may_read_owner, self.owners(job_id)))
+
+    def _is_unheard(self, job_id: int) -> bool:
+        if job_id not in self._unheard:
+            asked = {job.id for job in self._jobs.values() if job.kind is None}.difference(self._unheard)
+            unheard = {found for (found,) in self._database.rows(SQL["jobs_unheard"], ids=id_array(asked))}
+            self._unheard.update((each, each in unheard) for each in asked)
+        return self._unheard[job_id]
+
+    def _launchers(self, job_id: int) -> list[int]:
+        job = self._jobs[job_id]
+        if job.kind in ("task", "dag"):
+            return []
+        return [parent for parent in job.parents if parent != job_id and parent in self._jobs]
+
+    def _keep(self, rows: list[Row]) -> list[Job]:
+        jobs = list(map(Job._make, rows))
+        new = [job for job in jobs if job.id not in self._jobs]
+        self._jobs.update((job.id, job) for job in new)
+        self.load(parent for job in new if job.kind not in ("task", "dag") for parent in job.parents)
+        return jobs
+
+
+class Run(msgspec.Struct, gc=False):
+    id: str
+    job_id: int
+    parent_id: str | None = None
+    parent_job_id: int | None = None
+    dag_run_key: int | None = None
+    dag_run_id: str | None = None
+    map_index: int | None = None
+    try_number: int | None = None
+    first_at: datetime | None = None  # None for a parent that has sent no event
+    last_at: datetime | None = None
+    completed_at: datetime | None = None
+    failed_at: datetime | None = None
+    aborted_at: datetime | None = None
+
+    @property
+    def state(self) -> str:
+        return run_state(self.completed_at, self.failed_at, self.aborted_at) if self.first_at else "unknown"
+
+    @property
+    def ended_at(self) -> datetime | None:
+        return self.failed_at or self.aborted_at or self.completed_at
+
+
+class Runs:
+    """A run's attempt is the try of a task that launched it, or else its top-level run, perhaps itself."""
+
+    def __init__(self, database: Database, viewer: Viewer, jobs: Jobs) -> None:
+        self._database = database
+        self._viewer = viewer
+        self._jobs = jobs
+        self._runs: dict[str, Run] = {}
+        self._attempts: dict[str, Run] = {}
+
+    def __getitem__(self, run_id: str) -> Run:
+        return self._runs[run_id]
+
+    def __contains__(self, run_id: str | None) -> bool:
+        return run_id in self._runs
+
+    def load(self, ids: Iterable[str]) -> None:
+        if not (missing := set(ids).difference(self._runs)):
+            return
+        runs = [Run(*row) for row in self._database.rows(SQL["runs_upward"], ids=text_array(missing))]
+        self._runs.update((run.id, run) for run in runs)
+        absent = [
+            Run(run.parent_id, run.parent_job_id)
+            for run in runs
+            if run.parent_id and run.parent_job_id and run.dag_run_key is None and run.parent_id not in self._runs
+        ]
+        self._runs.update((run.id, run) for run in absent)
+        self._jobs.load(run.job_id for run in runs + absent)
+
+    def attempt(self, run_id: str) -> Run:
+        if run_id not in self._attempts:
+            (top,) = tops(run_id, self._launcher)
+            self._attempts[run_id] = self._runs[top]
+        return self._attempts[run_id]
+
+    def members(self, ids: Collection[str]) -> list[tuple[str, str]]:
+        """Each run beside itself and each run that it launched."""
+        return self._database.rows(SQL["runs_downward"], ids=text_array(ids)) if ids else []
+
+    def work_of(self, run_id: str) -> list[str]:
+        """The run and all that it launched, oldest first. That is its tasks for a DAG run, but no triggered DAG run."""
+        run, own = self._runs[run_id], [run_id]
+        if self._jobs[run.job_id].kind == "dag":
+            own += [each for (each,) in self._database.rows(SQL["run_children"], id=run_id, offset=0, limit=None)]
+        ids = {member for _, member in self.members(own)}
+        self.load(ids)
+        return sorted(ids, key=lambda each: (str(self._runs[each].first_at), each))
+
+    def place(self, run_id: str) -> tuple[str | None, str | None]:
+        """Its DAG and task."""
+        attempt = self.attempt(run_id)
+        job = self._jobs[attempt.job_id]
+        if attempt.dag_run_id and job.dag_id and "." in job.name:
+            # The task `a.b` of the DAG `x` and the task `b` of the DAG `x.a` are one job. The run's key tells which.
+            cuts = [len(job.dag_id), *(index for index, letter in enumerate(job.name) if letter == "."), len(job.name)]
+            for cut in cuts:
+                if dag_run_key(job.namespace, job.name[:cut], attempt.dag_run_id) == attempt.dag_run_key:
+                    return job.name[:cut], job.task_id if job.name[:cut] == job.dag_id else job.name[cut + 1 :] or None
+        return job.dag_id, job.task_id
+
+    def may_read(self, run_id: str) -> bool:
+        if run_id not in self._runs:
+            return False
+        attempt = self.attempt(run_id)
+        if dag_id := self.place(run_id)[0]:
+            return self._viewer.may_read(dag_id)
+        if attempt.first_at is None:
+            return all(map(self._jobs.may_read_owner, self._jobs.owners(attempt.job_id)))
+        return attempt.parent_id is None or attempt.parent_id in self._runs or self._viewer.may_read(UNKNOWN_DAG)
+
+    def _launcher(self, run_id: str) -> list[str]:
+        run = self._runs[run_id]
+        if run.parent_id not in self._runs or self._jobs[run.job_id].kind in ("task", "dag"):
+            return []
+        return [run.parent_id]
+
+
+def text_array(texts: Iterable[str]) -> str:
+    """A value for `%(ids)s::text[]`, which Postgres reads far quicker than the driver's ARRAY[…]."""
+    return "{" + ",".join('"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"' for text in texts) + "}"

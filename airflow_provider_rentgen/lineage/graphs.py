@@ -1,0 +1,259 @@
+"""Answers the lineage query, and the two overviews that are made from it."""
+
+from __future__ import annotations
+
+import difflib
+from collections import Counter
+from datetime import datetime, timedelta
+
+from airflow_provider_rentgen.errors import InputError, NotFoundError
+from airflow_provider_rentgen.lineage.columns import ColumnSource
+from airflow_provider_rentgen.lineage.context import Context, Window
+from airflow_provider_rentgen.lineage.dependencies import Dependencies
+from airflow_provider_rentgen.lineage.families import SQL
+from airflow_provider_rentgen.lineage.grains import JobSource, RunSource
+from airflow_provider_rentgen.lineage.model import Dependency, Edge, Flow, Grain, Graph, Matrix, Node, Query, RowFlow
+from airflow_provider_rentgen.lineage.nodes import describe, name_of
+from airflow_provider_rentgen.lineage.search import find
+from airflow_provider_rentgen.lineage.walk import DOWNSTREAM, UPSTREAM, Link, Reach, Ref, Source, Walker, add
+from airflow_provider_rentgen.store.database import id_array
+
+MAX_NODES = 1_000_000
+MAX_STARTING_RUNS = 10_000
+AROUND_RUNS = timedelta(days=1)
+FLOW_SPAN = timedelta(days=7)
+WAYS = {"upstream": [UPSTREAM], "downstream": [DOWNSTREAM], "both": [UPSTREAM, DOWNSTREAM]}
+
+
+def graph(context: Context, query: Query) -> Graph:
+    start = find(context, query.start)
+    if query.column:
+        if start.type not in ("dataset", "column"):
+            raise InputError(f"{query.start} is not a dataset, so it has no column {query.column}.")
+        start = Ref("column", start.key, query.column.strip().lower())
+    grain = query.grain or _own_grain(context, start)
+    window = Window.checked(query.since, query.until)
+    if grain in ("run", "operation"):
+        window = _window_for_runs(context, start, window)
+    source, starts = _begin(context, query, start, grain, window)
+    walker = Walker(source, starts, in_time=grain in ("run", "operation"))
+    first, end = query.offset, query.offset + query.limit
+    reach = walker.walk(WAYS[query.direction], query.depth, end)
+
+    refs = list(reach.depths)
+    nodes = describe(context, refs[first:end])
+    for ref, node in nodes.items():
+        node.depth = reach.depths[ref]
+        if isinstance(source, ColumnSource):
+            node.name = source.spelling(ref)
+    if query.counts:
+        above, below = (walker.neighbour_counts(nodes, way) for way in (UPSTREAM, DOWNSTREAM))
+        for ref, node in nodes.items():
+            node.upstream, node.downstream = above[ref], below[ref]
+    return Graph(
+        start=[ref.id for ref in starts],
+        grain=grain,
+        since=window.since,
+        until=window.until,
+        nodes=list(nodes.values()),
+        edges=_edges(context, reach, first, end),
+        next_offset=end if len(refs) > end else None,
+    )
+
+
+def row_flow(context: Context, query: Query) -> RowFlow:
+    start = find(context, query.start)
+    window = Window.checked(query.since, query.until)
+    if window.since is None and (newest := window.until or newest_activity(context, start)):
+        window = Window(newest - FLOW_SPAN, window.until)
+    source, starts = _begin(context, query, start, "task", window)
+    reach = Walker(source, starts).walk(WAYS[query.direction], query.depth, query.limit)
+    nodes = describe(context, list(reach.depths)[: query.limit])
+    for ref, node in nodes.items():
+        node.depth = reach.depths[ref]
+    rows: dict[tuple[Ref, Ref], int | None] = {
+        key[:2]: None for key in reach.links if key[0] in nodes and key[1] in nodes
+    }
+    for is_write in (False, True):
+        for access in context.accesses_of_datasets(
+            [ref.key for ref in nodes if ref.type == "dataset"], is_write, window
+        ):
+            job, dataset = Ref("job", context.runs.attempt(access.run_id).job_id), Ref("dataset", access.dataset_id)
+            if (key := (job, dataset) if is_write else (dataset, job)) in rows:
+                rows[key] = add(rows[key], access.rows)
+    return RowFlow(
+        since=window.since,
+        until=window.until,
+        nodes=list(nodes.values()),
+        flows=[Flow(source=source.id, target=target.id, rows=count) for (source, target), count in rows.items()],
+        complete=len(reach.depths) <= query.limit,
+    )
+
+
+def matrix(context: Context, window: Window) -> Matrix:
+    jobs, source = context.jobs, JobSource(context, window, "dag", datasets=False)
+    ids = [each for (each,) in context.database.rows(SQL["all_jobs"])]
+    jobs.load(ids)
+    owners = {owner for each in ids for owner in jobs.owners(each) if jobs.may_read_owner(owner)}
+    units = sorted({source.unit(owner) for owner in owners})
+    links = Walker(source, units).walk([DOWNSTREAM], 1, MAX_NODES).links
+    cells = {
+        (before, after): Dependency(source=before.id, target=after.id, datasets=list(_via(context, link)), kinds=[kind])
+        for (before, after, kind), (link, _) in links.items()
+        if not link.restricted
+    }
+    for job_id, other_id, kind in Dependencies(context, window).across_dags(owners, DOWNSTREAM):
+        before, after = source.unit(job_id), source.unit(other_id)
+        if other_id in owners and before != after:
+            cell = cells.setdefault(
+                (before, after), Dependency(source=before.id, target=after.id, datasets=[], kinds=[])
+            )
+            cell.kinds = sorted({*cell.kinds, kind})
+    joined = {ref for pair in cells for ref in pair}
+    nodes = describe(context, [ref for ref in units if ref.type == "dag" or ref in joined])
+    return Matrix(nodes=_upstream_first(nodes, list(cells)), cells=list(cells.values()))
+
+
+def newest_activity(context: Context, start: Ref) -> datetime | None:
+    if start.type == "run":
+        return context.runs[start.key].last_at
+    if start.type in ("dataset", "column"):
+        found = context.database.value(SQL["newest_use"], ids=context.all_ids([start.key]), writes_first=False)
+        return found if isinstance(found, datetime) else None
+    ids = id_array(job_ids_of(context, start))
+    rows = context.database.rows(SQL["newest_runs"], ids=ids, limit=1, **Window().parameters)
+    return max((row[2] for row in rows), default=None)
+
+
+def job_ids_of(context: Context, ref: Ref) -> list[int]:
+    """A job, or the jobs of a DAG, with all that they launched."""
+    own = [job.id for job in context.jobs.of_dags([ref.key])[ref.key]] if ref.type == "dag" else [ref.key]
+    return [member for members in context.jobs.members(own).values() for member in members]
+
+
+def _own_grain(context: Context, start: Ref) -> Grain:
+    if start.type == "run":
+        return "run" if context.runs.attempt(start.key).id == start.key else "operation"
+    return "column" if start.type == "column" else "dag" if start.type == "dag" else "task"
+
+
+def _window_for_runs(context: Context, start: Ref, window: Window) -> Window:
+    """All runs ever would be of no use to anyone."""
+    if window.since:
+        return window
+    if window.until:
+        return Window(window.until - AROUND_RUNS, window.until)
+    if (newest := newest_activity(context, start)) is None:
+        newest = context.database.value(SQL["newest_event"])
+    if newest is None:
+        return window
+    began = context.runs[start.key].first_at if start.type == "run" else None
+    return Window((began or newest) - AROUND_RUNS, newest + AROUND_RUNS)
+
+
+def _begin(context: Context, query: Query, start: Ref, grain: Grain, window: Window) -> tuple[Source, list[Ref]]:
+    """The graph of that grain, and the nodes in it that stand for the start."""
+    if grain == "column":
+        columns = ColumnSource(context, window, indirect=query.indirect)
+        return columns, columns_at(context, columns, start, window)
+    dataset = [Ref("dataset", start.key)] if start.type in ("dataset", "column") else []
+    if grain in ("run", "operation"):
+        runs = RunSource(context, window, grain, datasets=query.datasets)
+        return runs, dataset or _runs_at(context, start, grain, window)
+    jobs = JobSource(context, window, grain, datasets=query.datasets, order=query.dependencies)
+    return jobs, dataset or sorted({jobs.unit(owner) for owner in owners_at(context, start)})
+
+
+def owners_at(context: Context, start: Ref) -> list[int]:
+    jobs = context.jobs
+    if start.type == "run":
+        job = jobs[context.runs.attempt(start.key).job_id]
+        start = Ref("dag", job.dag_id) if job.kind == "dag" and job.dag_id else Ref("job", job.id)
+    if start.type == "dag":
+        own = jobs.of_dags([start.key])[start.key]
+        return [job.id for job in [job for job in own if job.task_id] or own if jobs.may_read_owner(job.id)]
+    return [owner for owner in jobs.owners(start.key) if jobs.may_read_owner(owner)]
+
+
+def _runs_at(context: Context, start: Ref, grain: Grain, window: Window) -> list[Ref]:
+    runs = context.runs
+    if start.type == "run":
+        ids = runs.work_of(start.key)
+    else:
+        asked = {"ids": id_array(job_ids_of(context, start)), "offset": 0, "limit": MAX_STARTING_RUNS + 1}
+        ids = [each for (each,) in context.database.rows(SQL["runs_of_jobs"], **asked, **window.parameters)]
+        if len(ids) > MAX_STARTING_RUNS:
+            raise InputError(f"The window holds over {MAX_STARTING_RUNS:,} runs of that job. Make it shorter.")
+        runs.load(ids)
+    ids = [each for each in ids if runs.may_read(each) and context.jobs[runs[each].job_id].kind != "dag"]
+    if grain == "run":
+        found = {runs.attempt(each).id for each in ids}
+    else:
+        found = {access.run_id for access in context.accesses_of_runs(ids)}
+    return [Ref("run", each) for each in sorted(found)] or ([start] if start.type == "run" else [])
+
+
+def columns_at(context: Context, source: ColumnSource, start: Ref, window: Window) -> list[Ref]:
+    if start.type == "dataset":
+        return source.columns([start.key])
+    if start.type == "run":
+        accesses = context.accesses_of_runs(context.runs.work_of(start.key))
+        outputs = {access.dataset_id for access in accesses if access.is_write}
+    elif start.type != "column":
+        owners = owners_at(context, start)
+        touches = context.touches_of_jobs(job_ids_of(context, start), True, window)
+        outputs = {touch.dataset_id for touch in touches if touch.owner_id in owners}
+    else:
+        in_schema = any(field.name.lower() == start.part for field in source.schema(start.key))
+        if in_schema or start in (known := source.columns([start.key])) or start._replace(part="*") in known:
+            return [start]
+        names = {ref.part: source.spelling(ref) for ref in known}
+        close = [names[name] for name in difflib.get_close_matches(start.part[:200], names)]
+        advice = (
+            f"Did you mean {', '.join(close)}?"
+            if close
+            else f"Its known columns: {', '.join(names.values()) or 'none'}."
+        )
+        raise NotFoundError(f"{context.datasets[start.key].name} has no column {start.part[:200]!r}. {advice}", close)
+    return source.columns(sorted(each for each in outputs if not context.is_noise(each)))
+
+
+def _edges(context: Context, reach: Reach, first: int, end: int) -> list[Edge]:
+    places = {ref: place for place, ref in enumerate(reach.depths)}
+    return [
+        Edge(
+            source=source.id,
+            target=target.id,
+            kind=kind,
+            via=_via(context, link) if link.via else (),
+            restricted=link.restricted,
+            declared=link.declared,
+            last_at=link.last_at,
+            rows=link.rows,
+            bytes=link.bytes,
+            transformations=tuple(sorted(link.transformations)),
+        )
+        for (source, target, kind), (link, known) in sorted(reach.links.items())
+        if first <= max(places[source], places[target], known - 1) < end
+    ]
+
+
+def _via(context: Context, link: Link) -> tuple[str, ...]:
+    return tuple(sorted({name_of(context, ref) for ref in link.via}))
+
+
+def _upstream_first(nodes: dict[Ref, Node], pairs: list[tuple[Ref, Ref]]) -> list[Node]:
+    """Layer by layer. A cycle is broken at the node that waits for the fewest."""
+    waiting = Counter(dict.fromkeys(nodes, 0))
+    waiting.update(after for _, after in pairs)
+    following: dict[Ref, list[Ref]] = {}
+    for before, after in pairs:
+        following.setdefault(before, []).append(after)
+    ordered = []
+    while waiting:
+        layer = [ref for ref, count in waiting.items() if not count] or [min(waiting, key=waiting.__getitem__)]
+        for ref in sorted(layer, key=lambda ref: nodes[ref].name):
+            del waiting[ref]
+            waiting.subtract(after for after in following.get(ref, ()) if after in waiting)
+            ordered.append(nodes[ref])
+    return ordered

@@ -1,0 +1,169 @@
+"""From what a person types to nodes. What the viewer may not see is treated as if it did not exist."""
+
+from __future__ import annotations
+
+import difflib
+import re
+from collections.abc import Collection
+
+from airflow_provider_rentgen.errors import InputError, NotFoundError
+from airflow_provider_rentgen.events.values import MAX_NAME_LENGTH
+from airflow_provider_rentgen.lineage.context import Context
+from airflow_provider_rentgen.lineage.families import SQL
+from airflow_provider_rentgen.lineage.hiding import escape_like
+from airflow_provider_rentgen.lineage.nodes import job_ref
+from airflow_provider_rentgen.lineage.walk import Ref
+from airflow_provider_rentgen.store.catalog import MAX_SUGGESTIONS
+
+EVERYTHING = ("dataset", "job", "run")
+MAX_WORDS = 10
+SHORTEST_RUN_ID = 4
+
+_NODE_ID = re.compile(r"(dataset|column|job):(-?[0-9]{1,19})(?::(.+))?|(dag|job|run):(.+)", re.DOTALL)
+
+
+def find(context: Context, text: str, types: Collection[str] = EVERYTHING) -> Ref:
+    """By a node's id or a name. Where a name fits several types, a dataset comes before a job."""
+    typed = _checked(text)
+    if not typed:
+        raise NotFoundError(f"Name a {_listed(types)}.")
+    if match := _NODE_ID.fullmatch(typed):
+        kind = match[1] or match[4]
+        if {"dag": "job", "column": "dataset"}.get(kind, kind) in types and (ref := _by_id(context, kind, match)):
+            return ref
+    datasets = context.catalog.datasets_called(typed) if "dataset" in types else []
+    if len(datasets) == 1:
+        context.load_datasets([datasets[0].id])
+        return Ref("dataset", datasets[0].id)
+    if ref := ("job" in types and _job_named(context, typed)) or ("run" in types and _run(context, typed)):
+        return ref
+    if datasets or set(types) == {"dataset"}:
+        context.catalog.find_dataset(typed)  # raises, with the candidates
+    close = _close_datasets(context, typed) if "dataset" in types else []
+    close = (
+        close[: MAX_SUGGESTIONS // 2] if (jobs := _close_jobs(context, typed) if "job" in types else []) else close
+    ) + jobs
+    advice = f"Did you mean {', '.join(close)}?" if close else "Check the name, and that its events were ingested."
+    raise NotFoundError(f"No {_listed(types)} is called {typed[:200]!r}. {advice}", close)
+
+
+def search(context: Context, text: str, types: Collection[str], enough: int) -> list[Ref]:
+    """Names that hold every word, best first, the types in turn. At least `enough`, if there are so many."""
+    typed = _checked(text)
+    words = [escape_like(word) for word in typed.lower().split()]
+    if len(words) > MAX_WORDS:
+        raise InputError(f"Search for at most {MAX_WORDS} words.")
+    whole = escape_like(typed.lower())
+    patterns = {
+        "words": [f"%{word}%" for word in words],
+        "endings": [f"%{mark}{whole}" for mark in "./"],
+        "starts": [f"%{mark}{whole}%" for mark in "./"],
+    }
+    found = [
+        _search_datasets(context, typed, patterns, enough) if "dataset" in types else [],
+        _search_jobs(context, patterns, enough) if "job" in types else [],
+        _search_runs(context, typed, enough) if "run" in types and len(typed) >= SHORTEST_RUN_ID else [],
+    ]
+    return [refs[place] for place in range(enough) for refs in found if place < len(refs)]
+
+
+def _search_datasets(context: Context, typed: str, patterns: dict[str, list[str]], enough: int) -> list[Ref]:
+    # Hidden datasets turn up only by their whole name, as do an asset's URI and other spellings.
+    ids = [dataset.id for dataset in context.catalog.datasets_called(typed)] if "/" in typed else []
+    parameters = {**patterns, **context.hiding.parameters}
+    limit, refs = enough, list[Ref]()
+    while len(refs) < enough:  # several names may turn out to be one dataset
+        limit *= 2
+        found = [each for (each,) in context.database.rows(SQL["search_datasets"], limit=limit, **parameters)]
+        context.load_datasets(ids + found)
+        refs = list(dict.fromkeys(Ref("dataset", context.datasets[each].id) for each in ids[:1] + found))
+        if len(found) < limit:
+            break
+    return refs
+
+
+def _search_jobs(context: Context, patterns: dict[str, list[str]], enough: int) -> list[Ref]:
+    limit = enough
+    while True:
+        found = [each for (each,) in context.database.rows(SQL["search_jobs"], limit=limit, **patterns)]
+        context.jobs.load(found)
+        refs = list(dict.fromkeys(job_ref(context.jobs[each]) for each in found if context.jobs.may_read(each)))
+        if len(refs) >= enough or len(found) < limit:
+            return refs
+        limit *= 10
+
+
+def _search_runs(context: Context, typed: str, enough: int) -> list[Ref]:
+    found = [each for (each,) in context.database.rows(SQL["search_runs"], start=typed, limit=4 * enough)]
+    context.runs.load(found)
+    return [Ref("run", each) for each in found if context.runs.may_read(each)]
+
+
+def _by_id(context: Context, kind: str, match: re.Match[str]) -> Ref | None:
+    if kind == "run":
+        return _run(context, match[5])
+    if kind == "dag":
+        return _dag(context, match[5])
+    if not match[2]:
+        return _job_named(context, match[5])
+    if not -(2**63) <= (number := int(match[2])) < 2**63:
+        return None
+    if kind == "job":
+        context.jobs.load([number])
+        return job_ref(context.jobs[number]) if context.jobs.may_read(number) else None
+    context.load_datasets([number])
+    if (dataset := context.datasets.get(number)) is None:
+        return None
+    return Ref("column", dataset.id, match[3].lower()) if match[3] else Ref("dataset", dataset.id)
+
+
+def _run(context: Context, run_id: str) -> Ref | None:
+    spellings = (run_id, run_id.lower())
+    context.runs.load(spellings)
+    if not any(each in context.runs for each in spellings):
+        # A parent that has sent nothing is known only through its children.
+        context.runs.load(each for (each,) in context.database.rows(SQL["run_children"], id=run_id, offset=0, limit=1))
+    return next((Ref("run", each) for each in spellings if context.runs.may_read(each)), None)
+
+
+def _dag(context: Context, dag_id: str) -> Ref | None:
+    return Ref("dag", dag_id) if context.jobs.of_dags([dag_id])[dag_id] and context.viewer.may_read(dag_id) else None
+
+
+def _job_named(context: Context, name: str) -> Ref | None:
+    if dag := _dag(context, name):
+        return dag
+    found = [each for (each,) in context.database.rows(SQL["jobs_named"], name=name)]
+    context.jobs.load(found)
+    jobs = [context.jobs[each] for each in found if context.jobs.may_read(each)]
+    if len(jobs) > 1:
+        names = sorted(f"{job.namespace}/{job.name}" for job in jobs)
+        raise NotFoundError(f"{name!r} could be {', '.join(names)}. Give the namespace too.", names)
+    return job_ref(jobs[0]) if jobs else None
+
+
+def _close_datasets(context: Context, typed: str) -> list[str]:
+    try:
+        return [context.catalog.find_dataset(typed).full_name]
+    except NotFoundError as error:
+        return error.matches
+
+
+def _close_jobs(context: Context, typed: str) -> list[str]:
+    wanted = typed.lower()[-200:]
+    rows = context.database.rows(SQL["jobs_to_suggest"], start=wanted[:4], end=wanted[-4:])
+    by_name = {name.lower(): (job_id, name) for job_id, name in rows}
+    close = [by_name[name] for name in difflib.get_close_matches(wanted, by_name, MAX_SUGGESTIONS // 2, 0.75)]
+    context.jobs.load(job_id for job_id, _ in close)
+    return [name for job_id, name in close if context.jobs.may_read(job_id)]
+
+
+def _checked(text: str) -> str:
+    if len(text) > 2 * MAX_NAME_LENGTH:
+        raise InputError(f"A name may have at most {2 * MAX_NAME_LENGTH:,} characters.")
+    return text.strip()
+
+
+def _listed(types: Collection[str]) -> str:
+    *others, last = types
+    return f"{', '.join(others)} or {last}" if others else last

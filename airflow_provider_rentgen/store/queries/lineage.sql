@@ -1,0 +1,218 @@
+-- name: jobs_upward
+-- The jobs, and their ancestors as far as a task or a DAG.
+WITH RECURSIVE line AS (
+    SELECT job.* FROM rentgen.job WHERE id = ANY(%(ids)s::bigint[])
+    UNION
+    SELECT parent.* FROM line, LATERAL (
+        SELECT job.* FROM rentgen.job_parent JOIN rentgen.job ON job.id = parent_job_id WHERE job_id = line.id OFFSET 0
+    ) AS parent
+    WHERE line.kind IS NULL OR line.kind NOT IN ('task', 'dag')
+)
+SELECT id, namespace, name, kind, dag_id, task_id, ARRAY(SELECT parent_job_id FROM rentgen.job_parent WHERE job_id = id)
+FROM line;
+
+-- name: jobs_downward
+-- The jobs, and all that they launched but tasks and DAGs.
+WITH RECURSIVE line AS (
+    SELECT job.* FROM rentgen.job WHERE id = ANY(%(ids)s::bigint[])
+    UNION
+    SELECT child.* FROM line, LATERAL (
+        SELECT job.* FROM rentgen.job_parent JOIN rentgen.job ON job.id = job_id WHERE parent_job_id = line.id OFFSET 0
+    ) AS child
+    WHERE child.kind IS NULL OR child.kind NOT IN ('task', 'dag')
+)
+SELECT id, namespace, name, kind, dag_id, task_id, ARRAY(SELECT parent_job_id FROM rentgen.job_parent WHERE job_id = id)
+FROM line;
+
+-- name: jobs_of_dags
+SELECT id, namespace, name, kind, dag_id, task_id, ARRAY(SELECT parent_job_id FROM rentgen.job_parent WHERE job_id = id)
+FROM rentgen.job WHERE dag_id = ANY(%(dag_ids)s::text[]);
+
+-- name: jobs_unheard
+-- Those that only a parent facet has named.
+SELECT id FROM rentgen.job
+WHERE id = ANY(%(ids)s::bigint[]) AND declared_at IS NULL AND NOT EXISTS (SELECT FROM rentgen.run_day WHERE job_id = id);
+
+-- name: job_children
+SELECT job_id FROM rentgen.job_parent WHERE parent_job_id = ANY(%(ids)s::bigint[]);
+
+-- name: all_jobs
+SELECT id FROM rentgen.job;
+
+-- name: jobs_named
+SELECT id FROM rentgen.job WHERE name = %(name)s OR namespace || '/' || name = %(name)s;
+
+-- name: edges_of_datasets
+SELECT dataset_id, job_id, declared, last_at, last_run_id, facet_ids FROM rentgen.edge
+WHERE dataset_id = ANY(%(ids)s::bigint[]) AND is_write = %(is_write)s
+  AND (declared OR (last_at >= %(since)s AND first_at <= %(until)s));
+
+-- name: edges_of_jobs
+-- A job may leave a new scratch path in every run. Of the hidden datasets that join it to the same other jobs, the
+-- newest stands for all. Jobs in `apart` run under several tasks, so each of their datasets counts.
+SELECT DISTINCT ON (job_id, stands_for) dataset_id, job_id, declared, last_at, last_run_id, facet_ids
+FROM (
+    SELECT edge.*, coalesce((
+        SELECT ARRAY(
+            SELECT job_id FROM rentgen.edge AS other WHERE dataset_id = dataset.id AND is_write <> edge.is_write
+        )
+        FROM rentgen.dataset
+        WHERE id = edge.dataset_id AND NOT edge.declared AND edge.job_id <> ALL(%(apart)s::bigint[])
+          AND lower(namespace || '/' || ltrim(name, '/')) LIKE ANY(%(hidden)s::text[])
+          AND lower(namespace || '/' || ltrim(name, '/')) NOT LIKE ALL(%(shown)s::text[])
+          AND NOT EXISTS (SELECT FROM rentgen.alias WHERE dataset_id = dataset.id OFFSET 0)
+    ), ARRAY[dataset_id, declared::int]) AS stands_for
+    FROM rentgen.edge
+    WHERE job_id = ANY(%(ids)s::bigint[]) AND is_write = %(is_write)s
+      AND (declared OR (last_at >= %(since)s AND first_at <= %(until)s))
+) AS edge
+ORDER BY job_id, stands_for, last_at DESC, dataset_id;
+
+-- name: newest_in_window
+-- For edges that went on after the window: their last run inside it, if they had any.
+SELECT asked.dataset_id, asked.job_id, newest.last_at, newest.run_id
+FROM unnest(%(dataset_ids)s::bigint[], %(job_ids)s::bigint[]) AS asked (dataset_id, job_id), LATERAL (
+    SELECT last_at, run_id FROM rentgen.access_day AS access
+    WHERE dataset_id = asked.dataset_id AND is_write = %(is_write)s AND job_id = asked.job_id
+      AND day BETWEEN %(since)s::date AND %(until)s::date AND last_at >= %(since)s
+      AND (last_at <= %(until)s OR EXISTS (
+          SELECT FROM rentgen.run_day WHERE run_id = access.run_id AND day <= access.day AND first_at <= %(until)s OFFSET 0
+      ))
+    ORDER BY day DESC, last_at DESC LIMIT 1
+) AS newest;
+
+-- name: runs_upward
+-- The runs, and their ancestors as far as one of Airflow's.
+WITH RECURSIVE line AS (
+    SELECT run.* FROM unnest(%(ids)s::text[]) AS asked, LATERAL (
+        SELECT run_id, job_id, parent_id, parent_job_id, dag_run_key, dag_run_id, map_index, try_number,
+               first_at, last_at, completed_at, failed_at, aborted_at
+        FROM rentgen.run WHERE run_id = asked OFFSET 0
+    ) AS run
+    UNION
+    SELECT run.* FROM line, LATERAL (
+        SELECT run_id, job_id, parent_id, parent_job_id, dag_run_key, dag_run_id, map_index, try_number,
+               first_at, last_at, completed_at, failed_at, aborted_at
+        FROM rentgen.run WHERE run_id = line.parent_id OFFSET 0
+    ) AS run
+    WHERE line.dag_run_key IS NULL AND line.parent_id IS NOT NULL
+)
+SELECT * FROM line;
+
+-- name: runs_downward
+-- Each run beside itself and all that it launched outside Airflow.
+WITH RECURSIVE line (top_id, run_id) AS (
+    SELECT asked COLLATE "C", asked COLLATE "C" FROM unnest(%(ids)s::text[]) AS asked
+    UNION
+    SELECT top_id, child.run_id FROM line, LATERAL (
+        SELECT run_id FROM rentgen.run_day WHERE parent_id = line.run_id AND dag_run_key IS NULL OFFSET 0
+    ) AS child
+)
+SELECT * FROM line;
+
+-- name: run_children
+SELECT run_id FROM rentgen.run_day WHERE parent_id = %(id)s
+GROUP BY run_id ORDER BY min(first_at), run_id OFFSET %(offset)s LIMIT %(limit)s;
+
+-- name: run_facets
+SELECT asked, run.facet_ids
+FROM unnest(%(ids)s::text[]) AS asked, LATERAL (SELECT facet_ids FROM rentgen.run_day WHERE run_id = asked OFFSET 0) AS run;
+
+-- name: runs_of_jobs
+-- Newest first. A run that spans days stands at the last of them.
+SELECT run_id FROM rentgen.run_day AS part
+WHERE job_id = ANY(%(ids)s::bigint[]) AND day BETWEEN %(since)s::date AND %(until)s::date
+  AND last_at >= %(since)s AND first_at <= %(until)s
+GROUP BY run_id ORDER BY max(last_at) DESC, run_id OFFSET %(offset)s LIMIT %(limit)s;
+
+-- name: newest_runs
+-- The last few of each job, as the very last may have said too little.
+SELECT asked, run.run_id, run.last_at, run.facet_ids FROM unnest(%(ids)s::bigint[]) AS asked, LATERAL (
+    SELECT run_id, last_at, facet_ids FROM rentgen.run_day
+    WHERE job_id = asked AND day <= %(until)s::date AND first_at <= %(until)s
+    ORDER BY day DESC, last_at DESC, run_id LIMIT %(limit)s
+) AS run;
+
+-- name: runs_of_dag_run
+SELECT DISTINCT run_id FROM rentgen.run_day WHERE dag_run_key = ANY(%(keys)s::bigint[]);
+
+-- name: accesses_of_datasets
+SELECT run_id, dataset_id, is_write, max(job_id), max(last_at), max(row_count), max(byte_count)
+FROM rentgen.access_day
+WHERE dataset_id = ANY(%(ids)s::bigint[]) AND is_write = %(is_write)s
+  AND day BETWEEN %(since)s::date AND %(until)s::date AND last_at >= %(since)s
+  AND (%(job_ids)s::bigint[] IS NULL OR job_id = ANY(%(job_ids)s::bigint[]))
+GROUP BY run_id, dataset_id, is_write LIMIT %(limit)s;
+
+-- name: accesses_of_runs
+SELECT access.* FROM unnest(%(ids)s::text[]) AS asked, LATERAL (
+    SELECT run_id, dataset_id, is_write, job_id, last_at, row_count, byte_count, facet_ids
+    FROM rentgen.access WHERE run_id = asked OFFSET 0
+) AS access;
+
+-- name: recent_accesses
+-- A read or write that spans days stands at the last of them.
+SELECT whole.* FROM (
+    SELECT run_id, dataset_id, is_write FROM rentgen.access_day
+    WHERE dataset_id = ANY(%(ids)s::bigint[]) AND is_write IN (true, false)
+      AND day BETWEEN %(since)s::date AND %(until)s::date AND last_at BETWEEN %(since)s AND %(until)s
+    GROUP BY run_id, dataset_id, is_write
+    ORDER BY max(last_at) DESC, run_id, dataset_id, is_write OFFSET %(offset)s LIMIT %(limit)s
+) AS page, LATERAL (
+    SELECT run_id, dataset_id, is_write, job_id, last_at, row_count, byte_count, facet_ids FROM rentgen.access
+    WHERE run_id = page.run_id AND dataset_id = page.dataset_id AND is_write = page.is_write OFFSET 0
+) AS whole
+ORDER BY last_at DESC, run_id, dataset_id, is_write;
+
+-- name: dataset_days
+-- Counts are a run's totals so far, so a run that spans days counts once, on the last.
+SELECT day, count(*) FILTER (WHERE is_write), count(*) FILTER (WHERE NOT is_write),
+       (sum(row_count) FILTER (WHERE is_write))::numeric, (sum(byte_count) FILTER (WHERE is_write))::numeric,
+       coalesce(json_agg(checked) FILTER (WHERE checked IS NOT NULL), '[]')
+FROM (
+    SELECT max(day) AS day, is_write, max(row_count) AS row_count, max(byte_count) AS byte_count,
+           rentgen.all_ids(facet_ids) FILTER (WHERE failed_checks IS NOT NULL) AS checked
+    FROM rentgen.access_day
+    WHERE dataset_id = ANY(%(ids)s::bigint[]) AND is_write IN (true, false)
+      AND day BETWEEN %(since)s::date AND %(until)s::date
+    GROUP BY run_id, is_write
+) AS access
+GROUP BY day ORDER BY day;
+
+-- name: newest_use
+SELECT last_at, last_run_id FROM rentgen.edge
+WHERE dataset_id = ANY(%(ids)s::bigint[]) AND NOT declared ORDER BY is_write AND %(writes_first)s DESC, last_at DESC LIMIT 1;
+
+-- name: linking_tasks
+-- DAGs in which some version of a task has triggered, or waited for, a DAG.
+SELECT DISTINCT body FROM rentgen.facet
+WHERE kind = 'Task' AND (strpos(body, '"triggers_dag":') > 0 OR strpos(body, '"waits_for_dag":') > 0);
+
+-- name: search_datasets
+-- A whole name or a whole last part first, then the start of a part, then the shortest.
+SELECT id FROM (SELECT id, name, lower(namespace || '/' || ltrim(name, '/')) AS full_name FROM rentgen.dataset OFFSET 0) AS dataset
+WHERE CASE WHEN full_name LIKE ALL(%(words)s::text[])
+           THEN full_name NOT LIKE ALL(%(hidden)s::text[]) OR full_name LIKE ANY(%(shown)s::text[]) END
+ORDER BY '/' || full_name LIKE ANY(%(endings)s::text[]) DESC, '/' || lower(name) LIKE ANY(%(starts)s::text[]) DESC,
+         lower(name) LIKE ALL(%(words)s::text[]) DESC, length(name), name, id
+LIMIT %(limit)s;
+
+-- name: search_jobs
+SELECT id FROM rentgen.job
+WHERE lower(name) LIKE ALL(%(words)s::text[])
+ORDER BY '/' || lower(name) LIKE ANY(%(endings)s::text[]) DESC, kind IS NOT DISTINCT FROM 'operation',
+         '/' || lower(name) LIKE ANY(%(starts)s::text[]) DESC, length(name), name, id
+LIMIT %(limit)s;
+
+-- name: search_runs
+SELECT DISTINCT run_id FROM (
+    SELECT run_id FROM rentgen.run_day WHERE run_id >= %(start)s AND run_id < %(start)s || chr(1114111)
+    ORDER BY run_id LIMIT %(limit)s
+) AS run ORDER BY run_id;
+
+-- name: newest_event
+SELECT max(last_at) FROM rentgen.raw_chunk;
+
+-- name: jobs_to_suggest
+SELECT id, name FROM rentgen.job WHERE kind IS DISTINCT FROM 'operation'
+ORDER BY (strpos(lower(name), %(start)s) > 0)::int + (strpos(lower(name), %(end)s) > 0)::int DESC, name LIMIT 500;

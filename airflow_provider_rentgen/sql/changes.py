@@ -57,7 +57,7 @@ def insert(queries: Queries, node: exp.Insert) -> None:
     clause = table.args.get("partition")
     static = partition_of(queries, clause)
     listed = [name_of(column) for column in node.this.expressions] or column_names(table)
-    names = listed or (relation.names if node.args.get("by_name") else _by_position(queries, target, relation, static))
+    names = listed or (relation.names if node.args.get("by_name") else _by_position(queries, target, relation, clause))
     if node.args.get("conflict") and node.args["conflict"].expressions:
         _upsert(queries, node, table, target, relation, names)
         return
@@ -77,12 +77,14 @@ def insert(queries: Queries, node: exp.Insert) -> None:
     target.record(Action.OVERWRITE, partition)
 
 
-def _by_position(
-    queries: Queries, target: Target, relation: Relation, static: Mapping[str, Predicate]
-) -> Sequence[str] | None:
-    if target.columns is None:
+def _by_position(queries: Queries, target: Target, relation: Relation, clause: exp.Expr | None) -> list[str] | None:
+    items = clause.expressions if clause else []
+    static = [name_of(item.this) for item in items if isinstance(item, exp.EQ)]
+    dynamic = [name_of(item) for item in items if not isinstance(item, exp.EQ)]
+    names = [name for name in target.columns or () if name not in static]
+    # Hive takes the values of partitions from the last columns, and other formats go by the schema.
+    if not names or (dynamic and names[-len(dynamic) :] != dynamic):
         return None
-    names = [name for name in target.columns if name not in static]
     # Postgres fills the columns that are left over with their defaults.
     return names[: len(relation.names)] if queries.script.dialect in ("postgres", "redshift") else names
 
@@ -136,17 +138,19 @@ def delete(queries: Queries, node: exp.Delete) -> None:
         raise NotUnderstoodError("DELETE from several tables")
     where = node.args.get("where")
     target, scope, joined, rows = _matching(queries, node, tables[0], node.args.get("using") or [])
-    if len(scope.sources) > 1 or (where and where.find(exp.Query)) or not target.table:
-        joined.demand()
+    # Clearing a partition first is not a use of its rows: were it one, no rerun could ever be clean.
+    only_clears = target.table and all(effect.action is Action.CLEAR for effect in target.table.effects)
+    if len(scope.sources) > 1 or (where and where.find(exp.Query)):
+        only_clears = False
         target.record(Action.DELETE_MATCHES, joined.needed(0))
-        _feed(target, scope, {}, rows)
-        return
-    # Clearing a partition is not a use of its rows: were it one, no rerun could ever be clean.
-    doomed = condition_of(where, scope).predicate
-    target.record(Action.CLEAR, all_of([doomed, None]) if tables[0].args.get("only") else doomed)
-    target.table.clearing |= rows
-    if node.args.get("returning"):
+    else:
+        doomed = condition_of(where, scope).predicate
+        target.record(Action.CLEAR, all_of([doomed, None]) if tables[0].args.get("only") else doomed)
+    if target.table and only_clears and not node.args.get("returning"):
+        target.table.clearing |= rows
+    else:
         joined.demand()
+        _feed(target, scope, {}, rows)
 
 
 def merge(queries: Queries, node: exp.Merge) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Mapping
 from datetime import datetime, time, timedelta
+from itertools import permutations
 from typing import NamedTuple
 
 from sqlglot import exp
@@ -24,7 +25,8 @@ from airflow_provider_rentgen.sql.syntax import has_only
 
 Type = exp.DataType.Type
 
-CLOCK_WORDS = frozenset({"now", "today", "tomorrow", "yesterday"})  # Postgres reads these as times
+# Text that stands for something else: a time in Postgres, a variable, or a secret that Airflow has masked.
+NOT_ITSELF = re.compile(r"^\s*(now|today|tomorrow|yesterday|%s|\?|)\s*$|[$%][{(]|\{\{|\*\*\*", re.IGNORECASE)
 POSTGRES_LIKE = ("postgres", "redshift", "snowflake")
 LOCAL_TYPES = (Type.TIMESTAMP, Type.TIMESTAMPNTZ, Type.DATETIME)
 ZONED_TYPES = (Type.TIMESTAMPTZ, Type.TIMESTAMPLTZ)
@@ -90,12 +92,14 @@ class Constants:
             return self._cast(inner, Type.DATE)
         if isinstance(node, exp.Timestamp | exp.TsOrDsToDatetime) and has_only(node, "this", "with_tz"):
             return self._cast(inner, Type.TIMESTAMPTZ if node.args.get("with_tz") else Type.DATETIME)
+        if isinstance(node, exp.TimeStrToTime) and has_only(node, "this"):
+            return self._cast(inner, Type.TIMESTAMPTZ)
         if isinstance(node, TRUNCATIONS) and not node.args.get("zone") and inner.type in ("date", "local"):
             unit = self._unit(node.args.get("unit"))
             return _then(inner, "local", lambda value: _truncated(value, unit))
         pattern = node.args.get("format")
         if isinstance(pattern, exp.Literal) and has_only(node, "this", "format", "default_year", "safe"):
-            return _formatted(node, inner, self.fix(pattern))
+            return _formatted(node, inner, self.fix(pattern).replace("strict", ""))  # sqlglot's mark on Spark's MM
         return None
 
     def _cast(self, inner: Typed, to: object) -> Typed | None:
@@ -114,16 +118,14 @@ class Constants:
         return inner if to in (Type.TEXT, Type.VARCHAR) and is_text else None
 
     def _arithmetic(self, node: exp.Expr) -> Typed | None:
-        start, step, unit = self._typed(node.this), node.expression, node.args.get("unit")
+        start, unit = self._typed(node.this), node.args.get("unit")
         if start is None or start.type == "number" or node.args.get("zone"):
             return None
-        if isinstance(step, exp.Interval):
-            step, unit = step.this, step.args.get("unit")
-        elif unit is None and start.type != "date" and not isinstance(node, exp.TsOrDsAdd):
-            return None
-        elif unit is None:
-            unit = exp.var("DAY")
-        count, name = self._count(step), self._unit(unit)
+        counts_days = start.type == "date" or isinstance(node, exp.TsOrDsAdd)
+        count, name = self._interval(node.expression) or (
+            self._count(node.expression),
+            self._unit(unit) if unit else "DAY" if counts_days else "",
+        )
         if count is None or (name not in SECONDS and name not in MONTHS):
             return None
         if isinstance(node, exp.TsOrDsAdd) and self._dialect != "redshift":  # Spark's date_add gives a date
@@ -138,6 +140,19 @@ class Constants:
         result = start.type if start.type == "zoned" or (start.type == "date" and whole_days) else "local"
         takes_zoned = start.type == "zoned"
         return _then(start, result, lambda value: _moved(value, count, name, takes_zoned))
+
+    def _interval(self, node: exp.Expr) -> tuple[int | None, str] | None:
+        if isinstance(node, exp.Paren):
+            return self._interval(node.this)
+        if isinstance(node, exp.Interval):
+            return self._count(node.this), self._unit(node.args.get("unit"))
+        if isinstance(node, exp.Cast) and node.to.this == Type.INTERVAL and node.this.is_string:
+            number, _, unit = self.fix(node.this).partition(" ")
+            return self._count(exp.Literal.string(number)), self._unit(exp.Literal.string(unit))
+        for a, b in permutations((node.this, node.expression)) if isinstance(node, exp.Mul) else ():
+            if (interval := self._interval(a)) and (times := self._count(b)) is not None:
+                return interval[0] and interval[0] * times, interval[1]
+        return None
 
     def _count(self, node: exp.Expr | None) -> int | None:
         if isinstance(node, exp.Literal):
@@ -179,7 +194,7 @@ def _then(inner: Typed, result: str, change: Callable[[Value], Value | None]) ->
 
 def _text(text: str) -> Value | None:
     value = from_text(text)
-    return None if value.kind is Kind.TEXT and (not text or text.lower().strip() in CLOCK_WORDS) else value
+    return None if value.kind is Kind.TEXT and NOT_ITSELF.search(text) else value
 
 
 def _integer(value: Value) -> Value | None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from datetime import time
+from datetime import date, time
 from typing import NamedTuple
 
 from airflow_provider_rentgen.events.slices.values import DAY, Kind, Value, from_moment, shift
@@ -128,7 +128,8 @@ def comparison(reference: Reference, sign: str, constants: tuple[Constant, ...])
 def _day_after(day: Constant, days: int) -> Constant:
     def evaluate(literals: Literals) -> Value | None:
         value = day(literals)
-        return shift(value, days * DAY) if value and value.kind is Kind.DATE else None
+        is_date = value and value.kind is Kind.DATE and value.key.date() < date.max
+        return shift(value, days * DAY) if value and is_date else None
 
     return evaluate
 

@@ -31,10 +31,14 @@ class Queries:
         self.script, self.constants = script, constants
         self.temporary: dict[str, Relation] = {}
         self.unread: list[Relation] = []  # CTEs and temporary tables that nothing has named yet
+        self._scopes: dict[int, Scope] = {}
 
     def scope(self, statement: exp.Expr | None = None) -> Scope:
-        root = Scope(self.script, self.constants, self.build)
-        return self._with(statement, root) if statement else root
+        """With the CTEs of a statement, which are built once however many of its clauses ask."""
+        if id(statement) not in self._scopes:
+            root = Scope(self.script, self.constants, self.build)
+            self._scopes[id(statement)] = self._with(statement, root) if statement else root
+        return self._scopes[id(statement)]
 
     def build(self, node: exp.Expr, outer: Scope) -> Relation:
         if isinstance(node, exp.Select):

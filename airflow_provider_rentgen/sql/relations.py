@@ -43,6 +43,10 @@ class Scan(Relation):
     def origins(self, name: str) -> Origins:
         return frozenset({Origin(self.table.name, name, IDENTITY)})
 
+    def everything(self) -> Origins:
+        self.table.starred = True
+        return super().everything()
+
     def demand(self, rows: Predicate) -> None:
         self.table.readings.append(Reading(self._statement, self._script.spend(rows)))
 
@@ -68,7 +72,7 @@ class Blend(Relation):
 
 
 class Rows(Relation):
-    """VALUES, or a table that is still empty."""
+    """VALUES."""
 
     def __init__(self, columns: dict[str, Origins], facts: Predicate) -> None:
         self._columns, self.names, self.facts = columns, list(columns), facts
@@ -79,6 +83,14 @@ class Rows(Relation):
 
     def demand(self, rows: Predicate) -> None:
         pass
+
+
+class Empty(Rows):
+    """A table that has just been created."""
+
+    def __init__(self, names: Sequence[str]) -> None:
+        super().__init__(dict.fromkeys(names, frozenset()), ALWAYS)
+        self.is_open = not names
 
 
 class Renamed(Relation):

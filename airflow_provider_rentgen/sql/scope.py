@@ -180,9 +180,9 @@ class Scope:
         return Field(found.origins.union(*others), found.term)
 
     def _unknown(self, name: str) -> Field:
-        """No schema has the name. One of them may be out of date."""
-        found = frozenset().union(*(self.of_source(at, name).origins for at in self.visible()))
-        return Field(found | self.outer._unknown(name).origins if self.outer else found)
+        """No schema has the name. One may be out of date, or it is hidden, like BigQuery's _PARTITIONDATE."""
+        found = _either([self.of_source(at, name) for at in self.visible()])
+        return Field(found.origins | self.outer._unknown(name).origins, found.term) if self.outer else found
 
 
 def _either(fields: list[Field]) -> Field:

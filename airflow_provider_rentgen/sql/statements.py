@@ -7,9 +7,9 @@ import re
 from sqlglot import exp
 
 from airflow_provider_rentgen.sql import changes
-from airflow_provider_rentgen.sql.predicates import ALWAYS, all_of, any_of
+from airflow_provider_rentgen.sql.predicates import ALWAYS, all_of
 from airflow_provider_rentgen.sql.queries import TEMPORARY_SCHEMAS, Queries
-from airflow_provider_rentgen.sql.relations import Blend, Relation, Rows, renamed
+from airflow_provider_rentgen.sql.relations import Blend, Empty, Relation, renamed
 from airflow_provider_rentgen.sql.script import Action, NotUnderstoodError
 from airflow_provider_rentgen.sql.syntax import has_only, is_users_function, name_of, require_only, spelling_of
 from airflow_provider_rentgen.sql.targets import Target
@@ -119,9 +119,7 @@ class Statements:
             names = list(Target(self._queries, spelling_of(like.this)).columns or ())
         elif like or node.find(exp.PartitionedByProperty):  # more columns are declared there
             names = []
-        empty = Rows(dict.fromkeys(names, frozenset()), any_of([]))
-        empty.is_open = not names
-        return empty
+        return Empty(names)
 
     def _define(
         self,

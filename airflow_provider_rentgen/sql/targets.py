@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from airflow_provider_rentgen.sql.origins import Origins
 from airflow_provider_rentgen.sql.predicates import ALWAYS, Predicate
 from airflow_provider_rentgen.sql.queries import Queries
-from airflow_provider_rentgen.sql.relations import UNNAMED, Blend, Relation, Renamed, Stack
+from airflow_provider_rentgen.sql.relations import UNNAMED, Blend, Empty, Relation, Renamed, Stack
 from airflow_provider_rentgen.sql.script import Action, Effect
 
 
@@ -55,7 +55,10 @@ class Target:
         placed = Renamed(relation, names or (), is_stored=True) if is_placed else Blend([relation])
         if self._temporary:
             old = self.relation()
-            self._queries.define(self._temporary, Stack([old, placed]))
+            both = Blend([old, placed]) if old.is_open else Stack([old, placed])
+            if isinstance(old, Empty):
+                both.facts = placed.facts
+            self._queries.define(self._temporary, both)
             return ALWAYS
         placed.demand(ALWAYS)
         self._script.use(placed.everything())

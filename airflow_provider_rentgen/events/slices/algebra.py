@@ -13,6 +13,7 @@ from airflow_provider_rentgen.events.slices.ranges import Range, Ranges, buckets
 from airflow_provider_rentgen.events.slices.values import DAY, TIMES, Kind, Value, shift
 
 MOST_BOXES = 10_000
+MOST_BOXES_COMPARED = 16
 MOST_PAIRS = 250_000
 ALL_ROWS, NO_ROWS = "all rows", "no rows"
 KEYWORDS = frozenset({"and", "or", "in", "between", "not", "is", "null", "none", "like"})
@@ -185,6 +186,8 @@ def _from_boxes(boxes: list[Box], widened: bool) -> Slice:
                 by_column.setdefault(box[0][0], []).extend(box[0][1])
         boxes = [box for box in boxes if len(box) > 1]
         boxes += [((column, tidy(ranges)),) for column, ranges in by_column.items()]
+    if 1 < len(boxes) <= MOST_BOXES_COMPARED:  # `a and b or a` is `a`
+        boxes = [box for box in boxes if not any(len(wide) < len(box) and _contains(wide, box) for wide in boxes)]
     return Slice(frozenset(boxes), widened) if boxes else EMPTY
 
 

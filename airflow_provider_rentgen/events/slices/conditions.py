@@ -17,6 +17,7 @@ DEEPEST = 100
 COMPARISONS = {"EQUAL": "=", "GREATER_THAN": ">", "GREATER_EQUAL_THAN": ">=", "LESS_THAN": "<", "LESS_EQUAL_THAN": "<="}
 COMPARISON_NAMES = {sign: name for name, sign in COMPARISONS.items()}
 MIRRORED = str.maketrans("<>", "><")
+MASK = "***"  # what Airflow puts in the place of a secret
 NULL_PARTITIONS = ("__HIVE_DEFAULT_PARTITION__", "null")
 
 
@@ -107,7 +108,7 @@ def _value(raw: object) -> Value | None:
         return from_text(str(raw).lower())
     if isinstance(raw, int | float):
         return from_number(str(raw))
-    return from_text(raw) if isinstance(raw, str) and raw not in NULL_PARTITIONS else None
+    return from_text(raw) if isinstance(raw, str) and raw not in NULL_PARTITIONS and MASK not in raw else None
 
 
 def _as_partitions(box: Box) -> list[Condition] | None:

@@ -26,7 +26,7 @@ def recover_dag(
     }
     with DAG(
         "rentgen_recover",
-        description="Carries out the recoveries that people approve in Rentgen. It is always running; leave it unpaused.",
+        description="Carries out approved recoveries. It is always running; leave it unpaused.",
         schedule="@continuous",
         start_date=datetime(2020, 1, 1, tzinfo=timezone.utc),
         catchup=False,

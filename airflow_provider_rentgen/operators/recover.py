@@ -27,9 +27,11 @@ class RentgenRerunOperator(BaseOperator):
 
     ui_color = "#d7ecf7"
 
-    def execute(self, context: Context, event: object = None) -> None:
-        if time.time() < _end_of_run(context):
-            self.defer(trigger=RerunTrigger(POLL_SECONDS, until=_end_of_run(context)), method_name="execute")
+    def execute(self, context: Context) -> None:
+        self.defer(trigger=RerunTrigger(POLL_SECONDS, until=_end_of_run(context)), method_name="execute_complete")
+
+    def execute_complete(self, context: Context, event: object = None) -> None:
+        self.log.info("The next run takes over.")
 
 
 class RentgenCheckOperator(BaseOperator):
@@ -53,14 +55,19 @@ class RentgenCheckOperator(BaseOperator):
         self.notifiers = notifiers
         self.owner_notifiers = owner_notifiers or {}
 
-    def execute(self, context: Context, event: object = None) -> None:
-        if event:
-            try:
-                self._work(context)
-            except RentgenError as error:
-                self.log.warning("%s", error)
+    def execute(self, context: Context) -> None:
+        self._wait(context)
+
+    def execute_complete(self, context: Context, event: object = None) -> None:
+        try:
+            self._work(context)
+        except RentgenError as error:
+            self.log.warning("%s", error)
         if time.time() < _end_of_run(context):
-            self.defer(trigger=CheckTrigger(POLL_SECONDS, until=_end_of_run(context)), method_name="execute")
+            self._wait(context)
+
+    def _wait(self, context: Context) -> None:
+        self.defer(trigger=CheckTrigger(POLL_SECONDS, until=_end_of_run(context)), method_name="execute_complete")
 
     def _work(self, context: Context) -> None:
         # Imported here, as the DAG's file is parsed far more often than it runs.

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, field
+from datetime import timedelta
 
 from airflow_provider_rentgen.errors import RentgenError
 from airflow_provider_rentgen.events.model import dag_run_key, job_id
@@ -46,7 +47,7 @@ class Checker:
 
     def check_all(self) -> None:
         for recovery in recoveries_at_work(self.database):
-            if recovery.state not in ("starting", "proving") or not recovery.check_is_due:
+            if recovery.check_due_for is None or recovery.check_due_for < timedelta():
                 continue
             try:
                 if recovery.state == "starting":

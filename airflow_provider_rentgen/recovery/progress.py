@@ -43,7 +43,7 @@ class Progress(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     before: dict[int, Mark] | None = None  # by map index; stored before the clear, and kept until the try ends
     clear_confirmed: bool = False  # false while a crash could have come between storing `before` and clearing
     cleared_at: datetime | None = None
-    next_map_index: int = 0  # instances from here on were added by the rerun
+    next_map_index: int | None = None  # instances from here on were added by the rerun
     requeues: int = 0
     refills: int = 0
     try_number: int | None = None
@@ -67,7 +67,7 @@ class RecoveryRow(msgspec.Struct, kw_only=True):
     started_at: datetime | None
     steps_ended_at: datetime | None
     finished_at: datetime | None
-    check_is_due: bool
+    check_due_for: timedelta | None  # negative until the next check; None in states that have no check
     check_problem: str | None
     proof: str | None
 
@@ -94,6 +94,7 @@ def start_over(step: Step, progress: Progress, note: str = "") -> Progress:
         note=f"{note} {fresh.note}".strip(),
         settled_doubts=progress.settled_doubts - {"hazard"},
         not_before=progress.ended_at or progress.not_before,
+        next_map_index=progress.next_map_index,
     )
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Collection, Iterable
+from datetime import timedelta
 
 import msgspec
 from msgspec.structs import replace
@@ -62,6 +63,8 @@ NOT_RUNNING = (
     f"The DAG {RECOVERY_DAG_ID} is not running. Check that it is in the DAG folder and unpaused, "
     "and that the scheduler and a triggerer are up."
 )
+CHECK_OVERDUE = timedelta(minutes=3)
+NOT_CHECKED = f"The task {RECOVERY_DAG_ID}.check is taking long. See its log, and whether a worker slot is free."
 
 
 class Recoveries:
@@ -131,7 +134,7 @@ class Recoveries:
             concurrency=row.concurrency,
             latest_version=row.latest_version,
             message=proof.message if proof else _message(row.state, counts, attention),
-            problem=None if row.finished_at else self.worker().problem or row.check_problem,
+            problem=self._problem(row),
             actions=ACTIONS.get(row.state, []) if may_act else [],
             counts=dict(counts),
             hidden_steps=len(plan.steps) - len(visible),
@@ -189,6 +192,12 @@ class Recoveries:
         seen_at, is_alive, problem = next(iter(self.database.rows(SQL["worker"])), (None, False, None))
         held = self.database.value(SQL["count_holds"])
         return Worker(seen_at=seen_at, problem=problem if is_alive else NOT_RUNNING, held_tasks=held)
+
+    def _problem(self, row: RecoveryRow) -> str | None:
+        if row.finished_at:
+            return None
+        overdue = row.check_due_for is not None and row.check_due_for > CHECK_OVERDUE
+        return self.worker().problem or (NOT_CHECKED if overdue else row.check_problem)
 
     def _take(self, recovery_id: int) -> tuple[RecoveryRow, Plan]:
         """Any action can set off steps in any DAG of the plan, so each needs the same rights as the approval."""

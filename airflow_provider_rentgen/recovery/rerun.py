@@ -56,7 +56,7 @@ class Rerun:
         if run is None:
             return stuck(progress, NO_RUN)
         siblings = self.airflow.instances(self.dag_id, self.run_id, self.task_id)
-        own = self._own(siblings)
+        own = self._own(siblings, progress)
         if self._is_someone_elses_rerun(own, progress, ready_at):
             return self._ended(progress, own, "done", "Someone else reran it in time.", succeeded=True)
         if dag.paused:
@@ -73,7 +73,7 @@ class Rerun:
             state="running",
             before={each.map_index: _mark(each) for each in own},
             cleared_at=now(),
-            next_map_index=max(each.map_index for each in siblings) + 1,
+            next_map_index=progress.next_map_index or max(each.map_index for each in siblings) + 1,
         )
 
     def clear(self, progress: Progress) -> None:
@@ -85,7 +85,7 @@ class Rerun:
         if not siblings:
             gone = NO_TASK if self.airflow.run(self.dag_id, self.run_id) else NO_RUN
             return self._ended(progress, [], "failed", gone)
-        own = self._own(siblings, added_from=progress.next_map_index)
+        own = self._own(siblings, progress)
         if not progress.clear_confirmed:
             if {each.map_index: _mark(each) for each in own} == progress.before and not self._is_under_way(own):
                 assert progress.cleared_at
@@ -101,7 +101,7 @@ class Rerun:
 
     def review(self, progress: Progress) -> Progress:
         """For a failed step, which a person may have cleared in Airflow's own pages."""
-        own = self._own(self.airflow.instances(self.dag_id, self.run_id, self.task_id), progress.next_map_index)
+        own = self._own(self.airflow.instances(self.dag_id, self.run_id, self.task_id), progress)
         failed_at = progress.ended_at
         retried = failed_at is not None and any(each.started_at and each.started_at > failed_at for each in own)
         if (
@@ -113,8 +113,9 @@ class Rerun:
             return self._ended(progress, own, "done", "Someone else retried it.", succeeded=True)
         return progress
 
-    def _own(self, siblings: list[TaskState], added_from: int | None = None) -> list[TaskState]:
+    def _own(self, siblings: list[TaskState], progress: Progress) -> list[TaskState]:
         """A step with no map index stands for all of its task's instances that are not steps themselves."""
+        added_from = progress.next_map_index
 
         def is_own(index: int) -> bool:
             unplanned_are_own = self.map_index == -1 or (added_from is not None and index >= added_from)
@@ -179,7 +180,7 @@ class Rerun:
             return self._ended(progress, [], "failed", NO_RUN)
         if not run.active:
             # The instance may just have run, and ended its run.
-            own = self._own(self.airflow.instances(self.dag_id, self.run_id, self.task_id), progress.next_map_index)
+            own = self._own(self.airflow.instances(self.dag_id, self.run_id, self.task_id), progress)
             if all(each.finished for each in own):
                 return self._outcome(progress, own)
             # The scheduler can end a run on what it read a moment before the clear.

@@ -9,7 +9,8 @@ COPY rentgen.recovery_step (recovery_id, id, key, state, body) FROM STDIN (FORMA
 -- name: recoveries
 -- One by its id, or else those that are unfinished or still have a rerun under way.
 SELECT id, incident_id, state, approved_by, approved_at, concurrency, latest_version, started_at, steps_ended_at,
-       finished_at, check_at <= now() AS check_is_due, check_problem, proof
+       finished_at, check_problem, proof,
+       CASE WHEN state IN ('starting', 'proving') THEN now() - check_at END AS check_due_for
 FROM rentgen.recovery
 WHERE CASE WHEN %(id)s IS NOT NULL THEN id = %(id)s
            ELSE finished_at IS NULL OR id IN (SELECT recovery_id FROM rentgen.recovery_step WHERE claimed) END

@@ -1,0 +1,37 @@
+from tests.support.recovery import Bench, step
+
+
+def excluding(bench, *numbers):
+    return bench.incidents.exclusion(bench.incident.id, bench.keys(numbers))
+
+
+def test_only_what_depends_on_the_data_stays_wrong(database):
+    steps = [
+        step(1, "a.load", writes=["orders"]),
+        step(2, "a.load", [1], run="day2", writes=["orders"]),
+        step(3, "a.mail", [1]),
+        step(4, "b.sum", [1], reads=["orders"], writes=["totals"]),
+        step(5, "c.other", writes=["other"]),
+    ]
+    exclusion = excluding(Bench(database, steps), 1)
+    assert (exclusion.left_out, exclusion.stay_wrong, exclusion.datasets) == ([1], [3, 4], ["orders", "totals"])
+
+
+def test_old_runs_are_left_out_with_the_newest_that_would_cover_them(database):
+    steps = [step(1, "a.load", writes=["orders"]), step(2, "a.load", [1], run="day2", kind="newest_run")]
+    bench = Bench(database, steps)
+    assert excluding(bench, 1).left_out == [1]
+    assert excluding(bench, 2).left_out == [1, 2]
+    assert bench.start(excluded=[2]).states() == ["excluded", "excluded"]
+
+
+def test_a_reader_is_left_out_with_the_writer_of_its_staging_table(database):
+    steps = [
+        step(1, "a.stage"),
+        step(2, "a.publish", [1], staged_by=[1]),
+        step(3, "a.stage", [2], run="day2"),
+        step(4, "a.publish", [3], run="day2", staged_by=[3]),
+    ]
+    bench = Bench(database, steps)
+    assert excluding(bench, 1).left_out == [1, 2]
+    assert excluding(bench, 3).left_out == [1, 2, 3, 4]

@@ -1,0 +1,153 @@
+"""Whole recoveries, in real Airflow 3.3 and 2.11."""
+
+import shutil
+from datetime import UTC, datetime
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from airflow_provider_rentgen import connect
+from airflow_provider_rentgen.demo.shop import DAG_IDS, SOURCE, Shop
+from airflow_provider_rentgen.impact.plan import instance_key
+from airflow_provider_rentgen.recovery.model import Approval, Draft
+from airflow_provider_rentgen.sandbox.process import wait_until
+from airflow_provider_rentgen.store.database import Database
+from tests.support.pages import logged_in
+
+pytestmark = pytest.mark.recovery
+
+HERE = Path(__file__).parent
+
+
+@pytest.fixture(scope="module", params=[3, 2], ids=["airflow3", "airflow2"])
+def site(request, make_airflow, new_database, postgres, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("awkward")
+    with (
+        new_database() as url,
+        postgres.temporary_database() as warehouse_url,
+        Database.connect(url) as database,
+        make_airflow(request.param) as airflow,
+    ):
+        airflow.use_rentgen(url)
+        airflow.variables["AWKWARD_FOLDER"] = str(folder)
+        shop = Shop(airflow, warehouse_url, days=4)
+        shop.install()
+        shutil.copy(HERE / "awkward_dags.py", airflow.dags_folder)
+        airflow.start("web", "scheduler", "dag-processor", "triggerer")
+        airflow.wait_for_dags("feed", "guarded", "rentgen_recover")
+        yield SimpleNamespace(airflow=airflow, shop=shop, folder=folder, recoveries=connect.recoveries(database))
+
+
+def tries(airflow, dag_ids):
+    rows = airflow.query(
+        "SELECT dag_id, run_id, task_id, map_index, try_number, state, end_date FROM task_instance"
+        " WHERE dag_id IN %(dags)s",
+        dags=dag_ids,
+    )
+    return {instance_key(*row[:4]): row[4:] for row in rows}
+
+
+def ingest(site, dag_ids):
+    """A run's last event is sent a moment after the run has ended."""
+    ((runs,),) = site.airflow.query("SELECT count(*) FROM dag_run WHERE dag_id IN %(dags)s", dags=dag_ids)
+
+    def stored():
+        site.airflow.run("rentgen", "ingest")
+        return runs <= site.recoveries.database.value(
+            "SELECT count(*) FROM rentgen.run JOIN rentgen.job ON job.id = job_id"
+            " WHERE kind = 'dag' AND dag_id IN %(dags)s AND coalesce(completed_at, failed_at) IS NOT NULL",
+            dags=dag_ids,
+        )
+
+    wait_until(stored, "the runs' events")
+
+
+def wait_for(site, recovery_id, condition, what):
+    def reached():
+        site.airflow.check()
+        recovery = site.recoveries.get(recovery_id)
+        if condition(recovery):
+            return recovery
+        notes = [(step.label, step.state, step.note) for step in recovery.steps if step.note]
+        assert not recovery.finished_at, (recovery.message, notes)
+        assert not recovery.counts.get("failed"), notes
+        return None
+
+    return wait_until(reached, what, timeout=600, interval=0.3)
+
+
+def test_a_recovery_approved_in_the_browser_outlives_the_scheduler_and_repairs_every_row(site, browser):
+    airflow, shop, recoveries = site.airflow, site.shop, site.recoveries
+    window = shop.play()
+    ingest(site, DAG_IDS)
+    assert shop.rows() != shop.expected_rows()
+    before = tries(airflow, DAG_IDS)
+
+    with logged_in(browser, airflow) as on_call:
+        on_call.open()
+        incident_id = on_call.declare(SOURCE, window.since, window.until)
+        first = on_call.approve(concurrency=2)
+
+        wait_for(site, first, lambda recovery: recovery.counts.get("done", 0) >= 2, "the first steps")
+        airflow.kill("scheduler", "triggerer")
+        assert recoveries.get(first).counts.get("waiting")
+        airflow.start("scheduler", "triggerer")
+
+        recovery = wait_for(site, first, lambda recovery: recovery.finished_at, "the verdict")
+        assert on_call.wait_for_recovery() == recovery.state
+    assert recovery.state == "clean", recovery.message
+
+    shop.wait_until_idle()
+    assert shop.rows() == shop.expected_rows()
+    after = tries(airflow, DAG_IDS)
+    planned = {step.key for step in recovery.steps}
+    assert {key for key in before if after[key] != before[key]} == planned
+    assert {key.partition("/")[0] for key in planned} == set(DAG_IDS) - {"shop_customers"}
+    assert recoveries.incidents.get(incident_id).status == "resolved"
+    assert not (site.folder / "told_marketing").exists()
+
+
+def test_awkward_tasks_recover_while_the_sensor_holds_the_only_slot(site):
+    airflow, folder, recoveries = site.airflow, site.folder, site.recoveries
+    dag_ids = ("feed", "guarded")
+    since = datetime.now(UTC)
+    (folder / "source").write_text("not numbers")
+    assert airflow.wait_for_run("feed", airflow.trigger("feed", run_id="bad")) == "failed"
+    assert airflow.wait_for_run("guarded", airflow.trigger("guarded", run_id="bad")) == "success"
+    (folder / "source").write_text("1 2")
+    ingest(site, dag_ids)
+    incident = recoveries.incidents.declare(
+        Draft(datasets=[f"{folder.name}/source"], since=since.isoformat(), until="now")
+    )
+
+    airflow.trigger("guarded", run_id="live")
+    wait_until(lambda: tries(airflow, dag_ids)["guarded/guard/-1/live"][1] == "deferred", "the sensor to hold")
+    assert recoveries.worker().held_tasks == 1
+
+    # Whoever may trigger the recovery DAG gains nothing by it.
+    before = tries(airflow, dag_ids)
+    airflow.trigger("rentgen_recover", conf={"incident_id": incident.id, "dag_id": "feed"})
+    airflow.api("PATCH", "/dags/feed", {"is_paused": True})
+    airflow.run("rentgen", "ingest")
+    preview = recoveries.incidents.preview(incident.id)
+    recovery = recoveries.approve(incident.id, Approval(digest=preview.digest))
+    stuck = wait_for(site, recovery.id, lambda recovery: recovery.counts.get("stuck"), "the paused DAG's report")
+    assert "paused" in stuck.steps[0].note
+    assert tries(airflow, dag_ids) == before
+
+    airflow.api("PATCH", "/dags/feed", {"is_paused": False})
+    recovery = wait_for(site, recovery.id, lambda recovery: recovery.finished_at, "the verdict")
+    assert recovery.state == "clean", [step.label for step in recoveries.incidents.preview(incident.id).plan.steps]
+    assert airflow.wait_for_run("guarded", "live") == "success"
+    assert (folder / "shown").read_text() == "1 2"
+    assert {path.name for path in folder.glob("part*")} == {"part1", "part2"}
+    states = {key: state for key, (_, state, _) in tries(airflow, dag_ids).items()}
+    assert {key for key, state in states.items() if state != "success"} == {"feed/words/-1/bad"}
+
+    wait_until(lambda: "clean" in (folder / "told_feeders").read_text(), "the last notice")
+    assert (folder / "told_feeders").read_text().split() == ["started", "stuck", "clean"]
+    assert f"stuck: Incident {incident.id}, Bad data in source: Airflow cannot run" in (folder / "told_all").read_text()
+    logs = [*(airflow.home / "logs" / "dag_id=rentgen_recover").rglob("*.log")]
+    assert logs
+    assert not any("guarded" in log.read_text() for log in logs)

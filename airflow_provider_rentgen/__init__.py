@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from airflow_provider_rentgen.errors import RentgenError
     from airflow_provider_rentgen.impact.plan import Plan, Step
     from airflow_provider_rentgen.lineage_api import lineage_of
+    from airflow_provider_rentgen.spark import spark_lineage, spark_session
 
 __all__ = [
     "Plan",
@@ -29,6 +30,8 @@ __all__ = [
     "never_rerun",
     "reads",
     "replaces",
+    "spark_lineage",
+    "spark_session",
     "upstream_of",
     "writes",
 ]
@@ -39,6 +42,7 @@ _MODULES = {
     "errors": ("RentgenError",),
     "impact.plan": ("Plan", "Step"),
     "lineage_api": ("lineage_of",),
+    "spark": ("spark_lineage", "spark_session"),
 }
 
 if not TYPE_CHECKING:  # so that a type checker still reports a misspelt name

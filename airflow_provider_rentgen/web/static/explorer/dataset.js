@@ -12,7 +12,8 @@ const RECENT = [
 
 function Schema({ columns, dataset }) {
   const trace = (column) => ({ start: dataset, column, grain: "column", levels: "all" });
-  return html`<${Card} title="Schema"><${Table} rows=${columns} pageSize=${15} empty="No schema was reported." columns=${[
+  return html`<${Card} title="Schema" actions=${columns.length > 0 && html`<span class="muted small">Click a column to trace it</span>`}>
+    <${Table} rows=${columns} pageSize=${15} empty="No schema was reported." columns=${[
     ["Column", ({ name }) => html`<${Link} to="/lineage" query=${trace(name)} title="Trace this column">${name}<//>`, "breaks"],
     ["Type", ({ type }) => (type ? html`<code>${type}</code>` : NOTHING), "breaks"],
     ...(columns.some((column) => column.description) ? [["Description", ({ description }) => description, "breaks"]] : []),

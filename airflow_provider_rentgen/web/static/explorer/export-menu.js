@@ -1,12 +1,13 @@
 // Saves a drawing as HTML or SVG, or its data as JSON.
-import { ErrorNotice, html, saveFile, useAction, useEffect, useRef } from "../shell/index.js";
+import { ErrorNotice, html, saveFile, useAction, useLayoutEffect, useRef } from "../shell/index.js";
 
 /** A button that opens a small panel, and closes it on Escape or on a click elsewhere. */
 export function Popover({ label, children }) {
   const details = useRef();
-  useEffect(() => {
+  useLayoutEffect(() => {
+    const element = details.current;
     const close = (event) => {
-      if (event.key === "Escape" || (event.type === "click" && !event.composedPath().includes(details.current))) details.current.open = false;
+      if (event.type === "click" ? !event.composedPath().includes(element) : event.key === "Escape") element.open = false;
     };
     const abort = new AbortController();
     for (const type of ["click", "keydown"]) addEventListener(type, close, { signal: abort.signal });

@@ -6,8 +6,10 @@ import { drawSankey } from "./drawing/sankey.js";
 import { ExportMenu } from "./export-menu.js";
 import { Found, NodeLink, pageOf } from "./nodes.js";
 
+const MOST_LEVELS = 100;
+
 export function FlowView({ query, question: { start, direction, since, until }, levels, header }) {
-  const state = useApi("api/lineage/flow", { start, direction, since, until, depth: levels === Infinity ? null : 2 * levels });
+  const state = useApi("api/lineage/flow", { start, direction, since, until, depth: 2 * Math.min(levels, MOST_LEVELS) });
   const flow = state.data;
   const counted = flow?.flows.some(({ rows }) => rows !== null);
   const drawing = useMemo(() => counted && drawSankey(flow), [flow]);

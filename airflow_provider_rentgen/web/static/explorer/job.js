@@ -13,8 +13,8 @@ const CHILDREN = [
   ["Owners", (node) => node.owners?.join(", ") ?? NOTHING],
 ];
 const RUNS = [
-  ["Run", (run) => html`<${NodeLink} node=${run}>${run.dag_run_id ?? run.id.slice("run:".length)}${run.map_index >= 0 ? ` [${run.map_index}]` : ""}<//>`, "breaks"],
-  ["Try", (run) => run.try_number ?? NOTHING],
+  ["Run", (run) => html`<${NodeLink} node=${run}>${run.dag_run_id ?? run.id.slice("run:".length)}${run.map_index >= 0 ? ` [${run.map_index}]` : ""}<//>
+    ${run.try_number > 1 && html` <span class="muted">try ${run.try_number}</span>`}`, "breaks"],
   ...RUN_COLUMNS,
 ];
 

@@ -38,7 +38,7 @@ export function Page({ query }) {
   if (!start) return html`<${SearchPage} query=${query} />`;
   const isFlow = query.get("view") === "flow";
   const options = Object.fromEntries(OPTIONS.map(([name, usual]) => [name, query.has(name) ? query.get(name) === "true" : usual]));
-  const levels = query.get("levels") === "all" ? Infinity : Math.max(1, parseInt(query.get("levels"), 10) || (isFlow ? 2 : 1));
+  const levels = query.get("levels") === "all" ? Infinity : Math.max(1, parseInt(query.get("levels"), 10) || 1);
   const question = { start, column: query.get("column"), direction: query.get("direction"), grain: query.get("grain"), ...windowOf(query) };
   const startAt = (node) => ask({ start: node.type === "dataset" ? fullName(node) : node.id, column: null });
   const select = (label, name, choices, value = query.get(name) ?? "") =>

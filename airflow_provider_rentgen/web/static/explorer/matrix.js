@@ -8,7 +8,7 @@ import { ExportMenu } from "./export-menu.js";
 import { NodeLink } from "./nodes.js";
 import { WindowPicker, windowOf } from "./window.js";
 
-const READING = "A row's DAG feeds the DAGs that are marked in its row";
+const READING = "Row feeds column: blue through datasets, orange by trigger or sensor";
 const WAYS = { triggers: "It triggers it.", awaited_by: "A sensor there waits for it." };
 
 /** The dependencies from or to a name that has the text. Rows and columns that would stay empty are left out. */

@@ -3,7 +3,7 @@ import {
   AirflowLink, Badge, Card, Combobox, formatDuration, formatNumber, get, html, Link, Loaded, Notice, PageHeader, Priority, setQuery,
   Table, Time, useApi, useState,
 } from "../shell/index.js";
-import { fullName, kindOf, placeOf, shortName, stateTone } from "./drawing/present.js";
+import { fullName, kindOf, longName, placeOf, shortName, stateTone } from "./drawing/present.js";
 
 export const NOTHING = html`<span class="muted">–</span>`;
 
@@ -16,8 +16,7 @@ export function pageOf(node) {
 
 export function NodeLink({ node, children, ...rest }) {
   const [to, query] = pageOf(node);
-  const mapped = node.kind === "task" && node.map_index >= 0 ? ` [${node.map_index}]` : "";
-  return html`<${Link} to=${to} query=${query} title=${fullName(node)} ...${rest}>${children ?? node.name + mapped}<//>`;
+  return html`<${Link} to=${to} query=${query} title=${fullName(node)} ...${rest}>${children ?? longName(node)}<//>`;
 }
 
 export function InAirflow({ node, ...rest }) {
@@ -61,8 +60,9 @@ export function SearchBox({ onPick, onText }) {
 export function Found({ state, param, name, children }) {
   if (name && state.error?.status !== 404) return html`<${Loaded} state=${state}>${children}<//>`;
   const matches = state.error?.matches ?? [];
+  const problem = matches.length ? `“${name}” is unknown, or is the name of several things.` : state.error?.message;
   return html`<${Card} title=${matches.length ? "Did you mean one of these?" : "Nothing found"}>
-    <p class="muted breaks">${state.error?.message ?? "This address names nothing to show."}</p>
+    <p class="muted breaks">${problem ?? "This address names nothing to show."}</p>
     <div class="stack tight">${matches.map((match) => html`<button type="button" class="plain breaks"
       onClick=${() => setQuery({ [param]: match })}>${match}</button>`)}</div>
     <div><${Link} class="button" to="/search" query=${{ q: name }}>Search all names<//></div>
@@ -121,7 +121,7 @@ function Checks({ checks = [] }) {
 }
 
 export const ACCESS_COLUMNS = [
-  ["Access", ({ is_write }) => html`<${Badge} tone=${is_write ? "info" : "neutral"}>${is_write ? "wrote" : "read"}<//>`],
+  ["Access", ({ is_write }) => html`<${Badge} tone=${is_write ? "info" : "neutral"}>${is_write ? "write" : "read"}<//>`],
   ["Rows", ({ rows }) => countOf(rows), "number"],
   ["Size", ({ bytes }) => (bytes === undefined ? NOTHING : formatBytes(bytes)), "number"],
   ["Quality checks", Checks],

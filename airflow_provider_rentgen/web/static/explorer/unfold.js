@@ -15,6 +15,9 @@ const urgentFirst = (a, b) =>
   byName(a.priority ?? "ZZ", b.priority ?? "ZZ") || (b.state === "failed") - (a.state === "failed")
   || byName(b.started_at ?? "", a.started_at ?? "") || byName(a.name, b.name);
 
+// Columns are drawn in their table, and fold with it.
+const boxOf = (node) => node.dataset ?? node.id;
+
 /** Joins several answers into one, with each node's neighbours. */
 export function pool(graphs) {
   const nodes = new Map(graphs.toReversed().flatMap((graph) => graph.nodes.map((node) => [node.id, node])));
@@ -31,7 +34,7 @@ export function pool(graphs) {
 function foldNode(key, hidden, count) {
   const kinds = new Set(hidden.map(nounOf));
   const noun = kinds.size === 1 ? [...kinds][0] : "node";
-  return { id: `fold:${key}`, type: "fold", name: plural(count, `more ${noun}`), hint: `Click to show ${count > UNFOLD_STEP ? UNFOLD_STEP : "them"}` };
+  return { id: `fold:${key}`, type: "fold", name: plural(count, `more ${noun}`), hint: "Click to unfold" };
 }
 
 /**
@@ -52,10 +55,10 @@ export function unfold({ nodes, edges, next }, { roots, opened, unfolded, folds 
     const key = sideKey(id, side);
     if (depth <= (walked.get(key) ?? 0)) continue;
     walked.set(key, depth);
-    const all = [...next.get(id)[side]].sort(urgentFirst);
+    const all = [...Map.groupBy([...next.get(id)[side]].sort(urgentFirst), boxOf).values()];
     const room = folds ? FAN_OUT + UNFOLD_STEP * unfolded.filter((each) => each === key).length : Infinity;
     // A fold of one would take as much room as the node itself.
-    for (const node of all.length > room + 1 ? all.slice(0, room) : all) {
+    for (const node of (all.length > room + 1 ? all.slice(0, room) : all).flat()) {
       show(node.id);
       todo.push({ id: node.id, side, depth: depth - 1 });
     }

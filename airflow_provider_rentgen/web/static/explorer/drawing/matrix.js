@@ -1,4 +1,5 @@
 // Draws the DAG-by-DAG matrix. A mark says that the DAG of its row feeds the DAG of its column.
+import { priorityTone } from "./present.js";
 import { shorten, textWidth } from "./text.js";
 
 const CELL = 20;
@@ -12,13 +13,12 @@ export function drawMatrix(rows, columns, cells) {
   const [width, height] = [columns.length * CELL, rows.length * CELL];
   const [indent, headroom] = [rows, columns].map((nodes) =>
     Math.ceil(nodes.reduce((most, node) => Math.max(most, Math.min(LONGEST_NAME, textWidth(node.name, 12))), 0)) + 20);
-  const name = (node, place) => ["text", { "data-name": node.id, class: node.priority ? "urgent" : undefined, ...place },
+  const name = (node, place) => ["text", { "data-name": node.id, class: priorityTone(node.priority) ? "urgent" : undefined, ...place },
     ["title", {}, [node.name, node.priority].filter(Boolean).join(", ")], shorten(node.name, 12, LONGEST_NAME)];
   const lines = [
     ...rows.map((_, index) => `M0 ${(index + 1) * CELL - 0.5}H${width}`),
     ...columns.map((_, index) => `M${(index + 1) * CELL - 0.5} 0V${height}`),
   ];
-  const diagonal = rows.filter(({ id }) => columnOf.has(id)).map(({ id }) => `M${columnOf.get(id) * CELL} ${rowOf.get(id) * CELL}h${CELL}v${CELL}h${-CELL}z`);
   const marks = cells.map((cell) => {
     const [row, column] = [rowOf.get(cell.source), columnOf.get(cell.target)];
     const label = `${rows[row].name} → ${columns[column].name}`;
@@ -28,7 +28,7 @@ export function drawMatrix(rows, columns, cells) {
       ["rect", { x: column * CELL + 1, y: row * CELL + 1, width: CELL - 3, height: CELL - 3, rx: 3 }],
       cell.datasets.length > 1 && ["text", { x: (column + 0.5) * CELL - 0.5, y: row * CELL + 13 }, String(Math.min(99, cell.datasets.length))]];
   });
-  const body = ["g", {}, ["path", { class: "diagonal", d: diagonal.join("") }], ["path", { class: "rule", d: lines.join("") }], ...marks];
+  const body = ["g", {}, ["path", { class: "rule", d: lines.join("") }], ...marks];
   const left = ["g", { "text-anchor": "end" }, ...rows.map((node, index) => name(node, { x: indent - 8, y: index * CELL + 14 }))];
   const top = ["g", {}, ...columns.map((node, index) => name(node, { transform: `translate(${index * CELL + 14} ${headroom - 8}) rotate(-90)` }))];
   const moved = (x, y, tree) => ["g", { transform: `translate(${x} ${y})` }, tree];

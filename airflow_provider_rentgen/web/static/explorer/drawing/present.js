@@ -2,7 +2,7 @@
 
 const KINDS = { dag: "DAG", application: "Application", operation: "Operation", task: "Task" };
 const RELATIONS = { precedes: "runs before", triggers: "triggers", awaited_by: "is awaited by" };
-const STATE_TONES = { success: "success", failed: "danger", aborted: "warning", running: "info" };
+const STATE_TONES = { success: "success", failed: "danger", running: "info" };
 export const GRAINS = { dataset: "Datasets", dag: "DAGs", task: "Tasks", run: "Runs", operation: "Operations", column: "Columns" };
 
 // Python's JavaScript engine has no Intl.
@@ -10,7 +10,8 @@ export const grouped = (number) => String(number).replace(/\B(?=(\d{3})+$)/g, ",
 export const inUtc = (time) => `${new Date(time).toISOString().slice(0, 16).replace("T", " ")} UTC`;
 
 export const stateTone = (state) => STATE_TONES[state];
-export const fullName = ({ namespace, name }) => (namespace ? `${namespace}/${name}` : name);
+export const priorityTone = (priority) => ({ P0: "danger", P1: "warning" })[priority?.toUpperCase()];
+export const fullName = ({ namespace, name }) => `${namespace ?? ""}/${name.replace(/^\/+/, "")}`;
 
 export function kindOf(node) {
   const kind = node.kind ?? node.type;
@@ -21,10 +22,9 @@ export function kindOf(node) {
 /** The kind as it stands inside a sentence. */
 export const nounOf = (node) => kindOf(node).replace(/^[A-Z](?=[a-z])/, (letter) => letter.toLowerCase());
 
-export function shortName(node) {
-  const name = node.kind === "task" && node.task_id ? node.task_id : node.name;
-  return node.kind === "task" && node.map_index >= 0 ? `${name} [${node.map_index}]` : name;
-}
+const withIndex = (name, node) => (node.kind === "task" && node.map_index >= 0 ? `${name} [${node.map_index}]` : name);
+export const longName = (node) => withIndex(node.name, node);
+export const shortName = (node) => withIndex(node.kind === "task" && node.task_id ? node.task_id : node.name, node);
 
 /** What tells a node from others of the same short name. */
 export function placeOf(node) {
@@ -39,11 +39,11 @@ function presentNode(node, formatTime) {
   const time = node.started_at ?? node.ended_at;
   if (node.type === "run") {
     const facts = [time && formatTime(time), node.try_number > 1 && `try ${node.try_number}`, node.state !== "success" && node.state];
-    Object.assign(look, { sublabel: facts.filter(Boolean).join(" · "), tone: stateTone(node.state) });
+    Object.assign(look, { label: longName(node), sublabel: facts.filter(Boolean).join(" · "), tone: stateTone(node.state) });
   } else if (node.type === "job" && node.kind !== "task") look.sublabel = [kindOf(node), node.kind !== "dag" && look.sublabel].filter(Boolean).join(" · ");
   return {
     ...look,
-    badgeTone: { P0: "danger", P1: "warning" }[node.priority?.toUpperCase()],
+    badgeTone: priorityTone(node.priority),
     title: [`${kindOf(node)} ${node.name}`, node.namespace, node.dag_run_id, node.state, node.owners?.join(", ")].filter(Boolean).join("\n"),
   };
 }
@@ -76,6 +76,7 @@ export function present(graph, { formatTime = inUtc, handles = () => ({}) } = {}
       nodes.set(table.id, table);
     }
   }
+  for (const { rows } of nodes.values()) rows?.sort((a, b) => (a.label < b.label ? -1 : 1));
   const edges = graph.edges.map((edge) => ({
     source: edge.source,
     target: edge.target,

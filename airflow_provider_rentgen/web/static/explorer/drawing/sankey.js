@@ -1,7 +1,7 @@
 // Draws row flow as a Sankey diagram, in the form of tree that graph.js describes.
 import { sankey, sankeyLinkHorizontal } from "../../vendor/d3.js";
 import { layOut } from "./layout.js";
-import { grouped, kindOf, shortName } from "./present.js";
+import { grouped, kindOf } from "./present.js";
 import { shorten } from "./text.js";
 
 const COLUMN = 240;
@@ -17,14 +17,14 @@ function total(links) {
   return counted.length ? counted.reduce((sum, link) => sum + link.rows, 0) : null;
 }
 
-function drawBar({ node, x0, y0, y1, sourceLinks, targetLinks }) {
-  const [entering, leaving] = [total(targetLinks), total(sourceLinks)];
+function drawBar({ node, x0, y0, y1 }, flows) {
+  const [entering, leaving] = ["target", "source"].map((end) => total(flows.filter((flow) => flow[end] === node.id)));
   const counts = [entering !== null && `${grouped(entering)} in`, leaving !== null && `${grouped(leaving)} out`].filter(Boolean).join(" · ");
   const middle = (y0 + y1) / 2;
   return ["g", { class: "node" }, ["g", { class: `item pillar ${node.type}`, "data-id": node.id, role: "button", "aria-label": node.name },
     ["title", {}, `${kindOf(node)} ${node.name}\n${counts || "no row count"}`],
     ["rect", { x: x0, y: middle - Math.max(4, (y1 - y0) / 2), width: BAR, height: Math.max(8, y1 - y0), rx: 2 }],
-    ["text", { class: "label", x: x0 + BAR + 6, y: middle - 2 }, shorten(shortName(node), 13, COLUMN - BAR - 14)],
+    ["text", { class: "label", x: x0 + BAR + 6, y: middle - 3 }, shorten(node.name, 13, COLUMN - BAR - 14)],
     ["text", { class: "sublabel", x: x0 + BAR + 6, y: middle + 12 }, counts || "no row count"]]];
 }
 
@@ -46,5 +46,5 @@ export function drawSankey({ nodes, flows }) {
   const bands = placed.links.map((link) => ["g", { class: link.rows === null ? "edge dashed" : "edge", "data-source": link.source.node.id, "data-target": link.target.node.id },
     ["title", {}, `${link.source.node.name} → ${link.target.node.name}\n${rowsText(link.rows)}`],
     ["path", link.rows === null ? { class: "wire", d: path(link) } : { class: "band", d: path(link), "stroke-width": Math.max(1.5, link.width) }]]);
-  return { circular, box: [-36, -20, width + COLUMN + 48, height + 48], tree: ["g", {}, ["g", {}, ...bands], ["g", {}, ...placed.nodes.map(drawBar)]] };
+  return { circular, box: [-36, -20, width + COLUMN + 48, height + 48], tree: ["g", {}, ["g", {}, ...bands], ["g", {}, ...placed.nodes.map((bar) => drawBar(bar, flows))]] };
 }

@@ -1,7 +1,9 @@
 // Zoom, pan, keys and tracing for a drawing that is in the document. The page and the HTML export share it.
 import { select, zoom, zoomIdentity, zoomTransform } from "../../vendor/d3.js";
 
-const READABLE_SCALE = 0.62;
+const READABLE_SCALE = 0.7;
+const EDGE = 36;
+const GLIDE_MS = 300;
 const SIDES = { ArrowLeft: "upstream", ArrowRight: "downstream" };
 
 function neighbours(edges, from, to) {
@@ -44,20 +46,36 @@ export function viewport(svg, on) {
     );
   }
 
-  /** Pans as little as brings the item into view. */
-  function reveal(id) {
-    if (!item(id)) return;
-    const [box, frame] = [rectangle(item(id)), svg.getBoundingClientRect()];
-    const shift = (before, after) => (before > 0 ? before : Math.min(0, after));
-    panBy(shift(frame.left + 36 - box.left, frame.right - 36 - box.right), shift(frame.top + 16 - box.top, frame.bottom - 16 - box.bottom));
+  /** Pans, and zooms out while that stays readable, as little as shows the elements. The first stays in view in any case. */
+  function bringIn(elements, selection) {
+    const [frame, now] = [svg.getBoundingClientRect(), zoomTransform(svg)];
+    const boxes = elements.map(rectangle);
+    const axes = [["left", "right", frame.width, now.x], ["top", "bottom", frame.height, now.y]].map(([low, high, size, origin]) => {
+      const edges = (side) => boxes.map((box) => box[side] - frame[low]);
+      return { lows: edges(low), highs: edges(high), size, origin };
+    });
+    const fitting = axes.map(({ lows, highs, size }) => (size - 2 * EDGE) / (Math.max(...highs) - Math.min(...lows)));
+    const factor = Math.min(1, Math.max(READABLE_SCALE / now.k, Math.min(...fitting)));
+    const [x, y] = axes.map(({ lows, highs, size, origin }) => {
+      const within = (shift, low, high) => Math.max(EDGE - low * factor, Math.min(shift, size - EDGE - high * factor));
+      const still = lows[0] * (1 - factor);
+      return origin * factor + within(within(still, Math.min(...lows), Math.max(...highs)), lows[0], highs[0]);
+    });
+    selection.call(behaviour.transform, zoomIdentity.translate(x, y).scale(now.k * factor));
   }
 
-  /** Call before a redraw. The function that it returns puts the item back where it was on the screen. */
+  const reveal = (id) => item(id) && bringIn([item(id)], canvas);
+
+  /** Call before a redraw. The function that it returns puts the item back where it was, then glides to what is new. */
   function hold(id) {
     const before = item(id) && rectangle(item(id));
+    const known = new Set(all(".item").map((element) => element.dataset.id));
     return () => {
       const after = before && item(id) && rectangle(item(id));
       if (after) panBy(before.x - after.x, before.y - after.y);
+      const added = all(".item").filter((element) => !known.has(element.dataset.id));
+      const calm = matchMedia("(prefers-reduced-motion: reduce)").matches;
+      if (added.length) bringIn(after ? [item(id), ...added] : added, calm ? canvas : canvas.transition().duration(GLIDE_MS));
     };
   }
 

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import os
-import sys
 
 from airflow_provider_rentgen.deadline import Deadline
 from airflow_provider_rentgen.ingest.topic import Topic
-from airflow_provider_rentgen.settings import DATABASE_URL_VARIABLE
+from airflow_provider_rentgen.settings import DATABASE_URL_VARIABLE, without_airflow
 from airflow_provider_rentgen.settings.transport import KAFKA_CONN_ID
 
 
@@ -23,7 +22,7 @@ def kafka_topic(deadline: Deadline | None = None) -> Topic | None:
     """None where the deployment has no Kafka, and so uses the inbox."""
     conn_id = KAFKA_CONN_ID.get()
     mentioned = conn_id != KAFKA_CONN_ID.default or f"AIRFLOW_CONN_{conn_id.upper()}" in os.environ
-    if DATABASE_URL_VARIABLE in os.environ and "airflow" not in sys.modules and not mentioned:
+    if without_airflow() and not mentioned:
         return None
     from airflow_provider_rentgen.hooks.kafka import RentgenKafkaHook
 

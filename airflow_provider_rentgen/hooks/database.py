@@ -48,7 +48,7 @@ class RentgenHook(ConnectionHook):
         parameters: dict[str, Any] = {name: value for name, value in fields.items() if value}
         parameters |= {name: value for name, value in self.extra(connection).items() if name not in NOT_FOR_LIBPQ}
         try:
-            return make_dsn(**parameters)
+            return str(make_dsn(**parameters))
         except ProgrammingError as error:
             raise InputError(f"Correct the Extra of the connection {self.conn_id}: {str(error).strip()}.") from None
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 from confluent_kafka import (
     ConsumerGroupTopicPartitions,
@@ -14,7 +15,7 @@ from confluent_kafka import (
     TopicCollection,
     TopicPartition,
 )
-from confluent_kafka.admin import AdminClient, OffsetSpec
+from confluent_kafka.admin import AdminClient, ConfigResource, OffsetSpec, ResourceType  # type: ignore[attr-defined]
 
 from airflow_provider_rentgen.deadline import Deadline
 from airflow_provider_rentgen.ingest.topic import KafkaClients, Topic
@@ -58,6 +59,20 @@ class Broker:
                     raise self._clients.failure(error.args[0]) from None
                 self._admin.poll(0.1)
 
+    @cached_property
+    def topic_settings(self) -> dict[str, str]:
+        """Empty if Kafka does not show them: a reader of a topic need not have that right."""
+        resource = ConfigResource(ResourceType.TOPIC, self.topic.name)
+        try:
+            entries = self._admin.describe_configs([resource], request_timeout=ANSWER_SECONDS)[resource].result()
+        except KafkaException:
+            return {}
+        return {name: entry.value for name, entry in entries.items() if entry.value is not None}
+
+    @property
+    def is_compacted(self) -> bool:
+        return "compact" in self.topic_settings.get("cleanup.policy", "")
+
     def copy_offsets(self, offsets: Mapping[int, int], *, wait: bool) -> None:
         """Nothing of ours reads the copy, so a failure is only logged."""
         partitions = [TopicPartition(self.topic.name, partition, offset) for partition, offset in offsets.items()]
@@ -82,8 +97,8 @@ class Broker:
                 return None
             raise
         partitions = [partition.id for partition in description.partitions]
-        starts = self._offsets(partitions, OffsetSpec.earliest())
-        ends = self._offsets(partitions, OffsetSpec.latest())
+        starts = self._offsets(partitions, OffsetSpec.earliest())  # type: ignore[no-untyped-call]
+        ends = self._offsets(partitions, OffsetSpec.latest())  # type: ignore[no-untyped-call]
         cluster = self._admin.describe_cluster(request_timeout=ANSWER_SECONDS).result()
         ranges = {partition: range(starts[partition], ends[partition]) for partition in sorted(partitions)}
         return TopicState(cluster.cluster_id or "", str(description.topic_id), ranges)

@@ -17,8 +17,8 @@ PAGE_BYTES = 8 * 2**20
 
 def drain_inbox(database: Database, tally: Tally) -> datetime:
     """Returns the time of the call, once all that the inbox held then is stored, by this ingest or by another."""
-    read_at: datetime
-    [(read_at, waiting, last_id, oldest)] = database.rows(queries("sources")["survey_inbox"])
+    [(surveyed_at, waiting, last_id, oldest)] = database.rows(queries("sources")["survey_inbox"])
+    read_at: datetime = surveyed_at
     if waiting:
         tally.waiting += waiting
         tally.lag_seconds = max(tally.lag_seconds, (read_at - oldest).total_seconds())

@@ -18,6 +18,7 @@ from airflow_provider_rentgen.ingest.offsets import Offsets, Place
 from airflow_provider_rentgen.ingest.tally import OvertakenError, Share, Tally, TallyingLoader, in_turn
 from airflow_provider_rentgen.ingest.topic import KafkaClients, Topic
 from airflow_provider_rentgen.store.database import Database, queries
+from airflow_provider_rentgen.times import now
 
 SILENCE_SECONDS = 60  # long enough for a broker to restart
 # Producers' clocks differ, so a message can be a little younger than the one after it.
@@ -77,6 +78,7 @@ class _Reader:
         self._times: dict[int, int] = {}  # Kafka's time for each partition's latest message, in milliseconds
         self._gaps: list[Gap] = []  # for the next checkpoint
         self._gap_ends: dict[str, datetime] = {}
+        self._compacted: set[int] = set()  # partitions whose gap is noted
 
     @property
     def backlog(self) -> int:
@@ -119,10 +121,10 @@ class _Reader:
 
     def _take(self, message: Message, loader: Loader) -> None:
         partition, offset = _position(message)
+        if offset != self._next[partition]:
+            self._skip_to(partition, offset)
         if offset >= self._ends[partition]:
-            # It waits for the next read, so that a busy partition cannot starve the others of this one.
-            self._next[partition] = self._ends[partition]
-            return
+            return  # it came after this read began, and waits for the next
         milliseconds = message.timestamp()[1]
         if partition not in self._times:
             self._note_first(partition, _as_time(milliseconds))
@@ -136,6 +138,19 @@ class _Reader:
         if loader.full:
             self._flush(loader)
 
+    def _skip_to(self, partition: int, offset: int) -> None:
+        """Offsets with no message are the marks of transactions, unless Kafka has compacted the topic."""
+        offset = min(offset, self._ends[partition])
+        if offset > self._next[partition]:
+            if partition not in self._compacted and self._broker.is_compacted:
+                self._compacted.add(partition)
+                what = f"Compaction removed unread events of partition {partition}, from offset {self._next[partition]}"
+                self._add_gap(partition, what)
+            self._next[partition] = offset
+
+    def _add_gap(self, partition: int, reason: str) -> None:
+        self._gaps.append(Gap(self._offsets.source, reason, self._place(partition).last_message_at, now()))
+
     def _note_first(self, partition: int, sent_at: datetime | None) -> None:
         if sent_at:
             self._tally.lag_seconds = max(self._tally.lag_seconds, time.time() - sent_at.timestamp())
@@ -146,13 +161,12 @@ class _Reader:
         """Move past offsets that hold nothing to read. False if the error is of another kind."""
         partition, offset = _position(message)
         if error.code() == KafkaError._PARTITION_EOF:
-            # The last offsets may be transaction markers, or compacted away.
-            self._next[partition] = max(self._next[partition], min(offset, self._ends[partition]))
+            self._skip_to(partition, offset)
         elif error.code() in UNREADABLE and partition in self._next:
             if self._next[partition] >= self._ends[partition]:
                 return True
             reason = f"A batch at offset {offset} of partition {partition} is damaged, or too large to unpack"
-            self._gaps.append(Gap(self._offsets.source, reason, self._place(partition).last_message_at, _now()))
+            self._add_gap(partition, reason)
             self._next[partition] = max(offset, self._next[partition]) + 1
             consumer.seek(TopicPartition(self._broker.topic.name, partition, self._next[partition]))
         else:
@@ -198,7 +212,3 @@ def _as_time(milliseconds: int) -> datetime | None:
     if milliseconds <= 0:
         return None
     return datetime.fromtimestamp(min(milliseconds / 1000, time.time()), timezone.utc)
-
-
-def _now() -> datetime:
-    return datetime.now(timezone.utc)

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import datetime, timezone
+from datetime import datetime
 
 from airflow_provider_rentgen.ingest.broker import Broker, TopicState
 from airflow_provider_rentgen.ingest.gaps import Gap
 from airflow_provider_rentgen.ingest.tally import OvertakenError, Share
 from airflow_provider_rentgen.store.database import Database, queries
+from airflow_provider_rentgen.times import now
 
 
 @dataclass(frozen=True)
@@ -107,7 +108,7 @@ class Offsets:
         return {}
 
     def _add_gap(self, database: Database, reason: str, since: datetime | None) -> Gap:
-        gap = Gap(self.source, reason, since, datetime.now(timezone.utc))
+        gap = Gap(self.source, reason, since, now())
         gap.record(database)
         self.gaps.append(gap)
         return gap

@@ -38,12 +38,16 @@ class Setting(Generic[Value]):
             raise InputError(f"The setting [{SECTION}] {self.name}{shown} is not valid: {error}.") from error
 
     def _from_airflow(self) -> str | None:
-        # Importing Airflow takes over a second, which a command that has its own database URL need not pay.
-        if DATABASE_URL_VARIABLE in os.environ and "airflow" not in sys.modules:
+        if without_airflow():
             return os.environ.get(f"AIRFLOW__{SECTION}__{self.name}".upper())
         from airflow.configuration import conf
 
         return conf.get(SECTION, self.name, fallback=None)
+
+
+def without_airflow() -> bool:
+    """Importing Airflow takes over a second, which a command that has its own database URL need not pay."""
+    return bool(os.environ.get(DATABASE_URL_VARIABLE)) and "airflow" not in sys.modules
 
 
 def all_settings() -> list[Setting[object]]:

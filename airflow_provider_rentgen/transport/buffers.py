@@ -19,8 +19,9 @@ if TYPE_CHECKING:
 
 PRODUCER_DEFAULTS = {
     "linger.ms": "0",
+    # A consumer unpacks a whole fetch at once. lz4 packs at most 255-fold, which bounds ingest's memory.
+    "compression.type": "lz4",
     # The broker's limit applies after compression, so it is the broker that should say what is too large.
-    "compression.type": "zstd",
     "message.max.bytes": str(64 * 2**20),
     # The first of a name's addresses may refuse, as localhost's IPv6 one often does.
     "reconnect.backoff.ms": "20",

@@ -83,11 +83,15 @@ class Spool:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 
-    @classmethod
-    def of_this_machine(cls) -> Spool:
+    @staticmethod
+    def configured_folder() -> Path:
         home = Path(os.environ.get("AIRFLOW_HOME") or "~/airflow")
         # A relative setting must mean one folder, whatever each task's working directory is.
-        folder = (home.expanduser() / Path(SPOOL_FOLDER.get() or "rentgen-spool").expanduser()).absolute()
+        return (home.expanduser() / Path(SPOOL_FOLDER.get() or "rentgen-spool").expanduser()).absolute()
+
+    @classmethod
+    def of_this_machine(cls) -> Spool:
+        folder = cls.configured_folder()
         nearest = next(path for path in (folder, *folder.parents) if os.access(path, os.F_OK))
         if nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK):
             return cls(folder)

@@ -45,9 +45,6 @@ WHERE source = %(source)s AND reason = %(reason)s
 -- name: gaps
 SELECT source, reason, since, until FROM rentgen.gap ORDER BY until DESC, source, reason
 
--- name: count_dead_letters
-SELECT count(*) FROM rentgen.dead_letter
-
 -- name: forget_source
 WITH offsets AS (DELETE FROM rentgen.kafka_offset WHERE source = %(source)s RETURNING 1),
      gaps AS (DELETE FROM rentgen.gap WHERE source = %(source)s RETURNING 1),
@@ -88,3 +85,8 @@ ON CONFLICT (source) DO UPDATE SET read_at = excluded.read_at, backlog = exclude
 
 -- name: last_read
 SELECT read_at FROM rentgen.ingest_status WHERE source = %(source)s
+
+-- name: describe_database
+SELECT split_part(current_setting('server_version'), ' ', 1), current_database(), current_user,
+       current_setting('transaction_read_only')::boolean, pg_has_role(relowner, 'USAGE')
+FROM pg_class WHERE oid = 'rentgen.run_day'::regclass

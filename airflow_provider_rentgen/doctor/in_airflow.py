@@ -1,0 +1,67 @@
+"""Checks of Airflow: that it emits through our transport, and runs our DAGs."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from importlib.metadata import version
+
+from airflow.providers.openlineage import conf as openlineage
+from sqlalchemy import text
+from sqlalchemy.exc import SQLAlchemyError
+
+from airflow_provider_rentgen.airflow_compat import AIRFLOW_3
+from airflow_provider_rentgen.doctor import Check, Level
+from airflow_provider_rentgen.errors import InputError, UnavailableError
+
+TRANSPORT = "airflow_provider_rentgen.transport.RentgenTransport"
+SET_TRANSPORT = f"Set [openlineage] transport = {json.dumps({'type': TRANSPORT})}"
+DAGS = {"rentgen_ingest": "no events are stored", "rentgen_recover": "approved recoveries do not run"}
+
+
+def checks() -> dict[str, Check]:
+    return {"transport": _transport, "dags": _dags}
+
+
+def _transport() -> Iterator[tuple[Level, str]]:
+    from airflow.providers.openlineage.plugins.adapter import OpenLineageAdapter
+
+    try:
+        disabled = openlineage.is_disabled()
+        # The provider's own reading of its setting, file or connection.
+        config = json.dumps(OpenLineageAdapter().get_openlineage_config(), default=str)
+    except Exception as error:
+        cause = type(error).__name__  # the message may quote a token
+        raise InputError(f"OpenLineage's configuration cannot be read ({cause}). {SET_TRANSPORT}") from error
+    if TRANSPORT not in config and disabled:
+        yield "failed", f"OpenLineage has no transport, so tasks emit nothing. {SET_TRANSPORT}"
+    elif disabled:
+        yield "failed", "OpenLineage is disabled. Unset [openlineage] disabled and OPENLINEAGE_DISABLED."
+    elif TRANSPORT not in config:
+        yield "warning", f"Tasks emit through another transport, which may not reach Rentgen. {SET_TRANSPORT}"
+    else:
+        yield "ok", f"Airflow {version('apache-airflow')} emits through Rentgen's transport."
+    if not disabled and openlineage.selective_enable():
+        yield "warning", "Only DAGs that opt in emit, and plans miss the rest. Unset [openlineage] selective_enable."
+
+
+def _dags() -> Iterator[tuple[Level, str]]:
+    from airflow.utils.session import create_session
+
+    present = "NOT is_stale" if AIRFLOW_3 else "is_active"
+    query = text(f"SELECT dag_id, is_paused FROM dag WHERE dag_id LIKE 'rentgen%' AND {present}")
+    try:
+        with create_session() as session:
+            paused = {dag_id: is_paused for dag_id, is_paused in session.execute(query)}  # noqa: C416
+    except (SQLAlchemyError, RuntimeError):
+        raise UnavailableError(
+            "Airflow's own database cannot be read here. Run this beside the scheduler, after `airflow db migrate`."
+        ) from None
+    for dag_id, consequence in DAGS.items():
+        level: Level = "failed" if dag_id == "rentgen_ingest" else "warning"
+        if dag_id not in paused:
+            yield level, f"Airflow has no DAG {dag_id}, so {consequence}. Put {dag_id}.py in the DAG folder."
+        elif paused[dag_id]:
+            yield level, f"{dag_id} is paused, so {consequence}. Run `airflow dags unpause {dag_id}`."
+        else:
+            yield "ok", f"{dag_id} is on."

@@ -1,0 +1,3 @@
+from tests.support.emitting import worker
+
+__all__ = ["worker"]

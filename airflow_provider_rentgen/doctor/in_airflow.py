@@ -13,6 +13,7 @@ from sqlalchemy.exc import SQLAlchemyError
 from airflow_provider_rentgen.airflow_compat import AIRFLOW_3
 from airflow_provider_rentgen.doctor import Check, Level
 from airflow_provider_rentgen.errors import InputError, UnavailableError
+from airflow_provider_rentgen.hooks.airflow_api import RentgenAirflowApiHook
 
 TRANSPORT = "airflow_provider_rentgen.transport.RentgenTransport"
 SET_TRANSPORT = f"Set [openlineage] transport = {json.dumps({'type': TRANSPORT})}"
@@ -20,7 +21,13 @@ DAGS = {"rentgen_ingest": "no events are stored", "rentgen_recover": "approved r
 
 
 def checks() -> dict[str, Check]:
-    return {"transport": _transport, "dags": _dags}
+    # On Airflow 2, a recovery clears tasks through the metadata database.
+    return {"transport": _transport, "dags": _dags} | ({"api": _api} if AIRFLOW_3 else {})
+
+
+def _api() -> Iterator[tuple[Level, str]]:
+    works, message = RentgenAirflowApiHook().test_connection()
+    yield ("ok", message) if works else ("warning", f"Recoveries cannot run. {message}")
 
 
 def _transport() -> Iterator[tuple[Level, str]]:

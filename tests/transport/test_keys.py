@@ -31,7 +31,7 @@ def random_event(chance):
             run=parent_run.Run(run_id()), job=parent_run.Job(**name()), root=chance.choice([root, None])
         )
     if chance.random() < 0.5:
-        job_facets["parent"] = parent_job.ParentJobFacet(job=parent_job.ParentJob(**name()))
+        job_facets["parent"] = parent_job.ParentJobFacet(job=parent_job.ParentJobFacetJob(**name()))
     return RunEvent(eventTime=TIME, run=Run(run_id(), run_facets), job=Job(**name(), facets=job_facets))
 
 

@@ -56,8 +56,8 @@ def search(context: Context, text: str, types: Collection[str], enough: int) -> 
     whole = escape_like(typed.lower())
     patterns = {
         "words": [f"%{word}%" for word in words],
-        "endings": [f"%{mark}{whole}" for mark in "./"],
-        "starts": [f"%{mark}{whole}%" for mark in "./"],
+        "endings": [f"%{mark}{whole}" for mark in "./" if whole],
+        "starts": [f"%{mark}{whole}%" for mark in "./" if whole],
     }
     found = [
         _search_datasets(context, typed, patterns, enough) if "dataset" in types else [],

@@ -6,6 +6,8 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, get_args
 
+import msgspec
+
 from airflow_provider_rentgen.errors import InputError, NotFoundError
 from airflow_provider_rentgen.lineage import details, graphs, marquez
 from airflow_provider_rentgen.lineage.context import Context, Window
@@ -49,6 +51,12 @@ class Lineage:
         _check(query)
         with self._reading(show_hidden=query.show_hidden) as context:
             return graphs.graph(context, query)
+
+    def whole_graph(self, query: Query) -> Graph:
+        graph = self.graph(msgspec.structs.replace(query, offset=0, limit=graphs.MAX_NODES))
+        if graph.next_offset:
+            raise InputError(f"The graph has over {graphs.MAX_NODES:,} nodes. Give a depth, or a shorter window.")
+        return graph
 
     def row_flow(self, query: Query) -> RowFlow:
         _check(query)

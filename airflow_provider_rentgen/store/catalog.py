@@ -101,7 +101,9 @@ class Catalog:
         raise NotFoundError(f"No dataset is called {typed[:200]!r}. {advice}", close)
 
     def datasets_called(self, text: str) -> list[KnownDataset]:
-        return self.datasets_named(readings(text)) or self._by_ending(text)
+        found = self.datasets_named(readings(text)) or self._by_ending(text)
+        unquoted = text.replace('"', "").replace("`", "")
+        return found if found or unquoted in (text, "") else self._by_ending(unquoted)
 
     def datasets_named(self, names: Iterable[Name]) -> list[KnownDataset]:
         spellings = self._merges.spellings(naming.normalise(*name) for name in names)
@@ -128,7 +130,7 @@ class Catalog:
         return self._merges.is_outranked(*name), naming.is_path(name[0]), name
 
     def _by_ending(self, typed: str) -> list[KnownDataset]:
-        ending = typed.replace('"', "").replace("`", "").rstrip("/") or typed
+        ending = typed.rstrip("/") or typed
         last_part = ending.rpartition("/")[2]
         rows = self.database.rows(queries("catalog")["datasets_by_ending"], ending=last_part or "/")
         # The case as typed decides between names that differ only in it.

@@ -194,14 +194,17 @@ SELECT id FROM (SELECT id, name, lower(namespace || '/' || ltrim(name, '/')) AS 
 WHERE CASE WHEN full_name LIKE ALL(%(words)s::text[])
            THEN full_name NOT LIKE ALL(%(hidden)s::text[]) OR full_name LIKE ANY(%(shown)s::text[]) END
 ORDER BY '/' || full_name LIKE ANY(%(endings)s::text[]) DESC, '/' || lower(name) LIKE ANY(%(starts)s::text[]) DESC,
-         lower(name) LIKE ALL(%(words)s::text[]) DESC, length(name), name, id
+         lower(name) LIKE ALL(%(words)s::text[]) DESC, CASE WHEN cardinality(%(words)s::text[]) > 0 THEN length(name) END, name, id
 LIMIT %(limit)s;
 
 -- name: search_jobs
 SELECT id FROM rentgen.job
 WHERE lower(name) LIKE ALL(%(words)s::text[])
+  AND (declared_at IS NULL OR integration IS DISTINCT FROM 'RENTGEN'  -- not one that was pulled and then withdrawn
+       OR EXISTS (SELECT FROM rentgen.edge WHERE job_id = job.id OFFSET 0))
 ORDER BY '/' || lower(name) LIKE ANY(%(endings)s::text[]) DESC, kind IS NOT DISTINCT FROM 'operation',
-         '/' || lower(name) LIKE ANY(%(starts)s::text[]) DESC, length(name), name, id
+         cardinality(%(words)s::text[]) = 0 AND kind IS DISTINCT FROM 'dag',
+         '/' || lower(name) LIKE ANY(%(starts)s::text[]) DESC, CASE WHEN cardinality(%(words)s::text[]) > 0 THEN length(name) END, name, id
 LIMIT %(limit)s;
 
 -- name: search_runs

@@ -13,11 +13,12 @@ from pathlib import Path
 
 from airflow_provider_rentgen.errors import UnavailableError
 from airflow_provider_rentgen.sandbox.airflow import Airflow
-from airflow_provider_rentgen.sandbox.process import wait_until
+from airflow_provider_rentgen.sandbox.process import end_of_log, wait_until
 from airflow_provider_rentgen.store.database import Database, Row, as_csv
 
 SOURCE = "raw.orders"
 DAG_IDS = ("shop_orders", "shop_finance", "shop_report", "shop_customers")
+INGEST_DAG_ID = "rentgen_ingest"
 ORDERS_A_DAY = 40
 CUSTOMERS = [(number, f"Customer {number}") for number in range(1, 13)]
 
@@ -28,6 +29,9 @@ class Window:
 
     since: datetime
     until: datetime
+
+    def as_text(self) -> tuple[str, str]:
+        return f"{self.since:%Y-%m-%dT%H:%M:%SZ}", f"{self.until:%Y-%m-%dT%H:%M:%SZ}"
 
 
 class Shop:
@@ -97,10 +101,27 @@ class Shop:
             )
             for dag_id, state in runs:
                 if state == "failed":
-                    raise UnavailableError(f"A run of {dag_id} failed. Its logs are in {self.airflow.home / 'logs'}.")
+                    raise self._failure(dag_id)
             return not runs
 
         wait_until(idle, "the shop's runs to end", interval=0.3)
+
+    def ingest_lineage(self, lineage_url: str) -> None:
+        """Run the ingest DAG until the end of every run so far is stored. Airflow emits it a moment after the end."""
+        ((expected,),) = self.airflow.query(
+            "SELECT (SELECT count(*) FROM task_instance WHERE dag_id IN %(dags)s)"
+            " + (SELECT count(*) FROM dag_run WHERE dag_id IN %(dags)s)",
+            dags=DAG_IDS,
+        )
+        self.airflow.wait_for_dags(INGEST_DAG_ID)
+
+        def stored() -> bool:
+            if self.airflow.wait_for_run(INGEST_DAG_ID, self.airflow.trigger(INGEST_DAG_ID)) != "success":
+                raise self._failure(INGEST_DAG_ID)
+            with Database(lineage_url) as lineage:
+                return bool(lineage.value("SELECT count(completed_at) FROM rentgen.run") >= expected)
+
+        wait_until(stored, f"the lineage of {expected} runs", timeout=300)
 
     def rows(self) -> dict[str, list[Row]]:
         """What each table that the DAGs write holds now."""
@@ -122,6 +143,11 @@ class Shop:
             "mart.daily_revenue": [*by_day.items()],
             "mart.revenue_to_date": [*zip(by_day, itertools.accumulate(by_day.values()), strict=True)],
         }
+
+    def _failure(self, dag_id: str) -> UnavailableError:
+        logs = (self.airflow.home / "logs" / f"dag_id={dag_id}").rglob("*.log")
+        newest = max(logs, key=lambda log: log.stat().st_mtime, default=self.airflow.home / "scheduler.log")
+        return UnavailableError(f"A run of {dag_id} failed. Its newest log ends:\n{end_of_log(newest)}")
 
     def _load_orders(self, orders: Iterable[Row]) -> None:
         with Database(self.warehouse_url) as warehouse, warehouse.transaction():

@@ -137,7 +137,7 @@ class Airflow:
         self.settings["openlineage.transport"] = json.dumps({"type": TRANSPORT})
         self.connections["rentgen_default"] = database_url
         self.connections["rentgen_airflow_api"] = {
-            "conn_type": "http",
+            "conn_type": "rentgen_airflow_api",
             "host": self.url,
             "login": admin.name,
             "password": admin.password,

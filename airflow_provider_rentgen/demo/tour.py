@@ -1,0 +1,138 @@
+"""What the demo does, and what it says."""
+
+from __future__ import annotations
+
+import shlex
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+from rich.console import Console
+from rich.table import Table
+
+from airflow_provider_rentgen.demo.shop import SOURCE, Shop, Window
+from airflow_provider_rentgen.errors import InputError, UnavailableError
+from airflow_provider_rentgen.sandbox.airflow import DEFAULT_COMPONENTS, Airflow
+from airflow_provider_rentgen.sandbox.kafka import Kafka
+from airflow_provider_rentgen.sandbox.postgres import Postgres
+from airflow_provider_rentgen.sandbox.process import is_listening
+from airflow_provider_rentgen.settings import DATABASE_URL_VARIABLE
+from airflow_provider_rentgen.store import schema
+
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+def run_demo(*, with_kafka: bool, port: int | None, plan_only: bool) -> None:
+    if port and is_listening(port):
+        raise InputError(f"The port {port} is in use. Choose another, or leave --port out.")
+    for number in STOP_SIGNALS:
+        signal.signal(number, signal.default_int_handler)
+    with ExitStack() as servers:
+        tour = Tour(servers)
+        try:
+            shop, lineage_url = tour.start_servers(with_kafka, port)
+            window = tour.run_days(shop, lineage_url)
+            tour.show_plan(shop, window, lineage_url)
+            if not plan_only:
+                tour.hand_over(shop, window)
+        finally:
+            for number in STOP_SIGNALS:  # a second Ctrl-C must not cut the clean-up short
+                signal.signal(number, signal.SIG_IGN)
+    tour.progress("Stopped the servers and deleted their files")
+
+
+class Tour:
+    def __init__(self, servers: ExitStack) -> None:
+        self._servers = servers
+        self._console = Console(highlight=False, markup=False, soft_wrap=True)
+        self._started = time.monotonic()
+
+    def progress(self, message: str) -> None:
+        minutes, seconds = divmod(int(time.monotonic() - self._started), 60)
+        self._console.print(f"{minutes}:{seconds:02} ", style="dim", end="")
+        self._console.print(message)
+
+    def start_servers(self, with_kafka: bool, port: int | None) -> tuple[Shop, str]:
+        """Returns the shop, and the URL of the lineage database."""
+        folder = Path(self._servers.enter_context(tempfile.TemporaryDirectory(prefix="rentgen-demo-")))
+        self.progress("Starting Postgres (from conda-forge, if this machine has none)")
+        postgres = self._servers.enter_context(Postgres())
+        lineage_url = postgres.create_database("rentgen")
+        schema.upgrade(lineage_url)
+
+        kafka_servers = None
+        if with_kafka:
+            self.progress("Starting Kafka (the first run fetches it with Maven)")
+            kafka = self._servers.enter_context(Kafka(folder / "kafka"))
+            kafka.create_topic("openlineage", partitions=2)
+            kafka_servers = kafka.servers
+
+        airflow = Airflow(folder / "airflow", postgres, port=port)
+        self.progress(f"Creating the database of Airflow {airflow.version}")
+        self._servers.enter_context(airflow)
+        airflow.use_rentgen(lineage_url, kafka_servers)
+        shutil.copy(Path(__file__).with_name("rentgen_dags.py"), airflow.dags_folder)
+        shop = Shop(airflow, postgres.create_database("shop"))
+        shop.install()
+        self.progress("Starting Airflow")
+        airflow.start(*DEFAULT_COMPONENTS, "triggerer")
+        return shop, lineage_url
+
+    def run_days(self, shop: Shop, lineage_url: str) -> Window:
+        remarks = dict.fromkeys(shop.bad_days, f": {SOURCE} is corrupt, with cents in place of euros")
+        remarks[shop.days[-1]] = f": {SOURCE} is restored"
+        window = shop.play(lambda day: self.progress(f"Running the shop's DAGs for {day}{remarks.get(day, '')}"))
+        self.progress("Ingesting their lineage with the rentgen_ingest DAG")
+        shop.ingest_lineage(lineage_url)
+        shop.airflow.wait_for_dags("rentgen_recover")
+        return window
+
+    def show_plan(self, shop: Shop, window: Window, lineage_url: str) -> None:
+        self.progress("The source is sound again, but what was built from it is not")
+        self._show_report(shop)
+        since, until = window.as_text()
+        arguments = ["impact", SOURCE, "--since", since, "--until", until]
+        self._console.print(f"$ rentgen {shlex.join(arguments)}\n", style="bold")
+        # In a process of its own, which gets no setting from an Airflow that the user may have.
+        environment = {**shop.airflow.environment(), DATABASE_URL_VARIABLE: lineage_url}
+        if subprocess.run([sys.executable, "-m", "airflow_provider_rentgen", *arguments], env=environment).returncode:
+            raise UnavailableError("The demo could not make its plan, for the reason above.")
+        self._console.print()
+
+    def hand_over(self, shop: Shop, window: Window) -> None:
+        """Stay up until Ctrl-C, and say when the user's recovery has put the rows right."""
+        airflow, admin = shop.airflow, shop.airflow.users["admin"]
+        since, until = window.as_text()
+        self._console.print("Now recover from it in Airflow", style="bold")
+        self._console.print(
+            f"  1. Open {airflow.url} and log in as {admin.name}, with the password {admin.password}\n"
+            f"  2. Choose Rentgen, and declare that {SOURCE} was bad from {since} until {until}.\n"
+            "     Once you are logged in, this link fills the form in:\n"
+            f"     {airflow.url}/plugin/rentgen#/declare?dataset={SOURCE}&since={since}&until={until}\n"
+            "  3. Review the plan, press Rerun, approve, and watch the tasks rerun in order\n"
+            "Ctrl-C stops everything and deletes the demo's files.\n"
+        )
+        repaired = False
+        with suppress(KeyboardInterrupt):
+            while True:
+                airflow.check()
+                if not repaired and (repaired := shop.rows() == shop.expected_rows()):
+                    self.progress("Every table now holds the rows of a shop whose source was never corrupt")
+                    self._show_report(shop)
+                time.sleep(1)
+
+    def _show_report(self, shop: Shop) -> None:
+        report = "mart.revenue_to_date"
+        table = Table(report, box=None, padding=(0, 2))
+        table.add_column("holds", justify="right")
+        table.add_column("should hold", justify="right")
+        for (day, found), (_, expected) in zip(shop.rows()[report], shop.expected_rows()[report], strict=False):
+            table.add_row(str(day), f"{found:,}", f"{expected:,}", style="green" if found == expected else "red")
+        self._console.print()
+        self._console.print(table)
+        self._console.print()

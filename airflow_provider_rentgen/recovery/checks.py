@@ -9,7 +9,7 @@ from datetime import timedelta
 
 from airflow_provider_rentgen.errors import RentgenError
 from airflow_provider_rentgen.events.model import dag_run_key, job_id
-from airflow_provider_rentgen.impact.plan import Plan
+from airflow_provider_rentgen.impact.plan import Plan, Step
 from airflow_provider_rentgen.recovery import history, holds
 from airflow_provider_rentgen.recovery.history import counted
 from airflow_provider_rentgen.recovery.incidents import Incidents
@@ -80,7 +80,7 @@ class Checker:
             self._later(recovery, doubt)
             return
         plan = self.incidents.plan(self.incidents.get(recovery.incident_id))
-        if patient and self._is_still_changing(plan, approved):
+        if patient and (self._awaits_end_of_runs(recovery, plan, approved) or self._awaits_new_runs(plan, approved)):
             self._later(recovery, None)
             return
         stained = [dataset.name for dataset in plan.stained if dataset.until is None]
@@ -111,13 +111,25 @@ class Checker:
         missing = self.database.value(
             SQL["tries_without_events"],
             jobs=[job_id(step.job.namespace, step.job.name) for step in tries],
-            runs=[dag_run_key(step.job.namespace, step.dag_id or "", step.run_id or "") for step in tries],
+            runs=[_run_key(step) for step in tries],
             indexes=[step.map_index for step in tries],
             tries=[progress[step.id].try_number for step in tries],
         )
         return f"The events of {counted(missing, 'rerun')} have not arrived." if missing else None
 
-    def _is_still_changing(self, plan: Plan, approved: Plan) -> bool:
+    def _awaits_end_of_runs(self, recovery: RecoveryRow, plan: Plan, approved: Plan) -> bool:
+        """Only the end of its DAG run tells what became of a task that sends no events."""
+        left = {step.key for step in plan.steps}
+        progress = load_steps(self.database, recovery.id)
+        silent = [
+            step
+            for step in approved.steps
+            if step.key in left and progress[step.id].state == "done" and progress[step.id].cleared_at
+        ]
+        times = [progress[step.id].cleared_at for step in silent]
+        return bool(self.database.value(SQL["runs_without_end"], runs=[*map(_run_key, silent)], times=times))
+
+    def _awaits_new_runs(self, plan: Plan, approved: Plan) -> bool:
         """Reruns trigger runs of their own, and the last of those may yet replace what an earlier one spoiled."""
         known = {step.key for step in approved.steps}
         dag_ids = {step.dag_id for step in plan.steps if step.dag_id and step.key not in known}
@@ -131,6 +143,10 @@ class Checker:
         self.database.execute(
             SQL["check_later"], id=recovery.id, problem=problem, check_in=self.patience.between_checks
         )
+
+
+def _run_key(step: Step) -> int:
+    return dag_run_key(step.job.namespace, step.dag_id or "", step.run_id or "")
 
 
 def _verdict(plan: Plan, stained: list[str], doubt: str | None) -> tuple[RecoveryState, str]:

@@ -54,8 +54,10 @@ class Layout:
         self.steps = {step.id: step for step in plan.steps}
         self.by_urgency = sorted(plan.steps, key=lambda step: (step.urgency, step.wave, step.id))
         self.indexes: dict[tuple[str | None, ...], set[int]] = defaultdict(set)
+        self.runs: dict[tuple[str | None, ...], list[int]] = defaultdict(list)
         self.staging_tasks: dict[int, set[str]] = defaultdict(set)
         for step in plan.steps:
+            self.runs[step.dag_id, step.run_id].append(step.id)
             if step.map_index is not None:
                 self.indexes[step.dag_id, step.run_id, step.task_id].add(step.map_index)
             for writer in step.staged_by:
@@ -159,7 +161,8 @@ class Turn:
 
     def _start(self, progress: Progress, standing: Standing) -> Progress:
         rerun = self._rerun(progress)
-        intent = rerun.consider(progress, standing.ready_at[progress.id])
+        same_run = [self.progress[each] for each in self.layout.runs[rerun.dag_id, rerun.run_id]]
+        intent = rerun.consider(progress, standing.ready_at[progress.id], same_run)
         if not intent.claimed:
             return intent
         if waiting := self._wait_for_staging(replace(intent, state="waiting", before=None, cleared_at=None), standing):

@@ -46,7 +46,7 @@ class Rerun:
         assert step.dag_id and step.run_id and step.task_id and step.map_index is not None
         self.dag_id, self.run_id, self.task_id, self.map_index = step.dag_id, step.run_id, step.task_id, step.map_index
 
-    def consider(self, progress: Progress, ready_at: datetime) -> Progress:
+    def consider(self, progress: Progress, ready_at: datetime, same_run: Collection[Progress]) -> Progress:
         """For a step whose turn has come. A result with `before` set is to be stored, and only then cleared."""
         progress = replace(progress, state="waiting", note="", attention=False, awaited=False)
         dag = self.dag(self.dag_id)
@@ -59,6 +59,10 @@ class Rerun:
         own = self._own(siblings, progress)
         if self._is_someone_elses_rerun(own, progress, ready_at):
             return self._ended(progress, own, "done", "Someone else reran it in time.", succeeded=True)
+        if own and all(_skipped_by_rerun(each, same_run) for each in own):
+            # Cleared now, it could run after all: a short circuit outranks trigger rules only while it runs.
+            before = {each.map_index: Mark(self.step.state, each.try_number, None) for each in own}
+            return self._outcome(replace(progress, before=before), own)
         if dag.paused:
             return stuck(progress, PAUSED)
         if run.active and not all(instance.finished for instance in own):
@@ -268,6 +272,14 @@ def _mark(instance: TaskState) -> Mark:
 
 def _all_succeeded(instances: list[TaskState]) -> bool:
     return {each.state for each in instances} == {"success"}
+
+
+def _skipped_by_rerun(instance: TaskState, same_run: Collection[Progress]) -> bool:
+    skipped_at = instance.ended_at if instance.state == "skipped" else None
+    return skipped_at is not None and any(
+        each.succeeded and each.started_at and each.ended_at and each.started_at <= skipped_at <= each.ended_at
+        for each in same_run
+    )
 
 
 def _ran_after(instance: TaskState, moment: datetime) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from datetime import datetime, timedelta
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from airflow_provider_rentgen.events.facets import Checks
 from airflow_provider_rentgen.recovery.history import SQL
@@ -22,7 +22,7 @@ CHECKS_NAMED = 5
 
 
 class Sign(NamedTuple):
-    kind: str
+    kind: Literal["failed_check", "row_count"]
     dataset: KnownDataset
     seen_at: datetime
     message: str
@@ -55,7 +55,7 @@ def suggest(catalog: Catalog) -> list[Suggestion]:
         draft = Draft(
             datasets=[name],
             since=since.isoformat(),
-            until=sign.good_again and sign.good_again.isoformat(),
+            until=sign.good_again.isoformat() if sign.good_again else None,
             notes=sign.message,
         )
         found[sign.kind, name] = Suggestion(

@@ -20,7 +20,7 @@ class PollingTrigger(BaseTrigger):
     """Polls in a thread of its own, as the event loop is shared. After an outage it connects again."""
 
     def __init__(self, interval: float, **arguments: Any) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
         self.interval = interval
         self.arguments = arguments
 
@@ -54,4 +54,4 @@ class PollingTrigger(BaseTrigger):
         finally:
             thread.submit(resources.close)
             thread.shutdown(wait=False)
-        yield TriggerEvent(True)
+        yield TriggerEvent(True)  # type: ignore[no-untyped-call]

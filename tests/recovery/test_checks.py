@@ -1,4 +1,5 @@
 import dataclasses
+from datetime import timedelta
 
 import pytest
 from msgspec.structs import replace
@@ -8,6 +9,7 @@ from airflow_provider_rentgen.impact.plan import BlindSpot, StainedDataset
 from airflow_provider_rentgen.recovery import notices
 from airflow_provider_rentgen.recovery.checks import is_due
 from airflow_provider_rentgen.recovery.model import Approval, Change
+from airflow_provider_rentgen.times import now
 from tests.support import events
 from tests.support.recovery import APPENDS, AT_ONCE, IMPATIENT, Bench, step
 from tests.support.store import load
@@ -101,6 +103,15 @@ def test_missing_events_leave_it_unproven(database, cause):
     assert bench.check() == "unproven"
     assert cause in bench.get().message
     assert bench.incidents.get(bench.incident.id).status == "open"
+
+
+def test_a_step_that_is_still_in_the_plan_is_judged_only_once_its_run_has_reported_its_end(database):
+    bench = rerun(database)
+    bench.steps = [FIRST]
+    assert bench.check() == "proving"
+    hours = (now() - events.EPOCH) / timedelta(hours=1)
+    load(database, events.dag_run("a", hours, hours, {"load": []}, clear=1))
+    assert bench.check() == "incomplete"
 
 
 def test_a_stain_with_no_step_is_not_clean(database):

@@ -103,6 +103,14 @@ def test_a_skip_ends_a_step_unless_its_old_output_stays(database, writes, state)
     assert bench.end("a.load", "skipped", tried=False) == [state]
 
 
+def test_what_a_rerun_short_circuits_is_not_cleared(database):
+    bench = Bench(database, [step(1, "a.gate"), step(2, "a.mail", [1], state="skipped")]).start()
+    bench.airflow.begin("a.gate")
+    bench.airflow.end("a.mail", "skipped", tried=False)
+    assert bench.end("a.gate") == ["done", "done"]
+    assert bench.airflow.cleared == ["a.gate"]
+
+
 def test_a_paused_dag_is_reported_and_goes_on_when_unpaused(database):
     bench = Bench(database, chain())
     bench.airflow.dags["a"].paused = True

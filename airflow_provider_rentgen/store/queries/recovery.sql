@@ -79,6 +79,14 @@ WHERE NOT EXISTS (
       AND try.map_index IN (-1, run.map_index) AND run.completed_at IS NOT NULL
 )
 
+-- name: runs_without_end
+SELECT count(*) FROM unnest(%(runs)s::bigint[], %(times)s::timestamptz[]) AS cleared (dag_run_key, at)
+WHERE NOT EXISTS (
+    SELECT FROM rentgen.run_day AS run JOIN rentgen.job ON job.id = run.job_id
+    WHERE run.dag_run_key = cleared.dag_run_key AND job.kind = 'dag'
+      AND greatest(run.completed_at, run.failed_at) >= cleared.at
+)
+
 -- name: hold
 INSERT INTO rentgen.hold (dag_id, run_id, task_id, map_index) VALUES (%(dag_id)s, %(run_id)s, %(task_id)s, %(map_index)s)
 ON CONFLICT (dag_id, run_id, task_id, map_index) DO UPDATE SET seen_at = now()

@@ -1,0 +1,94 @@
+"""Every reply counts the steps of hidden DAGs, and names none."""
+
+import msgspec
+import pytest
+
+from airflow_provider_rentgen.errors import ForbiddenError, NotFoundError
+from airflow_provider_rentgen.impact.plan import StainedDataset, Suspect
+from airflow_provider_rentgen.recovery import report
+from airflow_provider_rentgen.recovery.model import Approval, Change, Draft
+from tests.support import events
+from tests.support.recovery import APPENDS, Bench, step
+from tests.support.web import READ_ONLY, viewer
+
+HIDDEN = step(1, "secret.load", hazards=[APPENDS])
+SHOWN = step(2, "open.build", [1], source=HIDDEN.key)
+LIMITED = viewer("bob", reads={"open"}, clears={"open"})
+
+
+@pytest.fixture
+def bench(database):
+    bench = Bench(database, [HIDDEN, SHOWN])
+    names = {name: getattr(HIDDEN, name) for name in ("key", "job", "dag_id", "run_id", "task_id", "map_index")}
+    since = events.at(1)
+    bench.fields = {
+        "stained": [
+            StainedDataset(name="t", since=since, until=None, columns=None, slices=None, stained_by=[HIDDEN.key])
+        ],
+        "suspects": [Suspect(**names, dataset="orders", started_at=since, state="success", in_window=True)],
+        "repaired": [step(3, "secret.fixed")],
+        "superseded": [step(4, "secret.old")],
+    }
+    return bench
+
+
+def test_nothing_names_a_hidden_dag(bench):
+    bench.start(confirmed=[1]).end("secret.load", "failed")
+    recoveries, number = bench.seen_by(LIMITED), bench.incident.id
+    incidents = recoveries.incidents
+    preview, recovery, history = incidents.preview(number), recoveries.get(bench.id), incidents.history(number)
+    replies = [
+        preview,
+        recovery,
+        history,
+        recoveries.plan(bench.id),
+        incidents.page(),
+        report.as_html(recoveries, number),
+    ]
+    assert b"secret" not in msgspec.json.encode(replies)
+    assert (preview.hidden_steps, recovery.hidden_steps, history[-1].hidden_steps) == (1, 1, 1)
+    assert recovery.counts == {"failed": 1, "blocked": 1}
+    assert "Not shown: 1 step" in replies[-1]
+    assert "secret.load" in report.as_html(bench.recoveries, number)
+
+
+def test_a_hidden_step_cannot_be_probed(bench):
+    incidents = bench.seen_by(LIMITED).incidents
+    with pytest.raises(NotFoundError):
+        incidents.exclusion(bench.incident.id, [HIDDEN.key])
+    with pytest.raises(ForbiddenError):
+        incidents.touching("secret")
+
+
+@pytest.mark.parametrize("who", [LIMITED, viewer("ann", clears={"open"}), READ_ONLY], ids=lambda who: who.name)
+def test_approving_and_steering_need_the_right_to_clear_every_dag(bench, who):
+    recoveries = bench.seen_by(who)
+    preview = recoveries.incidents.preview(bench.incident.id)
+    assert "right to clear" in preview.cannot_approve
+    with pytest.raises(ForbiddenError):
+        recoveries.approve(bench.incident.id, Approval(digest=preview.digest, excluded=[HIDDEN.key]))
+    bench.start()
+    with pytest.raises(ForbiddenError):
+        recoveries.steer(bench.id, "cancel")
+    with pytest.raises(ForbiddenError):
+        recoveries.steer_steps(bench.id, "skip", [SHOWN.key])
+    recovery = recoveries.get(bench.id)
+    assert not recovery.actions
+    assert not any(each.actions for each in recovery.steps)
+
+
+def test_a_reader_changes_nothing(bench):
+    incidents = bench.seen_by(READ_ONLY).incidents
+    with pytest.raises(ForbiddenError):
+        incidents.declare(Draft(datasets=["orders"], since="1h"))
+    with pytest.raises(ForbiddenError):
+        incidents.change(bench.incident.id, Change(status="dismissed"))
+
+
+def test_the_report_keeps_text_as_text(bench):
+    bench.incidents.change(
+        bench.incident.id, Change(title="<script>a</script>", notes="<img src=x>", comment="<b>{{7*7}}")
+    )
+    page = report.as_html(bench.recoveries, bench.incident.id)
+    assert not any(tag in page for tag in ("<script", "<img", "<b>"))
+    assert "&lt;b&gt;{{7*7}}" in page

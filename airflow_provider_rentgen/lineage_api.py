@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from airflow_provider_rentgen.authoring.parsing import refuse_while_parsing
-from airflow_provider_rentgen.authoring.questions import Time, _name, _time
+from airflow_provider_rentgen.authoring.questions import Time, name_of_dataset, time_of
 
 if TYPE_CHECKING:
     from airflow_provider_rentgen.authoring.declarations import Asset
@@ -32,13 +32,13 @@ def lineage_of(
     from airflow_provider_rentgen.lineage.model import Query
 
     query = Query(
-        start=_name(start),
+        start=name_of_dataset(start),
         column=column,
         direction=direction,
         depth=depth,
         grain=grain,
-        since=None if since is None else _time(since),
-        until=None if until is None else _time(until),
+        since=None if since is None else time_of(since),
+        until=None if until is None else time_of(until),
         datasets=datasets,
         dependencies=dependencies,
         indirect=indirect,

@@ -36,11 +36,10 @@ def impacted_by(
     from airflow_provider_rentgen import connect
     from airflow_provider_rentgen.impact.plan import Question
 
-    several = isinstance(datasets, Iterable) and not isinstance(datasets, str) and not hasattr(datasets, "uri")
     question = Question(
-        datasets=tuple(map(_name, datasets if several else [datasets])),
-        since=_time(since),
-        until=None if until is None else _time(until),
+        datasets=_names(datasets),
+        since=time_of(since),
+        until=None if until is None else time_of(until),
         columns=(columns,) if isinstance(columns, str) else tuple(columns),
         slice=where,
         rerun_writers=rerun_writers,
@@ -89,26 +88,32 @@ def _related(
     if depth is not None and depth < 1:
         raise InputError(f"depth is 1 or more, not {depth}. Leave it out to go to the end.")
     graph = lineage_of(
-        _name(dataset),
+        name_of_dataset(dataset),
         direction=direction,
         grain=kind,
         # Between two jobs lies a dataset, so each further job is two edges away.
         depth=depth if depth is None or kind == "dataset" else 2 * depth - 1,
-        since=None if since is None else _time(since),
-        until=None if until is None else _time(until),
+        since=None if since is None else time_of(since),
+        until=None if until is None else time_of(until),
     )
     wanted = "dataset" if kind == "dataset" else "job"
     return [node for node in graph.nodes if node.type == wanted and node.id not in graph.start]
 
 
-def _name(dataset: object) -> str:
+def _names(datasets: object) -> tuple[str, ...]:
+    if isinstance(datasets, Iterable) and not isinstance(datasets, str) and not hasattr(datasets, "uri"):
+        return tuple(map(name_of_dataset, datasets))
+    return (name_of_dataset(datasets),)
+
+
+def name_of_dataset(dataset: object) -> str:
     name = dataset if isinstance(dataset, str) else getattr(dataset, "uri", None) or getattr(dataset, "name", None)
     if not isinstance(name, str):
         raise InputError(f"A dataset is given by its name or as an Asset, not as a {type(dataset).__name__}.")
     return name
 
 
-def _time(time: Time) -> datetime:
+def time_of(time: Time) -> datetime:
     if isinstance(time, timedelta):
         return now() - abs(time)
     if isinstance(time, datetime) and time.tzinfo is None:

@@ -48,6 +48,6 @@ def _declared(access: Access, render: Render) -> facets.Declared | None:
         inside: dict[str, Any] = {"type": "partition", "partitions": [{"dimensions": partition}]}
         rows &= from_condition(inside)
         is_exact &= exact_from_condition({"type": "location", "locations": [path]}) is not None
-    is_replace = access.verb == "replace" and is_exact and not rows.is_empty
-    mode = "append" if access.verb == "append" else "replace" if is_replace else None
-    return facets.Declared(namespace, name, to_condition(rows), mode)
+    if access.verb == "append" or (access.verb == "replace" and is_exact and not rows.is_empty):
+        return facets.Declared(namespace, name, to_condition(rows), access.verb)
+    return facets.Declared(namespace, name, to_condition(rows))

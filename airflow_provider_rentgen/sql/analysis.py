@@ -130,11 +130,12 @@ class Analysis:
         )
 
     def _old_rows_read(self, table: Table) -> Slice:
-        old = []
-        for statement, rows in table.readings:
+        old, so_far, later = [], _Outcome((), self._literals), table.effects[::-1]
+        for statement, rows in sorted(table.readings, key=lambda reading: reading.statement):
+            while later and later[-1].statement < statement:
+                so_far.add(later.pop())
             part = bind(rows, self._literals, Bound.AT_LEAST)
-            earlier = [effect for effect in table.effects if effect.statement < statement]
-            if not _Outcome(earlier, self._literals).removed.covers(part):
+            if not so_far.removed.covers(part):
                 old.append(part)
         return union(old)
 
@@ -148,10 +149,13 @@ class _Outcome:
         self._kinds: set[WriteKind] = set()
         self._has_moved_rows = self._deletes_matches = False
         for effect in effects:
-            if effect.action is Action.CLEAR:
-                self._clear(effect)
-            else:
-                self._change(effect)
+            self.add(effect)
+
+    def add(self, effect: Effect) -> None:
+        if effect.action is Action.CLEAR:
+            self._clear(effect)
+        else:
+            self._change(effect)
 
     @property
     def kind(self) -> WriteKind:

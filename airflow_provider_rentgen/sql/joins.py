@@ -22,6 +22,8 @@ from airflow_provider_rentgen.sql.predicates import (
 from airflow_provider_rentgen.sql.relations import Relation
 from airflow_provider_rentgen.sql.script import Script
 
+MOST_EQUAL_COLUMNS = 32
+
 
 class Reference(NamedTuple):
     source: int
@@ -66,6 +68,7 @@ class Joined:
         if own.side == "LEFT" or (not own.side and not self._is_plain):
             conditions.append(own.on)
         conditions += [Condition(facts) for other, facts in self._facts.items() if other != position]
+        self._script.charge(len(conditions))
         equals = _classes(conditions) if self._is_plain else {}
 
         def project(atom: Atom) -> Predicate:
@@ -160,5 +163,6 @@ def _classes(conditions: Iterable[Condition]) -> dict[Reference, tuple[Reference
     for condition in conditions:
         for a, b in condition.equal:
             members = tuple(dict.fromkeys((*classes.get(a, (a,)), *classes.get(b, (b,)))))
-            classes.update(dict.fromkeys(members, members))
+            if len(members) <= MOST_EQUAL_COLUMNS:
+                classes.update(dict.fromkeys(members, members))
     return classes

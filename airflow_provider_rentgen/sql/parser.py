@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from contextvars import ContextVar
 from itertools import accumulate
 
-from sqlglot import Dialect, exp
+from sqlglot import Dialect, ParseError, exp
 from sqlglot.tokenizer_core import Token, TokenType
 
 from airflow_provider_rentgen.sql.constants import Constants
@@ -16,6 +16,8 @@ from airflow_provider_rentgen.sql.script import NotUnderstoodError, Schemas, Scr
 from airflow_provider_rentgen.sql.statements import Statements
 
 DEEPEST_BRACKETS = 40
+MOST_STATEMENTS = 500
+NODES_PER_TOKEN = 8
 DEPTH_CHANGES = {TokenType.L_PAREN: 1, TokenType.L_BRACKET: 1, TokenType.R_PAREN: -1, TokenType.R_BRACKET: -1}
 
 log = logging.getLogger(__name__)
@@ -47,7 +49,15 @@ def _read(script: Script, pieces: Sequence[str]) -> set[int]:
     tokens = _without_on_commit(dialect.tokenize(text))
     if max(accumulate(DEPTH_CHANGES.get(token.token_type, 0) for token in tokens), default=0) > DEEPEST_BRACKETS:
         raise NotUnderstoodError("too deep")
-    trees = [tree for tree in dialect.parser().parse(tokens, text) if tree]
+    # sqlglot backtracks, and on nested ARRAY[ARRAY[… the work doubles at each level.
+    parser = dialect.parser(max_nodes=NODES_PER_TOKEN * len(tokens) + 1000)
+    try:
+        trees = [tree for tree in parser.parse(tokens, text) if tree]
+    except ParseError:  # other literals would not help, so the shape's other runs need not try
+        script.understood = False
+        return set(range(len(pieces) // 2))
+    if len(trees) > MOST_STATEMENTS:
+        raise NotUnderstoodError("too many statements")
     slots, comments = _slots(pieces, tokens, trees)
     constants = Constants(script.dialect, slots)
     statements = Statements(Queries(script, constants))

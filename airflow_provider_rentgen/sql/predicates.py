@@ -45,7 +45,9 @@ def all_of(parts: Iterable[Predicate]) -> Predicate:
     kept: dict[Predicate, None] = {}
     for part in parts:
         kept.update(dict.fromkeys(part.parts if isinstance(part, Group) and part.is_and else (part,)))
-    return next(iter(kept)) if len(kept) == 1 else Group(True, tuple(kept))
+    # Alternatives go last: if they multiply past the limit, the plain comparisons have been used already.
+    ordered = sorted(kept, key=lambda part: isinstance(part, Group))
+    return ordered[0] if len(ordered) == 1 else Group(True, tuple(ordered))
 
 
 def any_of(parts: Iterable[Predicate]) -> Predicate:
@@ -76,9 +78,11 @@ def bind(predicate: Predicate, literals: Literals, bound: Bound, keys: Collectio
             return union([bind(part, literals, bound, keys) for part in predicate.parts])
         found = WHOLE
         for part in predicate.parts:
-            if part is not None or bound is Bound.AT_MOST:
-                found = _both(found, bind(part, literals, bound, keys))
-        return EMPTY if found.widened and bound is Bound.AT_MOST else found
+            narrower = _both(found, bind(part, literals, bound, keys))
+            if narrower.widened:  # too many combinations
+                return EMPTY if bound is Bound.AT_MOST else found
+            found = narrower
+        return found
     unknown = EMPTY if bound is Bound.AT_MOST else WHOLE
     if predicate is None:
         return unknown

@@ -19,7 +19,7 @@ from airflow_provider_rentgen.sql.origins import (
     combined,
     used_as,
 )
-from airflow_provider_rentgen.sql.predicates import ALWAYS, Constant
+from airflow_provider_rentgen.sql.predicates import ALWAYS
 from airflow_provider_rentgen.sql.relations import Relation
 from airflow_provider_rentgen.sql.script import OpaqueQueryError, Script
 from airflow_provider_rentgen.sql.syntax import PURE_FUNCTION_DIALECTS, is_users_function, name_of
@@ -55,10 +55,7 @@ class Scope:
         node = node.unalias()
         while isinstance(node, exp.Paren):
             node = node.this
-        return Field(self.origins(node, IDENTITY), self.term(node))
-
-    def term(self, node: exp.Expr) -> Reference | Constant | None:
-        return self.reference(node) or self.constants.of(node)
+        return Field(self.origins(node, IDENTITY), self.reference(node) or self.constants.of(node))
 
     def reference(self, node: exp.Expr) -> Reference | None:
         while isinstance(node, exp.Paren):

@@ -94,14 +94,16 @@ class Script:
     def use(self, origins: Iterable[Origin]) -> None:
         for table, column, _ in origins:
             self.tables[table].used.add(column)
-            self._work += 1
 
     def spend(self, predicate: Predicate) -> Predicate:
+        self.charge(size(predicate))
+        return predicate
+
+    def charge(self, work: int) -> None:
         """Bounds the work: a chain of CTEs that each name the last twice doubles it at every link."""
-        self._work += size(predicate)
+        self._work += work
         if self._work > MOST_WORK:
             raise NotUnderstoodError("too complex")
-        return predicate
 
 
 def may_be_one(a: str, b: str) -> bool:

@@ -23,6 +23,7 @@ class Selection(Relation):
         self._open: dict[int, frozenset[str]] = {}  # starred sources with unknown columns, and the names left out
         scope.windows = node.args.get("windows") or ()
         listed = [column for item in node.expressions for column in self._columns(item)]
+        scope.script.charge(len(listed))
         self.names = distinct_names([name for name, _ in listed])
         self._fields = dict(zip(self.names, (field for _, field in listed), strict=True))
         self.is_open = bool(self._open)

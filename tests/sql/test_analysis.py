@@ -248,7 +248,8 @@ def test_writes(dialect, query, kind, touched, replaced):
         f"{CLEAR} WITH gone AS (DELETE FROM orders RETURNING id) SELECT 1",
         "DROP TABLE mart.out; CREATE EXTERNAL TABLE mart.out (id int) LOCATION 's3://b/out'",
         "SELECT " + "(" * 5000 + "1" + ")" * 5000,
-        CLEAR * 10_000,
+        CLEAR * 501,
+        CLEAR + " " * 200_000,
         "",
     ],
     ids=lambda query: query[-40:],
@@ -360,6 +361,16 @@ def test_a_literal_that_shapes_the_analysis_is_not_shared(query, first, second):
 def test_ctes_that_double_at_each_link_are_given_up():
     links = "".join(f", c{n + 1} AS (SELECT ds FROM c{n} UNION ALL SELECT ds FROM c{n})" for n in range(60))
     assert not analyse(f"WITH c0 AS ({LOAD}){links} SELECT * FROM c60").understood
+
+
+def test_brackets_on_which_the_parser_backtracks_are_given_up():
+    assert not analyse("SELECT " + "ARRAY[" * 39 + "1" + "]" * 39).understood
+
+
+def test_too_many_alternatives_widen_and_keep_the_plain_comparison():
+    alternatives = " AND ".join(f"(a{n} = 1 OR b{n} = 1)" for n in range(100))
+    write = analyse(f"DELETE FROM out WHERE {alternatives} AND ds = {D}").write(OUT)
+    assert write.replaced is None and parse_slice(DAY).covers(write.slice)
 
 
 def test_dialects_of_namespaces():

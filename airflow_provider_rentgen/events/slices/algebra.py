@@ -12,7 +12,7 @@ from airflow_provider_rentgen.errors import InputError
 from airflow_provider_rentgen.events.slices.ranges import Range, Ranges, buckets, tidy
 from airflow_provider_rentgen.events.slices.values import DAY, TIMES, Kind, Value, shift
 
-MOST_BOXES = 10_000
+MOST_BOXES = 2_000
 MOST_BOXES_COMPARED = 16
 MOST_PAIRS = 250_000
 ALL_ROWS, NO_ROWS = "all rows", "no rows"
@@ -50,7 +50,8 @@ class Slice:
             return self
         if self is WHOLE:
             return other
-        if len(self.boxes) * len(other.boxes) > MOST_BOXES or self._size * other._size > MOST_PAIRS:
+        counts = len(self.boxes), len(other.boxes)
+        if (min(counts) > 1 and counts[0] * counts[1] > MOST_BOXES) or self._size * other._size > MOST_PAIRS:
             return Slice(min(self, other, key=lambda part: part._size).boxes, widened=True)
         boxes = (_intersect(mine, theirs) for mine in self.boxes for theirs in other.boxes)
         return _from_boxes([box for box in boxes if box is not None], self.widened or other.widened)

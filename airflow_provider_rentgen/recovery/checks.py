@@ -84,7 +84,7 @@ class Checker:
             self._later(recovery, None)
             return
         stained = [dataset.name for dataset in plan.stained if dataset.until is None]
-        state, message = _verdict(plan, stained, doubt)
+        state, message = _verdict(plan, stained, doubt, self._hole_in_history(plan))
         proof = Proof(
             made_at=plan.made_at,
             message=message,
@@ -116,6 +116,14 @@ class Checker:
             tries=[progress[step.id].try_number for step in tries],
         )
         return f"The events of {counted(missing, 'rerun')} have not arrived." if missing else None
+
+    def _hole_in_history(self, plan: Plan) -> str | None:
+        """Runs that the store knows nothing of may have read the bad data too."""
+        for spot in plan.blind_spots:
+            if spot.kind in ("lost_events", "retention"):
+                return spot.message
+        rejected = self.database.value(SQL["rejected_since"], since=plan.question.since)
+        return f"{counted(rejected, 'event')} since the incident began could not be read." if rejected else None
 
     def _awaits_end_of_runs(self, recovery: RecoveryRow, plan: Plan, approved: Plan) -> bool:
         """Only the end of its DAG run tells what became of a task that sends no events."""
@@ -149,10 +157,12 @@ def _run_key(step: Step) -> int:
     return dag_run_key(step.job.namespace, step.dag_id or "", step.run_id or "")
 
 
-def _verdict(plan: Plan, stained: list[str], doubt: str | None) -> tuple[RecoveryState, str]:
+def _verdict(plan: Plan, stained: list[str], doubt: str | None, hole: str | None) -> tuple[RecoveryState, str]:
     if doubt:
         return "unproven", f"The result cannot be proven. {doubt} Run `rentgen doctor`, then check the plan again."
     if plan.steps or stained:
         left = f"{counted(len(plan.steps))} to rerun and {counted(len(stained), 'stained dataset')}"
         return "incomplete", f"A new plan shows {left}. Review it and approve the rest."
+    if hole:
+        return "unproven", f"All that is known is repaired, but runs may be missing from the plan. {hole}"
     return "clean", "A new plan, made with the reruns' own events, has nothing left to rerun and nothing stained."

@@ -114,6 +114,16 @@ def test_a_step_that_is_still_in_the_plan_is_judged_only_once_its_run_has_report
     assert bench.check() == "incomplete"
 
 
+@pytest.mark.parametrize("hole", ["lost_events", "retention", "rejected"])
+def test_a_hole_in_the_history_leaves_it_unproven(database, hole):
+    bench = rerun(database)
+    if hole == "rejected":
+        load(database, [b"{broken"])
+    else:
+        bench.fields = {"blind_spots": [BlindSpot(hole, "Runs are missing.")]}
+    assert bench.check() == "unproven"
+
+
 def test_a_stain_with_no_step_is_not_clean(database):
     bench = rerun(database)
     stain = StainedDataset(name="mart", since=LATER, until=None, columns=None, slices=None, stained_by=[])

@@ -162,7 +162,8 @@ def test_a_held_run_gives_way_to_the_recovery_whose_reruns_pass(database):
     airflow.runs["b", "live"].state = "running"
     incident = recoveries.incidents.declare(Draft(datasets=["orders"], **WINDOW))
     recovery = recoveries.approve(incident.id, Approval(digest=recoveries.incidents.preview(incident.id).digest))
-    engine, checker = Engine(database, airflow), Checker(recoveries.incidents, lambda: airflow, lambda: None, IMPATIENT)
+    engine = Engine(database, airflow, IMPATIENT)
+    checker = Checker(recoveries.incidents, lambda: airflow, lambda: None, IMPATIENT)
     assert causes(database, "b", "sum") == causes(database, "b", "sum", run="day1") == ["clean"]
 
     checker.check_all()

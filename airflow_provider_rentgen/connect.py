@@ -8,6 +8,7 @@ from airflow_provider_rentgen.endpoints import database_dsn
 from airflow_provider_rentgen.store.database import Database
 
 if TYPE_CHECKING:
+    from airflow_provider_rentgen.impact.planner import Planner
     from airflow_provider_rentgen.lineage.service import Lineage
     from airflow_provider_rentgen.recovery.incidents import Incidents
     from airflow_provider_rentgen.recovery.recoveries import Recoveries
@@ -45,7 +46,10 @@ def incidents(database: Database, viewer: Viewer | None = None) -> Incidents:
     from airflow_provider_rentgen.viewer import database_owner
 
     return Incidents(
-        database, viewer or database_owner(), lambda question: planner(database).plan(question), lambda: catalog(database)
+        database,
+        viewer or database_owner(),
+        lambda question: planner(database).plan(question),
+        lambda: catalog(database),
     )
 
 
@@ -53,3 +57,10 @@ def recoveries(database: Database, viewer: Viewer | None = None) -> Recoveries:
     from airflow_provider_rentgen.recovery.recoveries import Recoveries
 
     return Recoveries(incidents(database, viewer))
+
+
+def planner(database: Database) -> Planner:
+    from airflow_provider_rentgen.impact.planner import Planner
+    from airflow_provider_rentgen.settings.impact import PRIORITY_TAGS
+
+    return Planner(lambda: catalog(database), PRIORITY_TAGS.get())

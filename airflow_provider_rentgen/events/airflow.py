@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from typing import Any
 
 import msgspec
@@ -71,6 +72,7 @@ class _GraphTask(msgspec.Struct):
     operator: str | None = None
     downstream_task_ids: list[str] = []
     emits_ol_events: bool = True
+    is_setup: bool = False
 
 
 class _Graph(msgspec.Struct):
@@ -86,8 +88,17 @@ class _RunId(msgspec.Struct, rename="camel"):
     run_id: str
 
 
+class _AssetEvent(msgspec.Struct):
+    asset_uri: str
+
+
+class _AssetEvents(msgspec.Struct):
+    asset_events: list[_AssetEvent] = []
+
+
 class _Dependency(msgspec.Struct):
     run: _RunId | None = None
+    airflow: _AssetEvents = msgspec.field(default_factory=_AssetEvents)
 
 
 class _Dependencies(msgspec.Struct):
@@ -139,7 +150,10 @@ def task_graphs(data: bytes) -> tuple[StoredFacet, ...]:
         return ()
     tasks = {
         task_id: facets.GraphTask(
-            (task.operator or "").rpartition(".")[2], tuple(sorted(task.downstream_task_ids)), task.emits_ol_events
+            (task.operator or "").rpartition(".")[2],
+            tuple(sorted(task.downstream_task_ids)),
+            task.emits_ol_events,
+            task.is_setup,
         )
         for task_id, task in found.tasks.items()
     }
@@ -154,10 +168,14 @@ def task_states(data: bytes) -> tuple[StoredFacet, ...]:
     return stored(facets.TaskStates(found.dag_run_state or "", states))
 
 
-def read_asset_triggers(piece: msgspec.Raw) -> tuple[StoredFacet, ...]:
+def read_asset_triggers(piece: msgspec.Raw) -> tuple[tuple[StoredFacet, ...], tuple[Mention, ...]]:
+    """The runs that started a DAG run, and their assets: the only sign of its inputs if its tasks report none."""
     found = _DEPENDENCIES.read(piece)
-    run_ids = {read_run_id(upstream.run.run_id) for upstream in (found.upstream if found else ()) if upstream.run}
-    return stored(facets.AssetTriggers(tuple(sorted(filter(None, run_ids))))) if run_ids else ()
+    if not found or not found.upstream:
+        return (), ()
+    run_ids = {read_run_id(upstream.run.run_id) for upstream in found.upstream if upstream.run}
+    uris = (event.asset_uri for upstream in found.upstream for event in upstream.airflow.asset_events)
+    return stored(facets.AssetTriggers(tuple(sorted(filter(None, run_ids))))), _assets(uris)
 
 
 @Memo
@@ -184,7 +202,7 @@ def _tasks(key: bytes) -> TaskDefinition | None:
     found = _TASK.read(data) or _Task()
     if (task_id := read_id(found.task_id)) is None:
         return None
-    outlets = _assets(found.outlets)
+    outlets = _listed_assets(found.outlets)
     task = facets.Task(
         dag_id=dag_id.decode(),
         task_id=task_id,
@@ -197,13 +215,16 @@ def _tasks(key: bytes) -> TaskDefinition | None:
         waits_for_tasks=_task_ids(found.external_task_ids) or _task_ids([found.external_task_id or ""]),
         has_outlets=bool(outlets),
     )
-    return TaskDefinition(task_id, stored(task), _assets(found.inlets), outlets)
+    return TaskDefinition(task_id, stored(task), _listed_assets(found.inlets), outlets)
 
 
 def _task_ids(listed: object) -> tuple[str, ...]:
     return tuple(sorted(_QUOTED.findall(str(listed))))
 
 
-def _assets(listed: object) -> tuple[Mention, ...]:
-    uris = dict.fromkeys(single or double for single, double in _ASSET_URI.findall(str(listed)))
-    return tuple(filter(None, (mention_of(*split_uri(uri)) for uri in uris)))
+def _listed_assets(listed: object) -> tuple[Mention, ...]:
+    return _assets(single or double for single, double in _ASSET_URI.findall(str(listed)))
+
+
+def _assets(uris: Iterable[str]) -> tuple[Mention, ...]:
+    return tuple(filter(None, (mention_of(*split_uri(uri)) for uri in dict.fromkeys(uris))))

@@ -35,6 +35,7 @@ class _Facets(Described, rename="camel", gc=False):
     symlinks: msgspec.Raw = ABSENT
     lifecycle_state_change: msgspec.Raw = ABSENT
     dataset_type: msgspec.Raw = ABSENT
+    dbt_model: msgspec.Raw = msgspec.field(default=ABSENT, name="dbt_model")
     subset: msgspec.Raw = ABSENT
     data_quality_assertions: msgspec.Raw = ABSENT
     data_quality_metrics: msgspec.Raw = ABSENT
@@ -55,6 +56,14 @@ class _DatasetType(msgspec.Struct, rename="camel"):
     sub_type: str | None = None
 
 
+class _DbtConfig(msgspec.Struct):
+    materialized: str
+
+
+class _DbtModel(msgspec.Struct):
+    config: _DbtConfig
+
+
 class _Subset(msgspec.Struct, rename="camel"):
     input_condition: dict[str, Any] | None = None
     output_condition: dict[str, Any] | None = None
@@ -73,6 +82,7 @@ class _Said(msgspec.Struct, frozen=True, gc=False):
 
 _LIST, _ENTRY, _FACETS = Shape(list[msgspec.Raw]), Shape(_Entry, text_only=True), Shape(_Facets, text_only=True)
 _SYMLINKS, _LIFECYCLE, _TYPE, _SUBSET = Shape(_Symlinks), Shape(_Lifecycle), Shape(_DatasetType), Shape(_Subset)
+_DBT_MODEL = Shape(_DbtModel)
 
 
 @Memo
@@ -133,20 +143,26 @@ def _groups(data: bytes) -> _Said:
     schema = schemas[bytes(found.schema)]
     checks = read_checks(found.data_quality_assertions)
     rows, size, metrics = read_statistics(found.output_statistics, found.input_statistics, found.data_quality_metrics)
-    lifecycle, kind = _LIFECYCLE.read(found.lifecycle_state_change), _TYPE.read(found.dataset_type)
+    lifecycle, kind = _LIFECYCLE.read(found.lifecycle_state_change), stored(_read_type(found))
     change = facets.Lifecycle(lifecycle.lifecycle_state_change.upper()) if lifecycle else None
     return _Said(
         schema
+        + kind
         + column_lineages[bytes(found.column_lineage)]
         + stored(change, _read_subset(found.subset), checks, metrics),
-        schema
-        + read_traits(found)
-        + stored(facets.DatasetType(kind.dataset_type, kind.sub_type or "") if kind else None),
+        schema + kind + read_traits(found),
         _aliases[bytes(found.symlinks)],
         rows,
         size,
         sum(not check.success for check in checks.checks) if checks else None,
     )
+
+
+def _read_type(found: _Facets) -> facets.DatasetType | None:
+    if given := _TYPE.read(found.dataset_type):
+        return facets.DatasetType(given.dataset_type.upper(), (given.sub_type or "").upper())
+    model = _DBT_MODEL.read(found.dbt_model)
+    return facets.DatasetType("VIEW") if model and model.config.materialized in ("view", "ephemeral") else None
 
 
 def _read_subset(piece: msgspec.Raw) -> facets.Subset | None:

@@ -143,10 +143,10 @@ def _read_event(envelope: _Envelope, latest: datetime) -> Event:
         dataset_lists[bytes(envelope.outputs)] + section.outputs,
         section.facets,
     )
-    if envelope.run is None and not event.type:
+    if envelope.run is None:
         return event
-    event.run_id = read_run_id(envelope.run.run_id) if envelope.run else None
-    if envelope.run is None or event.run_id is None:
+    event.run_id = read_run_id(envelope.run.run_id)
+    if event.run_id is None:
         raise UnusableEvent(f"its run.runId is missing, or longer than {MAX_RUN_ID_LENGTH} characters")
     if isinstance(envelope.run.facets, _RunFacets):
         _add_run_facets(event, section.job, envelope.run.facets)
@@ -159,6 +159,8 @@ def _add_run_facets(event: Event, job: Job, found: _RunFacets) -> None:
         event.parent = parent
     if found.error_message and (error := _ERROR.read(found.error_message)):
         event.facets += stored(facets.Error(error.message[:MAX_ERROR_LENGTH]))
+    if found.airflow_state:
+        event.facets += airflow.task_states[bytes(found.airflow_state)]
     if found.rentgen_step:
         # Other producers' parameters may hold secrets, so they stay in the raw archive, which only admins see.
         given = _PARAMETERS.read(found.execution_parameters)
@@ -183,8 +185,9 @@ def _add_run_facets(event: Event, job: Job, found: _RunFacets) -> None:
         event.outputs += task.outlets
     else:
         event.job = in_airflow(job, identity.dag_run.dag_id, None)
-        event.facets += airflow.task_states[bytes(found.airflow_state)]
-        event.facets += airflow.read_asset_triggers(found.job_dependencies)
+        triggers, assets = airflow.read_asset_triggers(found.job_dependencies)
+        event.facets += triggers
+        event.inputs += assets
 
 
 @Memo

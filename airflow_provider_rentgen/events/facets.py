@@ -141,6 +141,7 @@ class GraphTask(msgspec.Struct, frozen=True, array_like=True):
     operator: str
     downstream: tuple[str, ...]
     emits: bool
+    is_setup: bool = False
 
 
 class TaskGraph(Facet, frozen=True):

@@ -108,7 +108,7 @@ def dag_run_key(namespace: str, dag_id: str, run_id: str) -> int:
     return _hash("dag run", namespace, dag_id, run_id)
 
 
-def run_state(completed_at: datetime | None, failed_at: datetime | None, aborted_at: datetime | None) -> RunState:
+def run_state(completed_at: object, failed_at: object, aborted_at: object) -> RunState:
     """A failure stands even if COMPLETE follows it: that is how Airflow reports a task marked success by hand."""
     if failed_at or aborted_at:
         return "failed"

@@ -8,6 +8,18 @@ from typing import Literal
 import msgspec
 
 Certainty = Literal["certain", "possible"]
+ReasonKind = Literal[
+    "read_incident",
+    "read_stain",
+    "upstream_task",
+    "triggered",
+    "wrong_staging",
+    "stages",
+    "prepares",
+    "restores",
+    "newest_run",
+    "suspect",
+]
 HazardKind = Literal[
     "appends", "input_replaced", "no_outputs", "triggers_dags", "never_rerun", "still_running", "reads_own_output"
 ]
@@ -48,11 +60,13 @@ class Instance(msgspec.Struct, kw_only=True, omit_defaults=True):
     external_run_id: str | None = None
 
     @property
-    def label(self) -> str:
-        if self.dag_id is None:
-            return f"{self.job.name} (run {self.external_run_id})"
+    def name(self) -> str:
         index = "" if self.map_index == -1 else f"[{self.map_index}]"
-        return f"{self.dag_id}.{self.task_id}{index} @ {self.run_id}"
+        return self.job.name if self.dag_id is None else f"{self.dag_id}.{self.task_id}{index}"
+
+    @property
+    def label(self) -> str:
+        return f"{self.name} (run {self.external_run_id})" if self.dag_id is None else f"{self.name} @ {self.run_id}"
 
 
 class Hazard(msgspec.Struct):
@@ -64,16 +78,7 @@ class Hazard(msgspec.Struct):
 class Reason(msgspec.Struct, kw_only=True):
     """One link of the chain back to the incident. `Plan.chain` follows `source` through the rest."""
 
-    kind: Literal[
-        "read_incident",
-        "read_stain",
-        "upstream_task",
-        "triggered",
-        "wrong_staging",
-        "stages",
-        "newest_run",
-        "suspect",
-    ]
+    kind: ReasonKind
     message: str  # may name datasets and tasks of the same DAG run, never another DAG
     dataset: str | None
     source: str | None  # the key of an entry in `steps`, `repaired` or `superseded`
@@ -172,3 +177,16 @@ def instance_key(dag_id: str, run_id: str, task_id: str, map_index: int = -1) ->
 
 def external_key(run_id: str) -> str:
     return f"/{run_id}"
+
+
+def runs_of_key(key: str) -> tuple[str | None, str]:
+    """The DAG id and its run id or, outside Airflow, None and the OpenLineage run id."""
+    dag_id, _, rest = key.partition("/")
+    return (dag_id, rest.split("/", 2)[-1]) if dag_id else (None, rest)
+
+
+class Explanation(msgspec.Struct, kw_only=True):
+    key: str
+    verdict: Literal["rerun", "repaired", "superseded", "unaffected", "unknown"]
+    message: str  # may name datasets, never another DAG or task
+    chain: list[Affected] = []  # from the instance back to the one that read the incident's data

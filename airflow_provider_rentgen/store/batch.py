@@ -169,7 +169,7 @@ class Batch:
             dimensions.add_facets(event.facets, event.time)
             # These exist only by declaration, so one with no datasets withdraws them. For another job, such an
             # event may just bring a description.
-            if event.job.kind in ("view", "dashboard", "service"):
+            if event.job.kind in ("view", "dashboard", "service") or event.job.integration == "RENTGEN":
                 yield None, None, event.job.id, event.time, None
             for is_write, mentions in ((False, event.inputs), (True, event.outputs)):
                 for mention in mentions:
@@ -210,7 +210,7 @@ class _Dimensions:
     def tables(self) -> dict[str, bytes]:
         return {
             "new_job": as_csv(
-                (job.id, job.namespace, job.name, job.kind, job.integration, job.dag_id, job.task_id, time.date())
+                (job.id, job.namespace, job.name, job.kind, job.integration, job.dag_id, job.task_id, _text(time))
                 for job, time in self._jobs.items()
             ),
             "new_dataset": as_csv((*dataset, time.date()) for dataset, time in self._datasets.items()),

@@ -202,7 +202,7 @@ def _sql(task: Task, day: int) -> str:
     alias = {read.table: f"t{index}" for index, read in enumerate(task.reads)}
     values = [" + ".join(f"{alias[t]}.{column}" for t, column in task.sources[out]) for out in table.columns]
     if task.aliases:
-        values = [f"{value} AS {out}" for value, out in zip(values, table.columns)]
+        values = [f"{value} AS {out}" for value, out in zip(values, table.columns, strict=True)]
     first, *others = (f"{table_name(read.table)['name']} AS {alias[read.table]}" for read in task.reads)
     joins = "".join(f"\nJOIN {other} USING (id)" for other in others)
     conditions = [f"{alias[r.table]}.{r.filter_column} > 0" for r in task.reads if r.filter_column]

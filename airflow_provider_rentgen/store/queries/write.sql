@@ -17,7 +17,7 @@ CREATE TEMP TABLE new_access (
 CREATE TEMP TABLE new_declared (dataset_id bigint, is_write boolean, job_id bigint, at timestamptz, facet_ids bigint[]);
 CREATE TEMP TABLE new_chunk (LIKE rentgen.raw_chunk INCLUDING STORAGE);
 CREATE TEMP TABLE new_job (
-    id bigint, namespace text, name text, kind text, integration text, dag_id text, task_id text, day date
+    id bigint, namespace text, name text, kind text, integration text, dag_id text, task_id text, at timestamptz
 );
 CREATE TEMP TABLE new_dataset (id bigint, namespace text, name text, day date);
 CREATE TEMP TABLE new_facet (id bigint, kind text, body text, day date);
@@ -83,13 +83,16 @@ SELECT id, namespace, name, date_trunc('month', day::timestamp) FROM new_dataset
 ON CONFLICT (id) DO UPDATE SET last_month = excluded.last_month WHERE excluded.last_month > old.last_month;
 
 INSERT INTO rentgen.job AS old (id, namespace, name, kind, integration, dag_id, task_id, declared_at, last_month)
-SELECT id, max(namespace), max(name), max(kind), max(integration), max(dag_id), max(task_id), max(declared.at),
-       date_trunc('month', max(day)::timestamp)
+SELECT id, max(namespace), max(name),
+       coalesce(max(kind) FILTER (WHERE new_job.at >= declared.at), max(kind)),  -- a declaration may correct it
+       max(integration), max(dag_id), max(task_id), max(declared.at), date_trunc('month', max(new_job.at))
 FROM new_job
 LEFT JOIN (SELECT job_id AS id, max(at) AS at FROM new_declared GROUP BY job_id) AS declared USING (id)
 GROUP BY id ORDER BY id
 ON CONFLICT (id) DO UPDATE SET
-    kind = greatest(old.kind, excluded.kind),
+    kind = CASE WHEN excluded.declared_at > old.declared_at THEN coalesce(excluded.kind, old.kind)
+                WHEN excluded.declared_at < old.declared_at THEN coalesce(old.kind, excluded.kind)
+                ELSE greatest(old.kind, excluded.kind) END,
     integration = greatest(old.integration, excluded.integration),
     dag_id = greatest(old.dag_id, excluded.dag_id),
     task_id = greatest(old.task_id, excluded.task_id),

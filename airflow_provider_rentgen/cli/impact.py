@@ -1,0 +1,80 @@
+"""`rentgen impact`"""
+
+from __future__ import annotations
+
+import argparse
+import gc
+import sys
+
+import msgspec
+
+from airflow_provider_rentgen import connect
+from airflow_provider_rentgen.cli.plan_view import print_explanation, print_plan
+from airflow_provider_rentgen.cli.terminal import printable
+from airflow_provider_rentgen.errors import InputError
+from airflow_provider_rentgen.impact import export
+from airflow_provider_rentgen.impact.plan import Plan, Question, external_key, instance_key
+from airflow_provider_rentgen.times import parse_time
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "datasets", nargs="+", metavar="DATASET", help="NAMESPACE/NAME, a URI, or an ending such as raw.orders"
+    )
+    parser.add_argument(
+        "--since", required=True, metavar="T", help="when it went bad: ISO 8601 (UTC unless given), or 36h"
+    )
+    parser.add_argument("--until", metavar="T", help="when it was restored (default: it is still bad)")
+    parser.add_argument(
+        "--column", action="append", default=[], metavar="C", help="only this column was bad; repeatable"
+    )
+    parser.add_argument("--slice", metavar="CONDITION", help="only these rows were bad, such as 'ds = 2026-03-01'")
+    parser.add_argument("--rerun-writers", action="store_true", help="first rerun what wrote it in the window")
+    parser.add_argument("--format", choices=["table", "json", "csv", "html"], default="table")
+    parser.add_argument("--all", action="store_true", help="list every step, however many")
+    parser.add_argument(
+        "--why",
+        nargs="+",
+        metavar="NAME",
+        help="explain one instead: DAG RUN TASK [MAP_INDEX], or the id of a run outside Airflow",
+    )
+
+
+def run(arguments: argparse.Namespace) -> int:
+    gc.disable()  # the process ends with the answer, so collecting the history would only delay that
+    question = Question(
+        datasets=tuple(arguments.datasets),
+        since=parse_time(arguments.since),
+        until=parse_time(arguments.until) if arguments.until else None,
+        columns=tuple(column for listed in arguments.column for column in listed.split(",")),
+        slice=arguments.slice,
+        rerun_writers=arguments.rerun_writers,
+    )
+    key = _key(arguments.why) if arguments.why else None
+    with connect.open_database() as database:
+        planner = connect.planner(database)
+        answer = planner.explain(question, key) if key else planner.plan(question)
+    if arguments.format == "json":
+        sys.stdout.buffer.write(msgspec.json.encode(answer) + b"\n")
+    elif not isinstance(answer, Plan):
+        print_explanation(answer)
+    elif arguments.format == "table":
+        print_plan(answer, everything=arguments.all)
+    elif arguments.format == "html":
+        sys.stdout.buffer.write(export.as_html(answer).encode())
+    else:
+        for spot in answer.blind_spots:
+            print(printable(f"Blind spot: {spot.message}"), file=sys.stderr)
+        sys.stdout.buffer.write(export.as_csv(answer).encode())
+    return 0
+
+
+def _key(words: list[str]) -> str:
+    match words:
+        case [run_id]:
+            return external_key(run_id)
+        case [dag_id, run_id, task_id]:
+            return instance_key(dag_id, run_id, task_id)
+        case [dag_id, run_id, task_id, index] if index.removeprefix("-").isdecimal():
+            return instance_key(dag_id, run_id, task_id, int(index))
+    raise InputError("Write --why DAG RUN TASK [MAP_INDEX], or --why RUN_ID for a run outside Airflow.")

@@ -1,0 +1,119 @@
+"""A plan in the terminal: blind spots, a summary by DAG, then the steps."""
+
+from __future__ import annotations
+
+import sys
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+
+from airflow_provider_rentgen.cli.terminal import printable
+from airflow_provider_rentgen.impact import summary
+from airflow_provider_rentgen.impact.plan import Explanation, Plan, Step
+from airflow_provider_rentgen.times import format_time
+
+MAX_STEPS_LISTED = 60
+MAX_LINES_LISTED = 40
+SEE_ALL = "`rentgen impact --all` lists them"
+
+
+def print_plan(plan: Plan, *, everything: bool = False) -> None:
+    sys.stdout.writelines(f"{printable(line).rstrip()}\n" for line in _plan_lines(plan, everything))
+
+
+def print_explanation(explanation: Explanation) -> None:
+    print(printable(explanation.message))
+    if explanation.chain:
+        print("\nBack to the incident:")
+    for link in explanation.chain:
+        print(printable(f"  {link.label}"), printable(f"      {link.reason.message}"), sep="\n")
+
+
+def _plan_lines(plan: Plan, everything: bool) -> Iterator[str]:
+    def section(title: str, lines: Sequence[str]) -> Iterator[str]:
+        shown = lines if everything else lines[:MAX_LINES_LISTED]
+        if lines:
+            yield from ("", title, *(f"  {line}" for line in shown))
+        if len(shown) < len(lines):
+            yield f"  … and {len(lines) - len(shown):,} more; {SEE_ALL}."
+
+    yield "Blind spots"
+    yield from (f"  ! {spot.message}" for spot in plan.blind_spots)
+    yield from ("", summary.incident_line(plan.question))
+    if not plan.steps:
+        yield summary.size_line(plan)
+    yield from section(summary.size_line(plan), _dag_table(plan))
+    if everything or len(plan.steps) <= MAX_STEPS_LISTED:
+        yield from _step_lines(plan.steps)
+    else:
+        yield from section(
+            f"By task, in order. For each of the {len(plan.steps):,} steps, add --all.", _task_table(plan)
+        )
+    waiting = Counter(
+        (step.name, hazard.message) for step in plan.steps for hazard in step.hazards if hazard.needs_person
+    )
+    yield from section(
+        "Need a person", [f"{name} ({count:,}): {message}" for (name, message), count in waiting.items()]
+    )
+    consumers = [(each.kind, each.job.name, each.priority or "", ", ".join(each.owners)) for each in plan.consumers]
+    yield from section("Affected, with nothing to rerun", _table(consumers))
+    suspects = [
+        (each.label, format_time(each.started_at), "in the window" if each.in_window else "just before", each.state)
+        for each in plan.suspects
+    ]
+    yield from section("Suspects: writers of the bad data", _table(suspects))
+    if plan.repaired or plan.superseded:
+        yield ""
+        yield f"Left out: {len(plan.repaired):,} already repaired, {len(plan.superseded):,} replaced by later runs."
+
+
+def _dag_table(plan: Plan) -> list[str]:
+    rows = [
+        (
+            dag.name,
+            dag.priority or "",
+            dag.steps,
+            dag.certain,
+            _span(dag.first_wave, dag.last_wave),
+            ", ".join(dag.owners),
+        )
+        for dag in summary.by_dag(plan)
+    ]
+    return _table([("DAG", "PRIORITY", "STEPS", "CERTAIN", "WAVES", "OWNERS"), *rows]) if rows else []
+
+
+def _task_table(plan: Plan) -> list[str]:
+    tasks: dict[str, list[Step]] = defaultdict(list)
+    for step in plan.steps:
+        tasks[f"{step.dag_id}.{step.task_id}" if step.dag_id else step.job.name].append(step)
+    rows = [
+        (
+            name,
+            len(steps),
+            _span(steps[0].wave, steps[-1].wave),
+            _span(min(step.run_at for step in steps).date(), max(step.run_at for step in steps).date()),
+            ", ".join(sorted({hazard.kind for step in steps for hazard in step.hazards})),
+        )
+        for name, steps in tasks.items()
+    ]
+    return _table([("TASK", "STEPS", "WAVES", "RUNS", "HAZARDS"), *rows])
+
+
+def _step_lines(steps: list[Step]) -> Iterator[str]:
+    wave = 0
+    for step in steps:
+        if step.wave != wave:
+            wave = step.wave
+            yield from ("", f"Wave {wave}")
+        after = f", after {', '.join(map(str, step.after))}" if step.after else ""
+        yield f"{step.id:>5}  {step.label}  ({step.certainty}{after})"
+        yield f"         {step.reason.message}"
+        yield from (f"         ! {hazard.message}" for hazard in step.hazards)
+
+
+def _span(first: object, last: object) -> str:
+    return str(first) if first == last else f"{first} to {last}"
+
+
+def _table(rows: Sequence[Sequence[object]]) -> list[str]:
+    widths = [min(100, max(len(str(cell)) for cell in column)) for column in zip(*rows, strict=True)]
+    return ["  ".join(f"{cell:<{width}}" for cell, width in zip(row, widths, strict=True)) for row in rows]

@@ -1,0 +1,115 @@
+"""Makes one attempt of a top-level run and all the runs below it."""
+
+from __future__ import annotations
+
+from airflow_provider_rentgen.events.facets import Declaration, Facet, Sql
+from airflow_provider_rentgen.events.model import dataset_id, run_state
+from airflow_provider_rentgen.events.naming import normalise
+from airflow_provider_rentgen.impact.history import STILL, Attempt
+from airflow_provider_rentgen.impact.operations import Operation, Read, Write
+from airflow_provider_rentgen.impact.records import Records, RunRecord, facets_of
+from airflow_provider_rentgen.impact.statements import defines_view, may_have_temporary_tables
+from airflow_provider_rentgen.store.catalog import KnownDataset
+
+# Spark reports reading a file's footer, for its schema, as a job of this name. It never ends, and names one file.
+SCHEMA_PROBE = "map_partitions_parallel_collection"
+
+
+def end_of(run: RunRecord) -> float:
+    if run.task and run.failed_at is not None:
+        return run.failed_at  # a later COMPLETE is only the moment at which someone marked it a success
+    return run.last_at if run.has_ended else STILL
+
+
+def state_of(run: RunRecord) -> str:
+    return run_state(run.completed_at, run.failed_at, None)
+
+
+def fill(attempt: Attempt, top: RunRecord, below: list[RunRecord], records: Records) -> None:
+    """Adds the operations, and widens the attempt's time to hold them."""
+    runs = [top, *sorted(below, key=lambda run: (run.first_at, run.id))] if below else [top]
+    declarations = [found for run in runs if run.facets for found in facets_of(run.facets, Declaration)]
+    attempt.declaration = _merge(declarations) if declarations else None
+    spans = {top.id: (attempt.start, attempt.end)}
+    for run in runs[1:]:
+        _find_span(run, records, spans)
+    attempt.start = min(start for start, _ in spans.values())
+    attempt.end = max(end for _, end in spans.values())
+
+    enclosing: set[str] = set()
+    for run in runs[1:]:
+        above = run
+        while run.accesses and above is not top and above.parent_id and above.parent_id not in enclosing:
+            enclosing.add(above.parent_id)
+            above = records.runs[above.parent_id]
+    # What an enclosing run repeats of its operations, such as a task's declared outlets, only blurs their account.
+    detailed = {
+        (access.dataset, access.is_write)
+        for run in runs
+        if run.id not in enclosing and not run.job.name.endswith(SCHEMA_PROBE)
+        for access in run.accesses
+    }
+    for run in runs:
+        if run.accesses:
+            succeeded = state_of(run) == "success" if run is not top and run.has_ended else attempt.state == "success"
+            operation = Operation(attempt, *spans[run.id], succeeded, run, run.id in enclosing)
+            _add_accesses(operation, run, detailed)
+            if operation.reads or operation.writes:
+                attempt.operations.append(operation)
+
+
+def add_unlisted_reads(operation: Operation, known: dict[int, KnownDataset]) -> None:
+    """dbt leaves seeds and an incremental model's own table out of its inputs, but its SQL names them in full."""
+    if operation.integration != "DBT" or not operation.statements or not operation.writes:
+        return
+    listed = {read.dataset for read in operation.reads}
+    namespace = operation.writes[0].dataset.namespace
+    for name in sorted(operation.statements.tables_read()):
+        dataset = known.get(dataset_id(*normalise(namespace, name)))
+        if dataset and dataset not in listed:
+            operation.reads.append(Read(operation, dataset, []))
+
+
+def _add_accesses(operation: Operation, run: RunRecord, detailed: set[tuple[KnownDataset, bool]]) -> None:
+    is_probe = run.job.name.endswith(SCHEMA_PROBE) and not any(access.is_write for access in run.accesses)
+    is_summary = is_probe or (operation.encloses_others and not facets_of(run.facets, Sql))
+    statements = operation.statements if may_have_temporary_tables(run) else None
+    for access in run.accesses:
+        if is_summary and (access.dataset, access.is_write) in detailed:
+            continue
+        # Two tasks' temporary tables of one name are not the same table.
+        if statements and statements.is_temporary(access.dataset):
+            continue
+        # A pipeline's check reports on an output that another operation writes.
+        if access.is_write and access.is_check and run.job.integration == "RENTGEN":
+            continue
+        if access.is_write:
+            operation.writes.append(Write(operation, access.dataset, access.facets, is_view=defines_view(run, access)))
+        else:
+            # A probe is the only trace of a table that Spark read in a scalar subquery, and says nothing of the slice.
+            facets: list[Facet] = [] if is_probe else access.facets
+            operation.reads.append(Read(operation, access.dataset, facets, is_check=access.is_check))
+
+
+def _find_span(run: RunRecord, records: Records, spans: dict[str, tuple[float, float]]) -> None:
+    path = []
+    while run.id not in spans:
+        path.append(run)
+        run = records.runs[run.parent_id or ""]
+    for child in reversed(path):
+        start, end = spans[run.id]
+        if child.has_ended:
+            end = child.last_at
+        elif not child.absent and child.job.kind != "operation" and run.completed_at and not run.failed_at:
+            end = STILL  # an application, such as a stream, can outlive the task that submitted it
+        spans[child.id] = (child.started_at or min(start, child.first_at or start), max(end, child.last_at))
+        run = child
+
+
+def _merge(declarations: list[Declaration]) -> Declaration:
+    return Declaration(
+        tuple(entry for declaration in declarations for entry in declaration.reads),
+        tuple(entry for declaration in declarations for entry in declaration.writes),
+        any(declaration.never_rerun for declaration in declarations),
+        max(declaration.reason for declaration in declarations),
+    )

@@ -1,0 +1,166 @@
+"""Makes a DAG run of its tasks' attempts, and of what its own events say about the tasks that sent none."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+from airflow_provider_rentgen.events.facets import Facet, TaskGraph, TaskStates
+from airflow_provider_rentgen.events.model import Job, job_id
+from airflow_provider_rentgen.impact.attempts import end_of, state_of
+from airflow_provider_rentgen.impact.history import STILL, Attempt, DagRun, Graph, TaskRun
+from airflow_provider_rentgen.impact.plan import instance_key
+from airflow_provider_rentgen.impact.records import RunRecord, facets_of
+
+EMPTY_OPERATORS = ("EmptyOperator", "DummyOperator")
+# Where two reports of one ending differ, the one that proves less stands.
+FINAL_STATES = ("upstream_failed", "failed", "skipped", "success")
+
+Ending = tuple[float, float, dict[str, str]]  # one pass of a DAG run (a clear starts another): start, end and states
+
+
+class DagRunBuilder:
+    def __init__(self) -> None:
+        self._graphs: dict[frozenset[int], Graph] = {}
+        self._last_graph: dict[tuple[str, str], TaskGraph] = {}
+
+    def build(self, passes: list[RunRecord], tries: list[RunRecord]) -> DagRun:
+        """`passes` are the DAG's own runs, one for each clear. The attempts come back without their operations."""
+        runs = sorted([*passes, *tries], key=lambda run: (run.first_at, run.id))
+        first = runs[0]
+        dag_id = tries[0].task.dag_id if tries and tries[0].task else first.job.dag_id or first.job.name
+        due_at = next((run.due_at for run in runs if run.due_at is not None), first.first_at)
+        graph = self._graph((first.job.namespace, dag_id), runs)
+        dag_run = DagRun(
+            dag_id,
+            first.dag_run_id or "",
+            job_id(first.job.namespace, dag_id),
+            (due_at, first.first_at),
+            first.logical_at,
+            graph,
+        )
+        starts = {run.id: run.started_at for run in passes}
+        for run in runs:
+            if run.task:
+                start = run.started_at or starts.get(run.parent_id or "") or first.first_at
+                task_run = _task_run(dag_run, run.job, run.task.task_id, -1 if run.map_index is None else run.map_index)
+                task_run.task = run.task
+                attempt = Attempt(
+                    task_run, min(start, run.first_at), end_of(run), state_of(run), run.id, run.try_number
+                )
+                task_run.attempts.append(attempt)
+
+        endings = sorted(
+            (_ending(run) for run in passes if facets_of(run.facets, TaskStates)), key=lambda ending: ending[1]
+        )
+        for task_runs in dag_run.tasks.values():
+            for task_run in task_runs:
+                _settle(task_run, endings)
+        for ending in endings or _ending_by_failures(dag_run):
+            _add_silent_attempts(dag_run, first.job.namespace, ending)
+        return dag_run
+
+    def _graph(self, dag: tuple[str, str], runs: list[RunRecord]) -> Graph:
+        given = [graph for run in runs if not run.task for graph in facets_of(run.facets, TaskGraph)]
+        if given:
+            self._last_graph[dag] = given[-1]
+        elif dag in self._last_graph:  # tasks name only their neighbours, so two silent ones in a row would break it
+            given = [self._last_graph[dag]]
+        tasks = [run.task for run in runs if run.task]
+        parts: list[Facet] = [*given, *tasks]
+        key = frozenset(map(id, parts))  # the catalog gives one object for each stored facet
+        if key not in self._graphs:
+            graph = self._graphs[key] = Graph()
+            for task_id, entry in (item for whole in given for item in whole.tasks.items()):
+                for following in entry.downstream:
+                    graph.link(task_id, following)
+                flags = (not entry.emits, entry.operator in EMPTY_OPERATORS and not entry.emits, entry.is_setup)
+                for members, belongs in zip((graph.silent, graph.empty, graph.setups), flags, strict=True):
+                    if belongs:
+                        members.add(task_id)
+            for task in tasks:
+                for preceding in task.upstream:
+                    graph.link(preceding, task.task_id)
+                for following in task.downstream:
+                    graph.link(task.task_id, following)
+        return self._graphs[key]
+
+
+def _task_run(dag_run: DagRun, job: Job, task_id: str, map_index: int) -> TaskRun:
+    instances = dag_run.tasks.setdefault(task_id, [])
+    for task_run in reversed(instances):
+        if task_run.map_index == map_index:
+            return task_run
+    key = instance_key(dag_run.dag_id, dag_run.run_id, task_id, map_index)
+    instances.append(TaskRun(key, (job.namespace, dag_run.dag_id, task_id), job, dag_run, map_index))
+    return instances[-1]
+
+
+def _ending(run: RunRecord) -> Ending:
+    reports = facets_of(run.facets, TaskStates)
+    states = reports[0].tasks
+    if len(reports) > 1:
+        said = defaultdict(set)
+        for task_id, state in (item for report in reports for item in report.tasks.items()):
+            said[task_id].add(state)
+        states = {task_id: next((s for s in FINAL_STATES if s in said[task_id]), "none") for task_id in said}
+    return run.started_at or run.first_at, run.last_at, states
+
+
+def _settle(task_run: TaskRun, endings: list[Ending]) -> None:
+    """Corrects each try by what came after it: a skip sends COMPLETE or nothing, and a killed try sends nothing."""
+    attempts = task_run.attempts
+    if len(attempts) > 1:
+        attempts.sort(key=lambda attempt: (attempt.try_number or 0, attempt.start))
+    # A DAG run gives one state for all the instances of a mapped task.
+    is_mapped = task_run.map_index != -1
+    for attempt, following in zip(attempts, [*attempts[1:], None], strict=True):
+        end, state = next(
+            ((end, states.get(task_run.task_id)) for _, end, states in endings if end >= attempt.start), (STILL, None)
+        )
+        if following and following.start <= end:
+            end, state = following.start, "failed"
+        if attempt.end == STILL and state in FINAL_STATES:
+            attempt.end, attempt.state = max(end, attempt.start), "skipped" if state == "skipped" else "unknown"
+        elif state == "skipped" and attempt.state == "success" and not is_mapped:
+            attempt.state = "skipped"
+    task_run.state = attempts[-1].state
+    if endings and endings[-1][1] >= attempts[-1].end and not is_mapped:
+        shown = endings[-1][2].get(task_run.task_id)
+        task_run.state = shown if shown in FINAL_STATES else task_run.state
+
+
+def _ending_by_failures(dag_run: DagRun) -> list[Ending]:
+    """With no word from the DAG run, whatever follows a failed task is taken not to have run."""
+    failed = [each for instances in dag_run.tasks.values() for each in instances if each.state == "failed"]
+    if not failed:
+        return []
+    failed_ids = {task_run.task_id for task_run in failed}
+    graph = dag_run.graph
+    blocked = [task_id for task_id in list(graph.upstream) if failed_ids.intersection(graph.ancestors(task_id))]
+    end = max(task_run.attempts[-1].end for task_run in failed)
+    return [(dag_run.rank[1], end, {task_id: "upstream_failed" for task_id in blocked if task_id not in dag_run.tasks})]
+
+
+def _add_silent_attempts(dag_run: DagRun, namespace: str, ending: Ending) -> None:
+    """An attempt for each task that reached a new final state without an event of its own."""
+    start, end, states = ending
+    for task_id, state in states.items():
+        instances = dag_run.tasks.get(task_id, [])
+        earlier = [attempt for task_run in instances for attempt in task_run.attempts if attempt.start <= end]
+        if state not in FINAL_STATES or any(attempt.run_id for attempt in earlier):
+            continue
+        if state == "success" and task_id not in dag_run.graph.silent:
+            state = "unknown"  # its events were lost, or it was marked by hand
+        if (earlier and earlier[-1].state == state) or (
+            state == "success" and task_id in dag_run.graph.empty and not earlier
+        ):
+            continue
+        name = f"{dag_run.dag_id}.{task_id}"
+        for task_run in instances or [_task_run(dag_run, Job(job_id(namespace, name), namespace, name), task_id, -1)]:
+            ends = [
+                each.end for above in task_run.ancestors() for each in above.attempts if each.run_id and each.end <= end
+            ]
+            attempt = Attempt(task_run, max([start, *ends]), end, state)
+            task_run.attempts.insert(sum(each.start <= end for each in task_run.attempts), attempt)
+            if attempt is task_run.attempts[-1]:
+                task_run.state = states[task_id]

@@ -1,0 +1,126 @@
+"""Reads runs from the store, each whole and each once, with their jobs, facets, reads and writes."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable
+from datetime import UTC, date, datetime, timedelta
+
+from airflow_provider_rentgen.events.facets import Task
+from airflow_provider_rentgen.impact.records import UNKNOWN_JOB, AccessRecord, Records, RunRecord, facets_of
+from airflow_provider_rentgen.store.catalog import Catalog, KnownDataset
+from airflow_provider_rentgen.store.database import Row, id_array, queries
+
+
+def day_of(seconds: float) -> date:
+    return datetime.fromtimestamp(max(seconds, 0), UTC).date()
+
+
+class Fetcher:
+    def __init__(self, catalog: Catalog, records: Records, first_day: date) -> None:
+        self._catalog = catalog
+        self._runs = records.runs
+        self._first_day = first_day
+        self._expanded: set[str] = set()
+        self._new: list[RunRecord] = []
+
+    def rows(self, query: str, ids: Collection[int] | Collection[str], day: date | None = None) -> list[Row]:
+        if not ids:
+            return []
+        statement = queries("history")[query].replace("{columns}", queries("history")["columns"])
+        listed = list(ids) if isinstance(next(iter(ids)), str) else id_array(map(int, ids))
+        return self._catalog.database.rows(statement, ids=listed, day=day or self._first_day)
+
+    def find(self, query: str, ids: Collection[int] | Collection[str], day: date | None = None) -> list[RunRecord]:
+        """The runs that a query on the table of days finds, whether or not they were loaded before."""
+        return self._add(self.rows(query, ids, day))
+
+    def with_ancestors(self, ids: Iterable[str]) -> list[RunRecord]:
+        """These runs, and those above them as far as a task, a DAG run or the top."""
+        found: dict[str, RunRecord] = {}
+        wanted = set(ids)
+        while wanted:
+            missing = wanted - self._runs.keys()
+            self._add(self.rows("runs_by_id", missing), missing)
+            level = [self._runs[run_id] for run_id in sorted(wanted) if run_id in self._runs]
+            found.update((run.id, run) for run in level)
+            below = (run for run in level if not run.task and not run.is_dag_run)
+            wanted = {above for run in below for above in (run.parent_id, run.root_id) if above} - found.keys()
+        return [*found.values(), *self._stand_in_for_absent_parents(found.values())]
+
+    def descendants(self, runs: Iterable[RunRecord]) -> list[RunRecord]:
+        """Those that no earlier call gave. A DAG run that a task triggered is among them, but not its tasks."""
+        found: list[RunRecord] = []
+        while level := {run.id: run for run in runs if run.id not in self._expanded and not run.is_dag_run}:
+            self._expanded.update(level)
+            runs = [
+                child for day, ids in self._by_age(level.values()) for child in self.find("runs_by_parent", ids, day)
+            ]
+            found += runs
+        return found
+
+    def take_new(self) -> list[RunRecord]:
+        """The runs that were loaded since the last call, now with their reads and writes."""
+        new, self._new = self._new, []
+        rows = [row for day, ids in self._by_age(new) for row in self.rows("accesses", ids, day)]
+        datasets = self._catalog.datasets(row[1] for row in rows)
+        facets = self._catalog.facets(facet_id for row in rows for facet_id in row[4])
+        merged: dict[tuple[str, KnownDataset, bool], AccessRecord] = {}
+        rows.sort()
+        for run_id, dataset_id, is_write, is_check, facet_ids in rows:
+            if dataset := datasets.get(dataset_id):
+                listed = [facets[facet_id] for facet_id in facet_ids if facet_id in facets]
+                if access := merged.get((run_id, dataset, is_write)):  # another day, or another of its names
+                    access.facets += [facet for facet in listed if facet not in access.facets]
+                    access.is_check |= is_check
+                else:
+                    access = merged[run_id, dataset, is_write] = AccessRecord(dataset, is_write, is_check, listed)
+                    self._runs[run_id].accesses.append(access)
+        return new
+
+    def _by_age(self, runs: Iterable[RunRecord]) -> list[tuple[date, list[str]]]:
+        """Run ids under the day to search from, so that a few old runs do not draw old partitions in for all."""
+        recent_since = self._first_day - timedelta(days=1)  # clocks differ, so a child may seem older than its parent
+        cutoff = datetime.combine(self._first_day, datetime.min.time(), UTC).timestamp()
+        recent: list[str] = []
+        old: list[str] = []
+        for run in runs:
+            (recent if run.first_at >= cutoff and run.started_at else old).append(run.id)
+        return [(recent_since, recent), (date.min, old)]
+
+    def _add(self, rows: list[Row], wanted: Collection[str] = ()) -> list[RunRecord]:
+        new: dict[str, RunRecord] = {}
+        partial = set()
+        for row in rows:
+            if row[0] not in self._runs:
+                run = RunRecord(*row)
+                if run.id in new or run.started_at is None or not run.has_ended:
+                    partial.add(run.id)
+                new[run.id] = run
+        partial.update(run_id for run_id in wanted if run_id not in new)
+        new.update((row[0], RunRecord(*row)) for row in self.rows("whole_runs", partial))
+        self._describe(list(new.values()))
+        return [self._runs[run_id] for run_id in dict.fromkeys(row[0] for row in rows)]
+
+    def _describe(self, runs: list[RunRecord]) -> None:
+        jobs = self._catalog.jobs(run.job_id for run in runs if run.job_id is not None)
+        facets = self._catalog.facets(facet_id for run in runs for facet_id in run.facet_ids)
+        for run in runs:
+            run.job = jobs.get(run.job_id or 0, UNKNOWN_JOB)
+            if run.facet_ids:
+                run.facets = [facets[facet_id] for facet_id in run.facet_ids if facet_id in facets]
+                run.task = next(iter(facets_of(run.facets, Task)), None) if run.dag_run_id else None
+            self._runs[run.id] = run
+        self._new += runs
+
+    def _stand_in_for_absent_parents(self, runs: Iterable[RunRecord]) -> list[RunRecord]:
+        stand_ins = {
+            run.parent_id: RunRecord(run.parent_id, run.parent_job_id, absent=True)
+            for run in runs
+            if run.parent_id and run.parent_id not in self._runs and not run.task and not run.is_dag_run
+        }
+        for run in runs:
+            # An operation whose application sent nothing may still name the task above it as its root.
+            if run.parent_id in stand_ins and run.root_id in self._runs:
+                stand_ins[run.parent_id].parent_id = run.root_id
+        self._describe(list(stand_ins.values()))
+        return list(stand_ins.values())

@@ -1,0 +1,154 @@
+"""What ran, in the terms that the rules use. Times are seconds since 1970."""
+
+from __future__ import annotations
+
+import bisect
+import math
+from collections import defaultdict
+from collections.abc import Callable, Container, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, TypeVar
+
+from airflow_provider_rentgen.events.facets import Declaration, Task
+from airflow_provider_rentgen.events.model import Job
+from airflow_provider_rentgen.impact.records import TaskKey
+from airflow_provider_rentgen.store.catalog import KnownDataset
+
+if TYPE_CHECKING:
+    from airflow_provider_rentgen.impact.operations import Operation, Read, Write
+
+STILL = math.inf  # the end of what has not ended
+
+Rank = tuple[float, float]
+Item = TypeVar("Item")
+
+
+@dataclass(eq=False)
+class Attempt:
+    """One try of a task, or one run outside Airflow, with all that it launched."""
+
+    task_run: TaskRun
+    start: float
+    end: float
+    state: str  # success, failed, running, skipped, upstream_failed or unknown
+    run_id: str | None = None  # None if no event came from it: it never ran, is silent, or a person vouches for it
+    try_number: int | None = None
+    operations: list[Operation] = field(default_factory=list)
+    declaration: Declaration | None = None
+
+    @cached_property
+    def reads(self) -> list[Read]:
+        return [read for operation in self.operations for read in operation.reads]
+
+    @cached_property
+    def writes(self) -> list[Write]:
+        return [write for operation in self.operations for write in operation.writes]
+
+
+@dataclass(eq=False)
+class TaskRun:
+    """What a step reruns: an Airflow task instance, or a top-level run outside Airflow."""
+
+    key: str
+    task_key: TaskKey
+    job: Job
+    dag_run: DagRun | None = None
+    map_index: int = -1
+    task: Task | None = None
+    attempts: list[Attempt] = field(default_factory=list)  # oldest first
+    state: str = "unknown"  # as Airflow last showed it, so a success may have been marked by hand
+    has_constant_sql: bool = False  # all its task's runs have the same SQL, with no parameters
+    unreported: bool = False  # only the events of the runs that it launched arrived
+
+    @property
+    def task_id(self) -> str:
+        return self.task_key[2]
+
+    @cached_property
+    def rank(self) -> Rank:
+        """Its place among the runs of its task: by data interval, then by when the run first started."""
+        return self.dag_run.rank if self.dag_run else (self.attempts[0].start, 0)
+
+    @cached_property
+    def reads(self) -> list[Read]:
+        """What a rerun will read, judged by all tries so far."""
+        return [read for attempt in self.attempts for read in attempt.reads if not read.is_scratch]
+
+    @cached_property
+    def writes(self) -> list[Write]:
+        return [write for attempt in self.attempts for write in attempt.writes if not write.is_scratch]
+
+    def upstream(self) -> list[TaskRun]:
+        return self.dag_run.nearest(self.task_id, self.dag_run.graph.upstream) if self.dag_run else []
+
+    def downstream(self) -> list[TaskRun]:
+        return self.dag_run.nearest(self.task_id, self.dag_run.graph.downstream) if self.dag_run else []
+
+    def ancestors(self) -> Iterator[TaskRun]:
+        if self.dag_run:
+            for task_id in self.dag_run.graph.ancestors(self.task_id):
+                yield from self.dag_run.tasks.get(task_id, ())
+
+
+@dataclass(eq=False)
+class Graph:
+    upstream: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
+    downstream: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
+    silent: set[str] = field(default_factory=set)
+    empty: set[str] = field(default_factory=set)
+    setups: set[str] = field(default_factory=set)
+    _ancestors: dict[str, list[str]] = field(default_factory=dict)
+
+    def link(self, before: str, after: str) -> None:
+        self.downstream[before].add(after)
+        self.upstream[after].add(before)
+
+    def ancestors(self, task_id: str) -> list[str]:
+        if task_id not in self._ancestors:
+            self._ancestors[task_id] = first_reached(task_id, self.upstream, stops=())
+        return self._ancestors[task_id]
+
+
+@dataclass(eq=False)
+class DagRun:
+    dag_id: str
+    run_id: str
+    job_id: int
+    rank: Rank
+    logical_at: float | None
+    graph: Graph
+    tasks: dict[str, list[TaskRun]] = field(default_factory=dict)  # several for a mapped task
+    triggered_by: list[TaskRun] = field(default_factory=list)
+
+    def nearest(self, task_id: str, edges: dict[str, set[str]]) -> list[TaskRun]:
+        """The neighbours along the edges, seen through tasks that did nothing."""
+        reached = first_reached(task_id, edges, stops=self.tasks)
+        return [task_run for each in reached for task_run in self.tasks.get(each, ())]
+
+
+@dataclass
+class History:
+    task_runs: dict[str, TaskRun] = field(default_factory=dict)
+    by_task: dict[TaskKey, list[TaskRun]] = field(default_factory=lambda: defaultdict(list))  # oldest first
+    triggered: dict[TaskRun, list[DagRun]] = field(default_factory=lambda: defaultdict(list))
+    reads: dict[KnownDataset, list[Read]] = field(default_factory=lambda: defaultdict(list))
+    writes: dict[KnownDataset, list[Write]] = field(default_factory=lambda: defaultdict(list))
+
+
+def next_run(items: list[Item], after: Rank, rank: Callable[[Item], Rank]) -> list[Item]:
+    """Of items that are oldest first, those of the first run that is newer than `after`."""
+    start = bisect.bisect_right(items, after, key=rank)
+    return items[start : bisect.bisect_right(items, rank(items[start]), key=rank)] if start < len(items) else []
+
+
+def first_reached(start: str, edges: dict[str, set[str]], stops: Container[str]) -> list[str]:
+    """All that the edges lead to, going no further than a stop."""
+    seen, todo = {start}, [start]
+    while todo:
+        for node in edges.get(todo.pop(), ()):
+            if node not in seen:
+                seen.add(node)
+                if node not in stops:
+                    todo.append(node)
+    return sorted(seen - {start})

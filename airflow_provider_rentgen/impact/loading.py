@@ -1,0 +1,198 @@
+"""Loads the history that an incident can have reached: all that is downstream of it, from its first day on.
+
+This follows tasks and datasets, and ignores times, slices and columns. It loads too much, never too little.
+"""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable
+from datetime import date
+
+from airflow_provider_rentgen.events.facets import TaskGraph
+from airflow_provider_rentgen.events.model import dag_run_key, dataset_id
+from airflow_provider_rentgen.events.naming import is_path
+from airflow_provider_rentgen.impact.fetching import Fetcher, day_of
+from airflow_provider_rentgen.impact.plan import runs_of_key
+from airflow_provider_rentgen.impact.records import Records, RunRecord, TaskKey, facets_of
+from airflow_provider_rentgen.impact.statements import defines_view
+from airflow_provider_rentgen.impact.usual import SAMPLES
+from airflow_provider_rentgen.store.catalog import Catalog, KnownDataset
+from airflow_provider_rentgen.store.database import queries
+
+WHOLE_DAG = ""  # in place of a task id: a node that every task of the DAG follows
+
+Node = KnownDataset | TaskKey
+
+
+class HistoryLoader:
+    def __init__(self, catalog: Catalog, first_day: date) -> None:
+        self.records = Records()
+        self._catalog = catalog
+        self._first_day = first_day
+        self._fetcher = Fetcher(catalog, self.records, first_day)
+        self._feeds: dict[Node, set[Node]] = defaultdict(set)
+        self._reached: set[Node] = set()
+        self._searched: set[KnownDataset] = set()
+        self._located: set[KnownDataset] = set()
+        self._dags: set[str] = set()
+        self._jobs: set[int] = set()
+        self._inputs: dict[TaskKey, set[KnownDataset]] = defaultdict(set)
+        catalog.database.execute(queries("history")["prepare"])
+
+    def load_downstream(self, datasets: Collection[KnownDataset]) -> None:
+        self._reached.update(datasets)
+        while frontier := self._spread():
+            touching = self._fetcher.rows("runs_touching", _ids(frontier))
+            self._load_families(self._fetcher.with_ancestors(run_id for (run_id,) in touching))
+            self._follow_declarations(frontier)
+        # Single runs, for the suspects and for inputs that have been replaced since they were read.
+        inputs = {dataset for key in self._reached if isinstance(key, tuple) for dataset in self._inputs.get(key, ())}
+        writers = self._fetcher.rows("last_writers", _ids(inputs - self._searched))
+        writers += self._fetcher.rows("writers_before", _ids(datasets))
+        self._fetcher.with_ancestors(run_id for (run_id,) in writers)
+        self._fetcher.take_new()
+
+    def load_dag(self, dag_id: str) -> None:
+        self._load_families([], {dag_id})
+
+    def load_instance(self, key: str) -> None:
+        """The DAG run of a task instance, or an outside run, however old it is."""
+        dag_id, run_id = runs_of_key(key)
+        if dag_id is None:
+            self._load_families(self._fetcher.with_ancestors([run_id]))
+            return
+        namespaces = {job.namespace for job in self._catalog.jobs(self._jobs_of({dag_id})).values()}
+        keys = [dag_run_key(namespace, dag_id, run_id) for namespace in namespaces]
+        self._load_families(self._fetcher.find("runs_by_dag_run", keys))
+
+    def _spread(self) -> set[KnownDataset]:
+        """Marks what is downstream of what was reached. Returns the datasets whose users are yet to be loaded."""
+        todo = list(self._reached)
+        while todo:
+            fed = self._feeds.get(todo.pop(), set()) - self._reached
+            self._reached |= fed
+            todo += fed
+        reached = {node for node in self._reached if isinstance(node, KnownDataset)}
+        self._relate_paths(reached - self._located)
+        # A neighbour's readers count, but its own neighbours do not: two files in a folder share nothing.
+        neighbours = {path for path, others in self.records.overlapping_paths.items() if others & reached}
+        fed = {node for path in neighbours for node in self._feeds.get(path, ())} - self._reached
+        if fed:
+            self._reached |= fed
+            return self._spread()
+        frontier = (reached | neighbours) - self._searched
+        self._searched |= frontier
+        return frontier
+
+    def _relate_paths(self, datasets: set[KnownDataset]) -> None:
+        self._located |= datasets
+        paths = {
+            path_id: (dataset, namespace, name)
+            for dataset in datasets
+            for path_id, (namespace, name) in zip(dataset.ids, dataset.names, strict=True)
+            if is_path(namespace)
+        }
+        pairs = self._fetcher.rows("datasets_below", paths)
+        for path_id, (_, namespace, name) in paths.items():
+            while name := name.rpartition("/")[0]:
+                pairs.append((path_id, dataset_id(namespace, name)))
+        known = self._catalog.datasets(other_id for _, other_id in pairs)
+        for path_id, other_id in pairs:
+            if other_id in known and known[other_id] is not paths[path_id][0]:
+                self.records.overlapping_paths[known[other_id]].add(paths[path_id][0])
+
+    def _follow_declarations(self, datasets: set[KnownDataset]) -> None:
+        rows = self._fetcher.rows("declared_readers", _ids(datasets))
+        jobs = self._catalog.jobs(job_id for _, job_id, _ in rows)
+        known = self._catalog.datasets(each for read_id, _, written in rows for each in (read_id, *written))
+        for read_id, job_id, written in rows:
+            job = jobs[job_id]
+            # Nothing says when a pulled job runs, so at the least it passes bad data on as a view would.
+            for view_id in written if job.kind == "view" or job.integration == "RENTGEN" else ():
+                self._add_view(known[view_id], known[read_id])
+            if job.kind != "view":
+                self.records.declared_readers[job].add(known[read_id])
+
+    def _add_view(self, view: KnownDataset, source: KnownDataset) -> None:
+        self.records.view_sources[view].add(source)
+        self._feeds[source].add(view)
+
+    def _load_families(self, runs: list[RunRecord], dag_ids: Iterable[str] = ()) -> None:
+        """For each of these runs, every run of its DAG, or outside Airflow of its top-level job, with all below them."""
+        dags = set(dag_ids)
+        while runs or dags:
+            tops = {self.records.top(run) for run in runs}
+            dags |= {dag_id for top in tops if (dag_id := top.task.dag_id if top.task else top.job.dag_id)}
+            job_ids = {top.job.id for top in tops} | self._jobs_of(dags - self._dags)
+            self._dags |= dags
+            family = self._load_jobs(job_ids - self._jobs)
+            self._jobs |= job_ids
+            # A job that runs on its own may also run under a task, and then belongs to that.
+            adopted = [run.id for run in family if run.parent_id and not run.task and not run.is_dag_run]
+            below = self._fetcher.descendants([*tops, *family])
+            runs = [run for run in below if run.is_dag_run] + self._fetcher.with_ancestors(adopted)
+            triggered = {run.task.triggers_dag for run in (*tops, *family) if run.task and run.task.triggers_dag}
+            dags = triggered - self._dags
+        for run in self._fetcher.take_new():
+            self._link(run)
+
+    def _jobs_of(self, dag_ids: set[str]) -> set[int]:
+        query = queries("history")["jobs_of_dags"]
+        return {job_id for (job_id,) in self._catalog.database.rows(query, dag_ids=list(dag_ids))} if dag_ids else set()
+
+    def _load_jobs(self, job_ids: set[int]) -> list[RunRecord]:
+        runs = self._fetcher.find("runs_by_job", job_ids)
+        # A backfill or a clear repeats an old interval. The runs that are newer than it may have run before the window.
+        due: dict[date, set[int]] = defaultdict(set)
+        for run in runs:
+            if run.due_at is not None and day_of(run.due_at) < self._first_day:
+                due[day_of(run.due_at)].add(run.job.id)
+        done: set[int] = set()
+        for day in sorted(due):
+            runs += self._fetcher.find("runs_by_job", due[day] - done, day)
+            done |= due[day]
+        dag_run_keys = {run.dag_run_key for run in runs if run.dag_run_key is not None}
+        runs += self._fetcher.find("earlier_runs_by_dag_run", dag_run_keys)
+        successes = Counter(run.job.id for run in set(runs) if run.completed_at and not run.failed_at)
+        return runs + self._fetcher.find("last_successes", [job for job in job_ids if successes[job] < SAMPLES])
+
+    def _link(self, run: RunRecord) -> None:
+        feeds, namespace = self._feeds, run.job.namespace
+        if run.is_dag_run:
+            self._link_dag_run(run)
+            return
+        key = self.records.top(run).task_key
+        for access in run.accesses:
+            if not access.is_write:
+                feeds[access.dataset].add(key)
+                self._inputs[key].add(access.dataset)
+                continue
+            feeds[key].add(access.dataset)
+            if defines_view(run, access):
+                for source in run.accesses:
+                    if not source.is_write:
+                        self._add_view(access.dataset, source.dataset)
+        if task := run.task:
+            feeds[namespace, task.dag_id, WHOLE_DAG].add(key)
+            feeds[key].update((namespace, task.dag_id, following) for following in task.downstream)
+            for preceding in task.upstream:
+                feeds[namespace, task.dag_id, preceding].add(key)
+            if task.triggers_dag:
+                feeds[key].add((namespace, task.triggers_dag, WHOLE_DAG))
+
+    def _link_dag_run(self, run: RunRecord) -> None:
+        namespace, dag_id = run.job.namespace, run.job.dag_id or run.job.name
+        whole_dag = (namespace, dag_id, WHOLE_DAG)
+        for access in run.accesses:
+            self._feeds[access.dataset].add(whole_dag)
+        if trigger := self.records.runs.get(run.parent_id or ""):
+            self._feeds[self.records.top(trigger).task_key].add(whole_dag)
+        for graph in facets_of(run.facets, TaskGraph):
+            for task_id, task in graph.tasks.items():
+                following = ((namespace, dag_id, each) for each in task.downstream)
+                self._feeds[namespace, dag_id, task_id].update(following)
+
+
+def _ids(datasets: Iterable[KnownDataset]) -> list[int]:
+    return [each for dataset in datasets for each in dataset.ids]

@@ -1,0 +1,171 @@
+"""Reads and writes, and what the evidence says of each. It is weighed on first use, as most are never asked."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+
+import msgspec
+
+from airflow_provider_rentgen import sql
+from airflow_provider_rentgen.events import facets
+from airflow_provider_rentgen.events.naming import normalise
+from airflow_provider_rentgen.events.slices import WHOLE, Slice, exact_from_condition, from_condition, union
+from airflow_provider_rentgen.impact.history import Attempt
+from airflow_provider_rentgen.impact.records import RunRecord, facets_of
+from airflow_provider_rentgen.impact.statements import Statements
+from airflow_provider_rentgen.store.catalog import KnownDataset
+
+
+@dataclass(eq=False)
+class Operation:
+    """A run that read or wrote something: a task itself, a Spark action, a dbt model, a hook's query."""
+
+    attempt: Attempt
+    start: float
+    end: float
+    succeeded: bool
+    run: RunRecord | None = None  # None where the reads and writes are assumed
+    encloses_others: bool = False
+    reads: list[Read] = field(default_factory=list)
+    writes: list[Write] = field(default_factory=list)
+
+    @cached_property
+    def statements(self) -> Statements | None:
+        return Statements(self.run) if self.run and self.run.facets else None
+
+    @property
+    def integration(self) -> str | None:
+        return self.run.job.integration if self.run else None
+
+
+@dataclass(eq=False)
+class Access:
+    operation: Operation
+    dataset: KnownDataset
+    facets: list[facets.Facet]
+    is_scratch: bool = False  # the dataset lives and dies within this attempt
+
+    @property
+    def attempt(self) -> Attempt:
+        return self.operation.attempt
+
+    @property
+    def is_assumed(self) -> bool:
+        return self.operation.run is None
+
+    def _slice(self, declared: list[facets.Declared], in_sql: sql.TableRead | sql.TableWrite | None) -> Slice:
+        found = in_sql.slice if in_sql else WHOLE
+        if subsets := facets_of(self.facets, facets.Subset):
+            found = _agree(found, union(map(_slice_of, subsets)))
+        if declared:
+            found = _agree(found, union(from_condition(entry.condition) for entry in declared))
+        return found
+
+    def _own(self, entries: Iterable[facets.Declared]) -> list[facets.Declared]:
+        return [entry for entry in entries if normalise(entry.namespace, entry.name) in self.dataset.names]
+
+
+@dataclass(eq=False)
+class Read(Access):
+    through: KnownDataset | None = None  # the view or path that the run named, where that is not `dataset`
+    is_check: bool = False
+
+    @cached_property
+    def in_sql(self) -> sql.TableRead | None:
+        statements = None if self.through else self.operation.statements
+        return statements.read(self.dataset) if statements else None
+
+    @cached_property
+    def slice(self) -> Slice:
+        declaration = None if self.through else self.attempt.declaration
+        return self._slice(self._own(declaration.reads) if declaration else [], self.in_sql)
+
+
+@dataclass(eq=False)
+class Write(Access):
+    is_view: bool = False
+
+    @cached_property
+    def in_sql(self) -> sql.TableWrite | None:
+        return self.operation.statements.write(self.dataset) if self.operation.statements else None
+
+    @cached_property
+    def slice(self) -> Slice:
+        """At least every row that it touched."""
+        return self._slice(self._declared, self.in_sql)
+
+    @cached_property
+    def replaced(self) -> Slice | None:
+        """At most the rows that it removes before it writes, when it succeeds."""
+        if self.is_view:
+            return None
+        if self.in_sql and self.in_sql.replaced is not None:
+            return self.in_sql.replaced
+        exact = [exact_from_condition(entry.condition) for entry in self._declared if entry.mode == "replace"]
+        if known := [part for part in exact if part is not None]:
+            claimed = union(known)
+            # An author who says "replaces" and no more does not mean more than the write is seen to touch.
+            return claimed if self.slice.covers(claimed) else None
+        if "TRUNCATE" in self._changes and not facets_of(self.facets, facets.Subset) and self.slice.is_whole:
+            return WHOLE
+        return None
+
+    @property
+    def replaces_whole(self) -> bool:
+        return self.replaced is not None and self.replaced.is_whole
+
+    @cached_property
+    def appends(self) -> bool:
+        """Whether a rerun would leave its earlier rows in place."""
+        if modes := {entry.mode for entry in self._declared if entry.mode}:
+            return "append" in modes
+        if self.is_scratch or self.is_view or not self._adds_rows():
+            return False
+        # A task may clear the way with one query and insert with the next.
+        return not any(
+            other.replaced is not None
+            and other.operation.start <= self.operation.start
+            and other.slice.overlaps(self.slice)
+            for other in self.attempt.writes
+            if other.dataset is self.dataset and other is not self
+        )
+
+    @property
+    def merges(self) -> bool:
+        return self.in_sql is not None and self.in_sql.kind == "merge"
+
+    def _adds_rows(self) -> bool:
+        if self.operation.statements and (kinds := self.operation.statements.kinds(self.dataset)):
+            return "append" in kinds
+        # Spark's listener, which always gives a schema, reports a change for every mode but append.
+        if self.operation.integration != "SPARK" or not facets_of(self.facets, facets.Schema):
+            return False
+        return not any(other._changes for other in self.attempt.writes if other.dataset is self.dataset)
+
+    @cached_property
+    def _changes(self) -> set[str]:
+        return {lifecycle.change for lifecycle in facets_of(self.facets, facets.Lifecycle)}
+
+    @cached_property
+    def _declared(self) -> list[facets.Declared]:
+        return self._own(self.attempt.declaration.writes) if self.attempt.declaration else []
+
+
+def _agree(one: Slice, other: Slice) -> Slice:
+    """Two accounts narrow each other if they speak of different columns. If they differ on one, either may be right."""
+    if one.is_whole or one == other:
+        return other
+    if other.is_whole:
+        return one
+    return one | other if one.proves_overlap(other) or not one.overlaps(other) else one & other
+
+
+def _slice_of(subset: facets.Subset) -> Slice:
+    return _from_json(msgspec.json.encode(subset.condition))
+
+
+@lru_cache(maxsize=4096)
+def _from_json(condition: bytes) -> Slice:
+    return from_condition(msgspec.json.decode(condition))

@@ -1,0 +1,196 @@
+"""Answers a question: loads the history, applies the rules, and writes the plan."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import msgspec
+
+from airflow_provider_rentgen.collection import without_collection
+from airflow_provider_rentgen.errors import InputError, NotFoundError
+from airflow_provider_rentgen.events.facets import Schema
+from airflow_provider_rentgen.events.slices import WHOLE, parse_slice
+from airflow_provider_rentgen.impact import blind_spots, writing
+from airflow_provider_rentgen.impact.assembly import assemble
+from airflow_provider_rentgen.impact.columns import column_key
+from airflow_provider_rentgen.impact.fetching import day_of
+from airflow_provider_rentgen.impact.history import STILL, History
+from airflow_provider_rentgen.impact.loading import HistoryLoader
+from airflow_provider_rentgen.impact.operations import Write
+from airflow_provider_rentgen.impact.ordering import order
+from airflow_provider_rentgen.impact.plan import BlindSpot, Explanation, Plan, Question
+from airflow_provider_rentgen.impact.reasons import why_unaffected
+from airflow_provider_rentgen.impact.records import Records, facets_of
+from airflow_provider_rentgen.impact.replacements import Replacements, later_attempts
+from airflow_provider_rentgen.impact.selection import select
+from airflow_provider_rentgen.impact.spread import Damage, Stain, spread
+from airflow_provider_rentgen.store.catalog import Catalog, KnownDataset
+from airflow_provider_rentgen.store.database import id_array, queries
+from airflow_provider_rentgen.times import format_time, now
+
+MAX_DATASETS = 1000
+
+
+@dataclass
+class _Outcome:
+    plan: Plan
+    history: History
+    damage: Damage
+
+
+class Planner:
+    def __init__(self, new_catalog: Callable[[], Catalog], priority_tags: Sequence[str]) -> None:
+        self._new_catalog = new_catalog  # a catalog remembers, and an alias may arrive between two questions
+        self._priority_tags = priority_tags
+
+    def plan(self, question: Question) -> Plan:
+        return self._answer(question).plan
+
+    def explain(self, question: Question, key: str) -> Explanation:
+        """Why the task instance or outside run with this key is in the plan, or why it is not."""
+        outcome = self._answer(question, also_load=key)
+        plan, chain = outcome.plan, outcome.plan.chain(key)
+        if any(step.key == key for step in plan.steps):
+            return Explanation(
+                key=key, verdict="rerun", message=f"It must rerun. {chain[0].reason.message}", chain=chain
+            )
+        if any(entry.key == key for entry in plan.repaired):
+            message = "It was affected, but a later try succeeded on clean inputs."
+            return Explanation(key=key, verdict="repaired", message=message, chain=chain)
+        if chain:
+            message = "It was affected, but all that it wrote has been replaced, or will be by a newer run in the plan."
+            return Explanation(key=key, verdict="superseded", message=message, chain=chain)
+        if task_run := outcome.history.task_runs.get(key):
+            return Explanation(key=key, verdict="unaffected", message=why_unaffected(task_run, outcome.damage))
+        message = "No event of it is stored. Check its DAG, run, task and map index; an empty task is never a step."
+        return Explanation(key=key, verdict="unknown", message=message)
+
+    def blind_spots(self) -> list[BlindSpot]:
+        """Those that hold for any question."""
+        return list(blind_spots.of_ingest(self._new_catalog().database, None))
+
+    def usual_inputs(self, dag_id: str, task_id: str) -> list[str]:
+        """The full names of what the task, and all that it launches, read in its latest runs."""
+        catalog = self._new_catalog()
+        with catalog.database.transaction(snapshot=True):
+            loader = HistoryLoader(catalog, now().date())
+            loader.load_dag(dag_id)
+        by_task = assemble(loader.records).by_task
+        task_runs = (task_run for key in by_task if key[1:] == (dag_id, task_id) for task_run in by_task[key])
+        return sorted({read.dataset.full_name for task_run in task_runs for read in task_run.reads})
+
+    def _answer(self, question: Question, also_load: str | None = None) -> _Outcome:
+        catalog = self._new_catalog()
+        with without_collection(), catalog.database.transaction(snapshot=True):
+            incident = _incident(catalog, question)
+            datasets = [stain.dataset for stain in incident]
+            loader = HistoryLoader(catalog, day_of(incident[0].start))
+            if also_load:
+                loader.load_instance(also_load)
+            loader.load_downstream(datasets)
+            records = loader.records
+            _check_columns(catalog, records, question, datasets)
+
+            history = assemble(records, question.confirmations)
+            confirmations = sorted(question.confirmations, key=lambda each: each.at)
+            rows_deleted = {each.step: each.at.timestamp() for each in confirmations if each.kind == "rows_deleted"}
+            replacements = Replacements(history, rows_deleted)
+            damage = spread(history, incident, replacements)
+            suspects = _suspects(history, incident)
+            first = [write for write, in_window in suspects.items() if in_window and not _was_rerun(write, incident)]
+            selection = select(history, damage, replacements, first if question.rerun_writers else ())
+
+            job_ids = {job_id for step in selection.steps for job_id in writing.job_ids(step)}
+            traits = catalog.current_facets(job_ids | {job.id for job in records.declared_readers})
+            profiles = writing.Profiles(traits, self._priority_tags)
+            steps = writing.steps(history, selection, order(selection.steps), replacements, profiles)
+            stains = writing.stains_by_dataset(damage)
+            consumers = writing.consumers(records, stains, profiles)
+            plan = Plan(
+                blind_spots=[
+                    *blind_spots.of_ingest(catalog.database, question.since),
+                    *_unread(catalog, history, datasets),
+                    *blind_spots.of_plan(selection, damage, {key: step.id for key, step in steps.items()}, consumers),
+                ],
+                question=msgspec.structs.replace(question, datasets=tuple(each.full_name for each in datasets)),
+                made_at=now(),
+                estimated_seconds=writing.estimated_seconds(steps.values()),
+                steps=list(steps.values()),
+                stained=writing.stained(stains),
+                repaired=writing.affected(selection.repaired),
+                superseded=writing.affected(selection.superseded),
+                suspects=writing.suspects(suspects),
+                consumers=consumers,
+            )
+        return _Outcome(plan, history, damage)
+
+
+def _incident(catalog: Catalog, question: Question) -> list[Stain]:
+    if not 0 < len(question.datasets) <= MAX_DATASETS:
+        raise InputError(f"Name between 1 and {MAX_DATASETS:,} datasets that were bad.")
+    if any(time and time.tzinfo is None for time in (question.since, question.until)):
+        raise InputError("Give the window's times with their time zone.")
+    if question.until and question.until <= question.since:
+        window = f"{format_time(question.until)}, is not after its start, {format_time(question.since)}"
+        raise InputError(f"The window's end, {window}.")
+    columns = frozenset(column_key(column.strip()) for column in question.columns if column.strip()) or None
+    # Rows whose bad column put them outside the slice are missing from it, and present elsewhere.
+    part = parse_slice(question.slice).whole_days().without(columns or ()) if question.slice else WHOLE
+    start, end = question.since.timestamp(), question.until.timestamp() if question.until else STILL
+    datasets = dict.fromkeys(catalog.find_dataset(name) for name in question.datasets)
+    return [Stain(dataset, part, columns, start, end, certain=True) for dataset in datasets]
+
+
+def _check_columns(catalog: Catalog, records: Records, question: Question, datasets: list[KnownDataset]) -> None:
+    """No reader uses a mistyped column, so it would give an empty plan."""
+    if not question.columns:
+        return
+    current = catalog.current_facets(each for dataset in datasets for each in dataset.ids)
+    seen = (access.facets for run in records.runs.values() for access in run.accesses if access.dataset in datasets)
+    schemas = {schema for facets in (*current.values(), *seen) for schema in facets_of(facets, Schema)}
+    known = sorted({column_key(field.name) for schema in schemas for field in schema.fields})
+    for column in filter(None, map(str.strip, question.columns)):
+        if known and column_key(column) not in known:
+            close = difflib.get_close_matches(column_key(column), known, 8, 0.5) or known[:20]
+            where = ", ".join(dataset.name for dataset in datasets)
+            raise NotFoundError(
+                f"No column {column[:200]!r} is known in {where}. Choose from {', '.join(close)}, or name no column.",
+                close,
+            )
+
+
+def _suspects(history: History, incident: list[Stain]) -> dict[Write, bool]:
+    """Rule 12: the writes in the window (True), and the last one before it (False)."""
+    found = {}
+    for stain in incident:
+        writes = [write for write in history.writes.get(stain.dataset, ()) if write.attempt.run_id]
+        writes = [write for write in writes if stain.slice.is_whole or write.slice.overlaps(stain.slice)]
+        before = [write for write in writes if write.attempt.end < stain.start]
+        if before:
+            last = max(before, key=lambda write: (write.attempt.end, write.attempt.task_run.key)).attempt
+            # The last of every writer, as long as it is about as recent: one that stopped long ago is no suspect.
+            recent = [write for write in before if last.end - write.attempt.end <= 86_400]
+            newest = {write.attempt.task_run.task_key: write for write in sorted(recent, key=lambda w: w.attempt.end)}
+            found |= dict.fromkeys(newest.values(), False)
+        found |= {
+            write: True for write in writes if write.attempt.end >= stain.start and write.attempt.start < stain.end
+        }
+    return found
+
+
+def _was_rerun(write: Write, incident: list[Stain]) -> bool:
+    return any(later.state == "success" and later.start >= incident[0].end for later in later_attempts(write.attempt))
+
+
+def _unread(catalog: Catalog, history: History, datasets: list[KnownDataset]) -> Iterator[BlindSpot]:
+    for dataset in datasets:
+        is_read = history.reads.get(dataset) or catalog.database.value(
+            queries("history")["has_readers"], ids=id_array(dataset.ids)
+        )
+        if not is_read:
+            message = (
+                f"Nobody is known to read {dataset.full_name}. Its readers may send no lineage, or name it otherwise."
+            )
+            yield BlindSpot("no_readers", message)

@@ -1,0 +1,108 @@
+"""Runs, reads and writes as the store holds them. Times are seconds since 1970."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+import msgspec
+
+from airflow_provider_rentgen.events.facets import Facet, Task
+from airflow_provider_rentgen.events.model import Job, job_id
+from airflow_provider_rentgen.store.catalog import KnownDataset
+
+Kind = TypeVar("Kind", bound=Facet)
+TaskKey = tuple[str, str | None, str]  # namespace, DAG and task; outside Airflow: namespace, None and job
+
+UNKNOWN_JOB = Job(job_id("unknown", "unknown"), "unknown", "unknown")
+
+
+class AccessRecord(msgspec.Struct, eq=False, gc=False):
+    dataset: KnownDataset
+    is_write: bool
+    is_check: bool
+    facets: list[Facet]
+
+
+class RunRecord(msgspec.Struct, eq=False, gc=False):
+    id: str
+    job_id: int | None
+    parent_id: str | None = None
+    parent_job_id: int | None = None
+    root_id: str | None = None
+    dag_run_key: int | None = None
+    dag_run_id: str | None = None
+    map_index: int | None = None
+    try_number: int | None = None
+    first_at: float = 0
+    started_at: float | None = None
+    last_at: float = 0
+    completed_at: float | None = None
+    failed_at: float | None = None
+    logical_at: float | None = None
+    due_at: float | None = None  # the end of its data interval, or else when it was triggered
+    facet_ids: list[int] = []
+    # The rest is filled in after the row is read.
+    job: Job = UNKNOWN_JOB
+    facets: list[Facet] = []
+    task: Task | None = None
+    accesses: list[AccessRecord] = []
+    absent: bool = False  # known only as another run's parent
+
+    @property
+    def has_ended(self) -> bool:
+        return self.completed_at is not None or self.failed_at is not None
+
+    @property
+    def is_dag_run(self) -> bool:
+        return self.task is None and (self.dag_run_key is not None or self.job.kind == "dag")
+
+    @property
+    def task_key(self) -> TaskKey:
+        if self.task:
+            return self.job.namespace, self.task.dag_id, self.task.task_id
+        return self.job.namespace, None, self.job.name
+
+
+@dataclass
+class Records:
+    runs: dict[str, RunRecord] = field(default_factory=dict)
+    # Reading a key means reading its values too: a view's tables, a folder's files, a file's folder.
+    view_sources: dict[KnownDataset, set[KnownDataset]] = field(default_factory=lambda: defaultdict(set))
+    overlapping_paths: dict[KnownDataset, set[KnownDataset]] = field(default_factory=lambda: defaultdict(set))
+    declared_readers: dict[Job, set[KnownDataset]] = field(default_factory=lambda: defaultdict(set))
+    _tops: dict[str, RunRecord] = field(default_factory=dict)
+
+    def top(self, run: RunRecord) -> RunRecord:
+        """The task attempt, or the top-level run outside Airflow, that a run is part of."""
+        path: dict[str, RunRecord] = {}
+        while (top := self._tops.get(run.id)) is None:
+            path[run.id] = run
+            parent = None if run.task or run.is_dag_run else self.runs.get(run.parent_id or "")
+            if parent is None or parent.is_dag_run:
+                top = run
+                break
+            if parent.id in path:  # a cycle: every way into it must end at the same run
+                ids = list(path)
+                top = path[min(ids[ids.index(parent.id) :])]
+                break
+            run = parent
+        self._tops.update(dict.fromkeys(path, top))
+        return top
+
+    def also_read(self, dataset: KnownDataset) -> list[KnownDataset]:
+        """What else a reader of the dataset sees."""
+        if dataset not in self.view_sources and dataset not in self.overlapping_paths:
+            return []
+        seen, todo = {dataset}, [dataset]
+        while todo:
+            sources = self.view_sources.get(todo.pop(), set()) - seen
+            seen |= sources
+            todo += sources
+        seen.update(*(self.overlapping_paths.get(each, ()) for each in list(seen)))
+        return sorted(seen - {dataset}, key=lambda each: each.id)
+
+
+def facets_of(facets: list[Facet], kind: type[Kind]) -> list[Kind]:
+    return [facet for facet in facets if type(facet) is kind]

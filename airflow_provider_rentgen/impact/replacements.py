@@ -1,0 +1,126 @@
+"""Rule 5: when the data that a write left was gone again."""
+
+from __future__ import annotations
+
+import bisect
+from collections.abc import Iterable, Mapping
+
+from airflow_provider_rentgen.events.slices import WHOLE, Slice, SliceIndex
+from airflow_provider_rentgen.impact.history import STILL, Attempt, History, TaskRun
+from airflow_provider_rentgen.impact.operations import Write
+from airflow_provider_rentgen.store.catalog import KnownDataset
+
+
+def is_done(write: Write) -> bool:
+    """An assumed write proves nothing, and neither does a failed one."""
+    return write.operation.succeeded and not write.is_assumed
+
+
+def repeats(later: Attempt, earlier: Attempt) -> bool:
+    """Whether a later try makes up for an earlier one. A skip proves nothing, except that a skip was right."""
+    return later.state == "success" or later.state == earlier.state == "skipped"
+
+
+def later_attempts(attempt: Attempt) -> list[Attempt]:
+    attempts = attempt.task_run.attempts
+    return attempts[attempts.index(attempt) + 1 :]
+
+
+def stagers(task_run: TaskRun, dataset: KnownDataset) -> list[TaskRun]:
+    """Rule 10: the tasks above this one in its DAG run that fill the dataset, if one of them replaces it whole."""
+    writes = [write for above in task_run.ancestors() for write in above.writes if write.dataset is dataset]
+    if not any(write.replaces_whole for write in writes) or all(map(_is_plain_copy, writes)):
+        return []
+    return list(dict.fromkeys(write.attempt.task_run for write in writes))
+
+
+def _is_plain_copy(write: Write) -> bool:
+    """A snapshot whose SQL is the same on every run: replaying an old run would only load today's rows again."""
+    task_run = write.attempt.task_run
+    if not task_run.has_constant_sql or not write.in_sql or not write.in_sql.tables:
+        return False
+    return not any(stagers(task_run, read.dataset) for read in task_run.reads)
+
+
+class _Replacers:
+    def __init__(self, writes: Iterable[Write]) -> None:
+        self.by_slice: dict[Slice, list[Write]] = {}
+        self.index: SliceIndex[Slice] = SliceIndex()
+        for write in sorted(writes, key=_start):
+            if is_done(write) and write.replaced is not None:
+                if write.replaced not in self.by_slice:
+                    self.index.add(write.replaced, write.replaced)
+                self.by_slice.setdefault(write.replaced, []).append(write)
+
+
+class Replacements:
+    """Whether the replacing attempt was clean does not matter here: if it was not, it has a stain of its own."""
+
+    def __init__(self, history: History, rows_deleted: Mapping[str, float]) -> None:
+        self._history = history
+        self._rows_deleted = rows_deleted
+        self._kept: set[Write] = set()
+        self._replacers: dict[KnownDataset, _Replacers] = {}
+
+    def end_of(self, write: Write, bad_columns: frozenset[str] | None) -> tuple[float, Write | None]:
+        """The time, and the write that ended it."""
+        if bad_columns and write.in_sql and bad_columns & write.in_sql.keeps:
+            self._kept.add(write)
+        endings = [found for found in (self._rewritten(write), self.replaced_by(write)) if found]
+        ending = min(endings, key=lambda each: each.operation.end, default=None)
+        return (ending.operation.end, ending) if ending else (STILL, None)
+
+    def replaced_by(self, write: Write) -> Write | None:
+        """The first write of another attempt that provably removed all of this one's rows."""
+        return self.first_covering(write.dataset, write.slice, write.attempt)
+
+    def first_covering(self, dataset: KnownDataset, part: Slice, after: Attempt) -> Write | None:
+        replacers = self._of(dataset)
+        found = []
+        for replaced in replacers.index.overlapping(part):
+            if replaced.covers(part):
+                writes = replacers.by_slice[replaced]
+                position = bisect.bisect_left(writes, after.end, key=_start)
+                found += [write for write in writes[position : position + 2] if write.attempt is not after][:1]
+        return min(found, key=_start, default=None)
+
+    def holder(self, dataset: KnownDataset, at: float = STILL) -> TaskRun | None:
+        """Whose rows a table that is replaced whole held at the time."""
+        writes = self._of(dataset).by_slice.get(WHOLE, [])
+        position = bisect.bisect_right(writes, at, key=_start)
+        return writes[position - 1].attempt.task_run if position else None
+
+    def outlasts_rerun(self, write: Write) -> bool:
+        """An append does, and so does a merge that inserts a bad column but never updates it."""
+        return write.appends or write in self._kept
+
+    def lingers(self, write: Write) -> bool:
+        """Whether it appended rows that a rerun leaves in place, and that nobody has said were deleted."""
+        wrote = write.operation.succeeded or write.attempt.state in ("running", "unknown")
+        return (
+            wrote
+            and self.outlasts_rerun(write)
+            and self._rows_deleted.get(write.attempt.task_run.key, -STILL) < write.attempt.start
+        )
+
+    def _rewritten(self, write: Write) -> Write | None:
+        """A rerun that wrote elsewhere, as one that takes its date from the clock does, repairs nothing here."""
+        later = [attempt for attempt in later_attempts(write.attempt) if repeats(attempt, write.attempt)]
+        if not later or self.lingers(write):
+            return None
+        for attempt in later:
+            again = [each for each in attempt.writes if each.dataset is write.dataset]
+            if all(each.operation.succeeded or attempt.state == "skipped" for each in again):
+                overlapping = [each for each in again if each.slice.overlaps(write.slice) or write.slice.is_empty]
+                if overlapping:
+                    return max(overlapping, key=lambda each: each.operation.end)
+        return None
+
+    def _of(self, dataset: KnownDataset) -> _Replacers:
+        if dataset not in self._replacers:
+            self._replacers[dataset] = _Replacers(self._history.writes.get(dataset, ()))
+        return self._replacers[dataset]
+
+
+def _start(write: Write) -> float:
+    return write.operation.start

@@ -1,0 +1,236 @@
+"""Rules 1, 2 and 4: how bad data spread from attempt to attempt."""
+
+from __future__ import annotations
+
+import heapq
+import itertools
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Literal
+
+from airflow_provider_rentgen.events.slices import Slice, SliceIndex
+from airflow_provider_rentgen.impact import columns
+from airflow_provider_rentgen.impact.columns import Columns
+from airflow_provider_rentgen.impact.history import STILL, Attempt, History, TaskRun
+from airflow_provider_rentgen.impact.operations import Operation, Read, Write
+from airflow_provider_rentgen.impact.plan import ReasonKind
+from airflow_provider_rentgen.impact.replacements import Replacements, later_attempts, repeats, stagers
+from airflow_provider_rentgen.store.catalog import KnownDataset
+
+Escape = Literal["before", "after", "own_output", "slice", "columns"]
+
+
+@dataclass(eq=False)
+class Stain:
+    dataset: KnownDataset
+    slice: Slice
+    columns: Columns
+    start: float
+    end: float
+    certain: bool
+    write: Write | None = None  # None for the incident itself
+    ended_by: Write | None = None
+
+
+@dataclass(eq=False)
+class Cause:
+    kind: ReasonKind
+    source: TaskRun | None
+    certain: bool = False
+    dataset: KnownDataset | None = None
+    read: Read | None = None
+    stain: Stain | None = None
+
+
+@dataclass
+class Damage:
+    causes: dict[Attempt, Cause]
+    stains: dict[Write, Stain]
+    incident: list[Stain]
+
+
+def spread(history: History, incident: list[Stain], replacements: Replacements) -> Damage:
+    return _Spread(history, replacements).run(incident)
+
+
+def escape(read: Read, stain: Stain) -> Escape | None:
+    """Why the time or the owner of a read keeps it from a stain. Slices and columns are checked apart."""
+    attempt, operation = read.attempt, read.operation
+    # Spark reads lazily and caches, so an operation's own times only count against others of its attempt.
+    if attempt.end < stain.start:
+        return "before"
+    if attempt.start >= stain.end:
+        return "after"
+    if stain.ended_by and stain.ended_by.attempt is attempt and operation.start >= stain.end:
+        return "after"
+    if read.in_sql and read.in_sql.after_replace:
+        return "after"
+    if stain.write is None:
+        return None
+    writer, reader = stain.write.attempt, attempt.task_run
+    if writer is attempt:
+        is_fed = stain.write.operation is not operation and operation.end >= stain.write.operation.start
+        return None if is_fed else "own_output"
+    # A task that reads its own table is rerun oldest first, so no order could keep later runs' rows from it.
+    is_own_later = writer.task_run.task_key == reader.task_key and writer.task_run.rank > reader.rank
+    if writer.task_run is reader or (is_own_later and not read.slice.proves_overlap(stain.slice)):
+        return "own_output"
+    return None
+
+
+class _Spread:
+    def __init__(self, history: History, replacements: Replacements) -> None:
+        self._history = history
+        self._replacements = replacements
+        self._causes: dict[Attempt, Cause] = {}
+        self._stains: dict[Write, Stain] = {}
+        self._wholly_bad: set[Attempt] = set()
+        self._seen: dict[Read, tuple[Columns, bool]] = {}
+        self._readers: dict[KnownDataset, SliceIndex[list[Read]]] = {}
+        # Certain before possible and early before late, so that the first cause found is the plainest.
+        self._queue: list[tuple[bool, float, int, Stain | Attempt]] = []
+        self._tickets = itertools.count()
+
+    def run(self, incident: list[Stain]) -> Damage:
+        for stain in incident:
+            self._push(stain, stain.certain)
+        while self._queue:
+            item = heapq.heappop(self._queue)[3]
+            if isinstance(item, Stain):
+                self._reach_readers(item)
+            else:
+                self._reach_followers(item)
+        return Damage(self._causes, self._stains, incident)
+
+    def _push(self, item: Stain | Attempt, certain: bool) -> None:
+        heapq.heappush(self._queue, (not certain, item.start, next(self._tickets), item))
+
+    def _reach_readers(self, stain: Stain) -> None:
+        for reads in self._readers_of(stain.dataset).overlapping(stain.slice):
+            is_shown = (
+                stain.write is None
+                or stain.write.replaces_whole
+                or (reads and reads[0].slice.proves_overlap(stain.slice))
+            )
+            certain = stain.certain and bool(is_shown)
+            remaining = []
+            for read in reads:
+                if escape(read, stain) is None:
+                    self._read_bad(read, stain, certain and not read.is_assumed)
+                # A read that cannot get worse is dropped, or each stain of a busy table would visit all its readers.
+                seen = self._seen.get(read)
+                if seen is None or seen[0] is not None or (stain.certain and not seen[1] and not read.slice.is_whole):
+                    remaining.append(read)
+            reads[:] = remaining
+
+    def _readers_of(self, dataset: KnownDataset) -> SliceIndex[list[Read]]:
+        if dataset not in self._readers:
+            groups: dict[Slice, list[Read]] = defaultdict(list)
+            for read in self._history.reads.get(dataset, ()):
+                groups[read.slice].append(read)
+            self._readers[dataset] = SliceIndex()
+            for part, reads in groups.items():
+                self._readers[dataset].add(part, reads)
+        return self._readers[dataset]
+
+    def _read_bad(self, read: Read, stain: Stain, certain: bool) -> None:
+        known, was_certain = self._seen.get(read, (columns.NOTHING, False))
+        bad = _join(known, stain.columns)
+        if bad == known and (was_certain or not certain):
+            return
+        hit = columns.reached(read, stain.columns)
+        self._seen[read] = (bad, was_certain or (certain and hit is not None))
+        if hit is None:
+            return
+        attempt = read.attempt
+        if stain.write is None or stain.write.attempt is not attempt:
+            source = stain.write.attempt.task_run if stain.write else None
+            kind: ReasonKind = "read_stain" if source else "read_incident"
+            self._affect(attempt, Cause(kind, source, certain, stain.dataset, read, stain))
+        certain = self._causes[attempt].certain
+        if attempt.state != "success":  # what it was still to write is missing
+            hit = dict.fromkeys(attempt.writes)
+        for write, bad_columns in (hit | dict.fromkeys(_fed_indirectly(read))).items():
+            self._stain(write, bad_columns, certain)
+
+    def _affect(self, attempt: Attempt, cause: Cause) -> None:
+        known = self._causes.get(attempt)
+        if known is None:
+            self._push(attempt, certain=False)
+        if known is None or (cause.certain and not known.certain):
+            self._causes[attempt] = cause
+
+    def _stain(self, write: Write, bad: Columns, certain: bool) -> None:
+        if write.is_view:
+            return
+        stain = self._stains.get(write)
+        if stain is None:
+            stain = Stain(write.dataset, write.slice, bad, write.attempt.start, STILL, certain, write)
+            self._stains[write] = stain
+        elif _join(stain.columns, bad) == stain.columns and (stain.certain or not certain):
+            return
+        stain.columns, stain.certain = _join(stain.columns, bad), stain.certain or certain
+        if not write.is_scratch:
+            stain.end, stain.ended_by = self._replacements.end_of(write, stain.columns)
+        self._push(stain, stain.certain)
+
+    def _reach_followers(self, attempt: Attempt) -> None:
+        """XCom, files and a triggered run's conf are invisible, so all that follows is taken to have used them."""
+        task_run, later = attempt.task_run, later_attempts(attempt)
+        until = next((each.end for each in later if repeats(each, attempt)), STILL)
+        followers: list[tuple[ReasonKind, TaskRun]] = [("upstream_task", each) for each in task_run.downstream()]
+        for dag_run in self._history.triggered.get(task_run, ()):
+            instances = (each for listed in dag_run.tasks.values() for each in listed)
+            followers += [("triggered", each) for each in instances if not each.upstream()]
+        for kind, follower in followers:
+            for following in follower.attempts:
+                if following.end >= attempt.start and following.start < until:
+                    self._spoil(following, Cause(kind, task_run))
+        for again in later:
+            if staged := self._wrong_staging(again):
+                self._spoil(again, Cause("wrong_staging", self._causes[attempt].source, dataset=staged))
+
+    def _wrong_staging(self, attempt: Attempt) -> KnownDataset | None:
+        """A rerun of a reader alone takes the rows that another run has staged since, and so repairs nothing."""
+        for read in attempt.reads if attempt.run_id else ():
+            if own := stagers(attempt.task_run, read.dataset):
+                holder = self._replacements.holder(read.dataset, read.operation.start)
+                if (
+                    holder
+                    and holder.dag_run is not own[0].dag_run
+                    and holder.task_key in {each.task_key for each in own}
+                ):
+                    return read.dataset
+        return None
+
+    def _spoil(self, attempt: Attempt, cause: Cause) -> None:
+        if attempt not in self._wholly_bad:
+            self._wholly_bad.add(attempt)
+            self._affect(attempt, cause)
+            for write in attempt.writes:
+                self._stain(write, None, self._causes[attempt].certain)
+
+
+def _fed_indirectly(read: Read) -> list[Write]:
+    """Writes of other operations that the data can have reached through the memory of the program that ran them."""
+    source = read.operation
+    if len(source.attempt.operations) == 1:
+        return []
+    return [
+        write
+        for target in source.attempt.operations
+        if target is not source and _may_pass(read, source, target)
+        for write in target.writes
+    ]
+
+
+def _may_pass(read: Read, source: Operation, target: Operation) -> bool:
+    if source.encloses_others or target.encloses_others:
+        return True
+    if source.integration == "DBT" or read.is_check or target.end < source.start:
+        return False
+    return not source.writes or not target.reads
+
+
+def _join(one: Columns, other: Columns) -> Columns:
+    return None if one is None or other is None else one | other

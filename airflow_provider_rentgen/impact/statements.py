@@ -1,0 +1,91 @@
+"""What a run's SQL says about the datasets that the run reported."""
+
+from __future__ import annotations
+
+import re
+
+from airflow_provider_rentgen import sql
+from airflow_provider_rentgen.events.facets import DatasetType, Schema, Sql
+from airflow_provider_rentgen.impact.records import AccessRecord, RunRecord, facets_of
+from airflow_provider_rentgen.store.catalog import KnownDataset
+
+_MASKED_CONSTANT = re.compile(r"'[^'\n]*\*\*\*[^'\n]*'")  # Airflow hides whatever equals a secret
+_TEMPORARY = re.compile(r"\b(?:temp|temporary|volatile)\b", re.IGNORECASE)
+_PARAMETER = re.compile(r"%s|%\(|\?|(?<![:\w]):\w|[$@]\w|\{\{")
+_VIEW = re.compile(r"\bview\b", re.IGNORECASE)
+
+
+class Statements:
+    def __init__(self, run: RunRecord) -> None:
+        self._analyses: list[sql.Analysis] = []
+        self._trusted: sql.Analysis | None = None
+        self._shows_all_reads = False
+        texts = facets_of(run.facets, Sql)
+        if not texts:
+            return
+        schemas: dict[str, tuple[str, ...]] = {}
+        for access in run.accesses:
+            name = table_name(access.dataset)
+            schemas[name] = schemas.get(name) or _columns(access)
+        is_spark = run.job.integration == "SPARK"
+        dialects = (sql.dialect_of(namespace) for access in run.accesses for namespace, _ in access.dataset.names)
+        dialect = "spark" if is_spark else next(filter(None, dialects), None)
+        self._analyses = [sql.analyse(text.query, dialect, schemas) for text in texts]
+        # Of two texts the order is unknown, and two datasets of one name cannot be told apart in either.
+        if len(texts) > 1 or len(schemas) < len({access.dataset for access in run.accesses}):
+            return
+        if "***" in texts[0].query and _MASKED_CONSTANT.search(texts[0].query):
+            return
+        # In Spark a query may be just one part of a larger plan, unless it does the writing itself.
+        if not is_spark or self._analyses[0].writes:
+            self._trusted = self._analyses[0]
+            # Behind a table that the run does not report, such as a view, may be more of those that it does.
+            self._shows_all_reads = self._trusted.reads_only(schemas)
+
+    def read(self, dataset: KnownDataset) -> sql.TableRead | None:
+        return self._trusted.read(table_name(dataset)) if self._trusted and self._shows_all_reads else None
+
+    def write(self, dataset: KnownDataset) -> sql.TableWrite | None:
+        return self._trusted.write(table_name(dataset)) if self._trusted else None
+
+    def kinds(self, dataset: KnownDataset) -> set[str]:
+        """Also from SQL that proves nothing, since a hazard needs no proof."""
+        return {write.kind for analysis in self._analyses if (write := analysis.write(table_name(dataset)))}
+
+    def is_temporary(self, dataset: KnownDataset) -> bool:
+        return self._trusted is not None and self._trusted.is_temporary(table_name(dataset))
+
+    def tables_read(self) -> set[str]:
+        return {name for analysis in self._analyses for name in analysis.reads}
+
+
+def table_name(dataset: KnownDataset) -> str:
+    """Its name in SQL. Glue writes `table/DATABASE/TABLE`, and Spark with no metastore puts a folder in front."""
+    if dataset.name.startswith("table/"):
+        return dataset.name.removeprefix("table/").replace("/", ".").lower()
+    return dataset.name.rpartition("/")[2].lower()
+
+
+def have_constant_sql(runs: list[RunRecord]) -> bool:
+    texts = {tuple(text.query for text in facets_of(run.facets, Sql)) for run in runs}
+    first = texts.pop() if len(texts) == 1 else ()
+    return len(first) == 1 and not _PARAMETER.search(first[0])
+
+
+def may_have_temporary_tables(run: RunRecord) -> bool:
+    return any(_TEMPORARY.search(text.query) for text in facets_of(run.facets, Sql))
+
+
+def defines_view(run: RunRecord, write: AccessRecord) -> bool:
+    """A view holds no data of its own, so its readers read its sources as they are at that time."""
+    if types := facets_of(write.facets, DatasetType):
+        return any(given.type == "VIEW" and given.subtype != "MATERIALIZED" for given in types)
+    if not any(_VIEW.search(text.query) for text in facets_of(run.facets, Sql)):
+        return False
+    written = Statements(run).write(write.dataset)
+    return written is not None and written.is_view
+
+
+def _columns(access: AccessRecord) -> tuple[str, ...]:
+    schemas = facets_of(access.facets, Schema)
+    return tuple([field.name for field in schemas[0].fields if "." not in field.name]) if len(schemas) == 1 else ()

@@ -1,0 +1,60 @@
+"""A plan in a few lines, for the top of each view."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from typing import NamedTuple
+
+from airflow_provider_rentgen.impact.plan import Plan, Question, Step
+from airflow_provider_rentgen.times import format_duration, format_time
+
+
+class DagSummary(NamedTuple):
+    name: str
+    priority: str | None
+    steps: int
+    certain: int
+    need_person: int
+    first_wave: int
+    last_wave: int
+    owners: list[str]
+
+
+def by_dag(plan: Plan) -> list[DagSummary]:
+    """The most urgent first. A job outside Airflow stands for itself."""
+    groups: dict[str, list[Step]] = defaultdict(list)
+    for step in plan.steps:
+        groups[step.dag_id or f"{step.job.name} (outside Airflow)"].append(step)
+    ranked = sorted(groups.items(), key=lambda item: min((step.urgency, step.wave, step.id) for step in item[1]))
+    return [
+        DagSummary(
+            name,
+            min(steps, key=lambda step: step.urgency).priority,
+            len(steps),
+            sum(step.certainty == "certain" for step in steps),
+            sum(step.needs_person for step in steps),
+            steps[0].wave,
+            steps[-1].wave,
+            sorted({owner for step in steps for owner in step.owners}),
+        )
+        for name, steps in ranked
+    ]
+
+
+def incident_line(question: Question) -> str:
+    columns = f", column {', '.join(question.columns)}" if question.columns else ""
+    rows = f", where {question.slice}" if question.slice else ""
+    end = f"until {format_time(question.until)}" if question.until else "and still bad"
+    return f"{', '.join(question.datasets)}{columns}{rows}: bad from {format_time(question.since)} {end}"
+
+
+def size_line(plan: Plan) -> str:
+    if not plan.steps:
+        return "Nothing needs to rerun, as far as the events show."
+    steps, waves = len(plan.steps), max(step.wave for step in plan.steps)
+    certain = sum(step.certainty == "certain" for step in plan.steps)
+    duration = f", at least {format_duration(plan.estimated_seconds)}" if plan.estimated_seconds >= 1 else ""
+    return (
+        f"{steps:,} step{'s' * (steps != 1)} in {waves:,} wave{'s' * (waves != 1)}: "
+        f"{certain:,} certain, {steps - certain:,} possible{duration}."
+    )

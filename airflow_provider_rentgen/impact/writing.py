@@ -1,0 +1,203 @@
+"""Writes the outcome of the rules as a `Plan`."""
+
+from __future__ import annotations
+
+import statistics
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from airflow_provider_rentgen.events.facets import Facet, Owners, Tags
+from airflow_provider_rentgen.events.model import Job
+from airflow_provider_rentgen.impact import plan
+from airflow_provider_rentgen.impact.hazards import hazards
+from airflow_provider_rentgen.impact.history import STILL, History, TaskRun
+from airflow_provider_rentgen.impact.operations import Access, Write
+from airflow_provider_rentgen.impact.ordering import Order
+from airflow_provider_rentgen.impact.reasons import as_time, reason
+from airflow_provider_rentgen.impact.records import Records, TaskKey, facets_of
+from airflow_provider_rentgen.impact.replacements import Replacements
+from airflow_provider_rentgen.impact.selection import Selection
+from airflow_provider_rentgen.impact.spread import Cause, Damage, Stain
+from airflow_provider_rentgen.store.catalog import KnownDataset
+
+
+class Profiles:
+    """The owners and priority of jobs. A task that has never sent an event takes its DAG's."""
+
+    def __init__(self, traits: Mapping[int, list[Facet]], priority_tags: Sequence[str]) -> None:
+        self._traits = traits
+        self._tags = priority_tags
+        self._known: dict[tuple[int, ...], tuple[list[str], int]] = {}
+
+    def of(self, job_ids: tuple[int, ...]) -> tuple[list[str], int]:
+        """The owners and the urgency."""
+        if job_ids not in self._known:
+            traits = [trait for job_id in job_ids for trait in self._traits.get(job_id, ())]
+            owners = next((list(found.names) for found in facets_of(traits, Owners) if found.names), [])
+            # `priority:P0` counts as `P0`.
+            tags = {tag.lower().removeprefix("priority:") for found in facets_of(traits, Tags) for tag in found.tags}
+            urgency = next((rank for rank, tag in enumerate(self._tags) if tag.lower() in tags), len(self._tags))
+            self._known[job_ids] = owners, urgency
+        return self._known[job_ids]
+
+    def priority(self, urgency: int) -> str | None:
+        return self._tags[urgency] if urgency < len(self._tags) else None
+
+
+def job_ids(task_run: TaskRun) -> tuple[int, ...]:
+    return (task_run.job.id, task_run.dag_run.job_id) if task_run.dag_run else (task_run.job.id,)
+
+
+def steps(
+    history: History, selection: Selection, order: Order, replacements: Replacements, profiles: Profiles
+) -> dict[TaskRun, plan.Step]:
+    urgency = {step: profiles.of(job_ids(step))[1] for step in order.waves}
+    for step in reversed(order.waves):
+        for before in order.after[step]:
+            urgency[before] = min(urgency[before], urgency[step])
+    ordered = sorted(
+        order.waves,
+        key=lambda step: (
+            order.waves[step],
+            urgency[step],
+            step.rank,
+            step.task_key[1] or "",
+            step.task_id,
+            step.map_index,
+            step.key,
+        ),
+    )
+    ids = {step: position for position, step in enumerate(ordered, 1)}
+    durations = {key: _usual_seconds(history, key) for key in {step.task_key for step in ordered}}
+    found = {}
+    for step in ordered:
+        cause = selection.steps[step]
+        owners, own_urgency = profiles.of(job_ids(step))
+        found[step] = plan.Step(
+            **_affected(step, cause),
+            id=ids[step],
+            wave=order.waves[step],
+            after=sorted(ids[before] for before in order.after[step]),
+            certainty="certain" if cause.certain else "possible",
+            hazards=list(hazards(step, selection, replacements)),
+            owners=owners,
+            priority=profiles.priority(urgency[step]),
+            own_priority=profiles.priority(own_urgency),
+            urgency=urgency[step],
+            usual_seconds=durations[step.task_key],
+            reads=_full_names(step.reads),
+            writes=_full_names(step.writes),
+            staged_by=sorted(ids[stager] for stager in order.staged_by.get(step, ())),
+        )
+    return found
+
+
+def estimated_seconds(ordered: Iterable[plan.Step]) -> float:
+    done_at: dict[int, float] = {}
+    for step in ordered:
+        done_at[step.id] = max((done_at[before] for before in step.after), default=0) + (step.usual_seconds or 0)
+    return round(max(done_at.values(), default=0), 1)
+
+
+def affected(causes: Mapping[TaskRun, Cause]) -> list[plan.Affected]:
+    ordered = sorted(causes, key=lambda task_run: (task_run.attempts[0].start, task_run.key))
+    return [plan.Affected(**_affected(task_run, causes[task_run])) for task_run in ordered]
+
+
+def suspects(writes: Mapping[Write, bool]) -> list[plan.Suspect]:
+    """`writes` says of each whether it was in the window."""
+    found = {
+        (write.attempt.task_run, write.dataset): plan.Suspect(
+            **_instance(write.attempt.task_run),
+            dataset=write.dataset.full_name,
+            started_at=as_time(write.attempt.start),
+            state=write.attempt.state,
+            in_window=in_window,
+        )
+        for write, in_window in sorted(writes.items(), key=lambda item: (item[1], item[0].attempt.start))
+    }
+    return sorted(found.values(), key=lambda suspect: (suspect.started_at, suspect.key, suspect.dataset))
+
+
+def stains_by_dataset(damage: Damage) -> dict[KnownDataset, list[Stain]]:
+    found: dict[KnownDataset, list[Stain]] = defaultdict(list)
+    for stain in (*damage.incident, *damage.stains.values()):
+        if stain.write is None or not stain.write.is_scratch:
+            found[stain.dataset].append(stain)
+    return found
+
+
+def stained(stains: Mapping[KnownDataset, list[Stain]]) -> list[plan.StainedDataset]:
+    found = []
+    for dataset, every in stains.items():
+        live = [stain for stain in every if stain.end == STILL]
+        shown = live or every
+        is_whole, has_all_columns = any(s.slice.is_whole for s in shown), any(s.columns is None for s in shown)
+        found.append(
+            plan.StainedDataset(
+                name=dataset.full_name,
+                since=as_time(min(stain.start for stain in every)),
+                until=None if live else as_time(max(stain.end for stain in every)),
+                columns=None if has_all_columns else sorted({name for stain in shown for name in stain.columns or ()}),
+                slices=None if is_whole else sorted(map(str, {stain.slice for stain in shown})),
+                stained_by=sorted({stain.write.attempt.task_run.key for stain in live if stain.write}),
+            )
+        )
+    return sorted(found, key=lambda dataset: (dataset.since, dataset.name))
+
+
+def consumers(records: Records, stains: Mapping[KnownDataset, list[Stain]], profiles: Profiles) -> list[plan.Consumer]:
+    found = []
+    for job, datasets in records.declared_readers.items():
+        bad = [each for each in datasets if any(source in stains for source in (each, *records.also_read(each)))]
+        if bad:
+            owners, urgency = profiles.of((job.id,))
+            consumer = plan.Consumer(
+                job=_job_name(job),
+                kind=job.kind or "job",
+                datasets=sorted(dataset.full_name for dataset in bad),
+                owners=owners,
+                priority=profiles.priority(urgency),
+            )
+            found.append((urgency, job.namespace, job.name, consumer))
+    return [entry[3] for entry in sorted(found, key=lambda entry: entry[:3])]
+
+
+def _instance(task_run: TaskRun) -> dict[str, Any]:
+    names: dict[str, Any] = {"key": task_run.key, "job": _job_name(task_run.job)}
+    if dag_run := task_run.dag_run:
+        names.update(
+            dag_id=dag_run.dag_id, run_id=dag_run.run_id, task_id=task_run.task_id, map_index=task_run.map_index
+        )
+    else:
+        names["external_run_id"] = task_run.attempts[0].run_id
+    return names
+
+
+def _affected(task_run: TaskRun, cause: Cause) -> dict[str, Any]:
+    last = next((attempt for attempt in reversed(task_run.attempts) if attempt.run_id), None)
+    return {
+        **_instance(task_run),
+        "reason": reason(cause),
+        "state": task_run.state,
+        "try_number": last.try_number if last else None,
+        "started_at": as_time(last.start) if last else None,
+        "run_at": as_time(task_run.rank[0]),
+    }
+
+
+def _job_name(job: Job) -> plan.JobName:
+    return plan.JobName(job.namespace, job.name)
+
+
+def _full_names(accesses: Iterable[Access]) -> list[str]:
+    return sorted({access.dataset.full_name for access in accesses})
+
+
+def _usual_seconds(history: History, task_key: TaskKey) -> float | None:
+    attempts = (attempt for task_run in history.by_task[task_key] for attempt in task_run.attempts)
+    times = [
+        each.end - each.start for each in attempts if each.state == "success" and each.run_id and each.end != STILL
+    ]
+    return round(statistics.median(times), 1) if times else None

@@ -1,0 +1,110 @@
+-- Queries that load the history behind a plan. {columns} is store.history.RunRecord's fields.
+-- A bound on `day` keeps older partitions out of a query, so that old history costs nothing.
+
+-- name: columns
+run_id, job_id, parent_id, parent_job_id, root_id, dag_run_key, dag_run_id, map_index, try_number,
+date_part('epoch', first_at), date_part('epoch', started_at), date_part('epoch', last_at),
+date_part('epoch', completed_at), date_part('epoch', greatest(failed_at, aborted_at)),
+date_part('epoch', logical_at), date_part('epoch', coalesce(interval_end, run_after, logical_at)), facet_ids
+
+-- name: prepare
+-- Partitions that ingest has just filled have no statistics yet, and would be read whole.
+SET LOCAL enable_seqscan = off;
+
+-- name: whole_runs
+SELECT {columns} FROM rentgen.run WHERE run_id = ANY(%(ids)s::text[]);
+
+-- name: runs_by_id
+SELECT {columns} FROM rentgen.run_day WHERE run_id = ANY(%(ids)s::text[]) AND day >= %(day)s;
+
+-- name: runs_by_parent
+SELECT {columns} FROM rentgen.run_day WHERE parent_id = ANY(%(ids)s::text[]) AND day >= %(day)s;
+
+-- name: runs_by_job
+SELECT {columns} FROM rentgen.run_day WHERE job_id = ANY(%(ids)s::bigint[]) AND day >= %(day)s;
+
+-- name: earlier_runs_by_dag_run
+SELECT {columns} FROM rentgen.run_day WHERE dag_run_key = ANY(%(ids)s::bigint[]) AND day < %(day)s;
+
+-- name: runs_by_dag_run
+SELECT {columns} FROM rentgen.run_day WHERE dag_run_key = ANY(%(ids)s::bigint[]);
+
+-- name: last_successes
+SELECT sample.* FROM unnest(%(ids)s::bigint[]) AS asked, LATERAL (
+    SELECT {columns} FROM rentgen.run_day
+    WHERE job_id = asked AND day < %(day)s AND completed_at IS NOT NULL AND failed_at IS NULL
+    ORDER BY day DESC, last_at DESC, run_id LIMIT 3
+) AS sample;
+
+-- name: accesses
+SELECT run_id, dataset_id, is_write, failed_checks IS NOT NULL, facet_ids
+FROM rentgen.access_day WHERE run_id = ANY(%(ids)s::text[]) AND day >= %(day)s;
+
+-- name: runs_touching
+-- Runs that used the datasets since the day, or that began earlier and had not ended by then. Also the last run of
+-- each reader that has been quiet since: it shows what a task usually reads, and how a view is defined.
+SELECT run_id FROM rentgen.access_day WHERE dataset_id = ANY(%(ids)s::bigint[]) AND day >= %(day)s
+UNION
+SELECT last_run_id FROM rentgen.edge
+WHERE dataset_id = ANY(%(ids)s::bigint[]) AND NOT declared AND NOT is_write AND last_at < %(day)s
+UNION
+SELECT open.run_id FROM rentgen.run_day AS open
+WHERE open.job_id = ANY(ARRAY(SELECT job_id FROM rentgen.edge WHERE dataset_id = ANY(%(ids)s::bigint[])))
+  AND coalesce(greatest(open.completed_at, open.failed_at, open.aborted_at) < open.last_at, true)
+  AND open.day < %(day)s
+  AND NOT EXISTS (
+      SELECT FROM rentgen.run_day AS ended
+      WHERE ended.run_id = open.run_id AND ended.day > open.day AND ended.day < %(day)s
+        AND greatest(ended.completed_at, ended.failed_at, ended.aborted_at) = ended.last_at
+  );
+
+-- name: last_writers
+SELECT last_run_id FROM rentgen.edge
+WHERE dataset_id = ANY(%(ids)s::bigint[]) AND is_write AND NOT declared AND last_at >= %(day)s;
+
+-- name: writers_before
+-- The writers of the last day, before the given one, on which each dataset was written.
+SELECT access.run_id FROM unnest(%(ids)s::bigint[]) AS asked, rentgen.access_day AS access
+WHERE access.dataset_id = asked AND access.is_write AND access.day = (
+    SELECT max(day) FROM rentgen.access_day WHERE dataset_id = asked AND is_write AND day < %(day)s
+);
+
+-- name: jobs_of_dags
+SELECT id FROM rentgen.job WHERE dag_id = ANY(%(dag_ids)s::text[]);
+
+-- name: declared_readers
+-- Each job that is declared to read one of the datasets, with what it is declared to write, unless it has runs.
+SELECT reads.dataset_id, reads.job_id,
+       ARRAY(SELECT dataset_id FROM rentgen.edge WHERE job_id = reads.job_id AND declared AND is_write)
+FROM rentgen.edge AS reads
+WHERE reads.dataset_id = ANY(%(ids)s::bigint[]) AND NOT reads.is_write AND reads.declared
+  AND NOT EXISTS (SELECT FROM rentgen.edge WHERE job_id = reads.job_id AND NOT declared);
+
+-- name: datasets_below
+SELECT folder.id, below.id
+FROM rentgen.dataset AS folder, LATERAL (
+    SELECT id FROM rentgen.dataset
+    WHERE left(name, 500) COLLATE "C" >= left(folder.name, 499) || '/'
+      AND left(name, 500) COLLATE "C" < left(folder.name, 499) || '0'  -- the character after the slash
+      AND namespace = folder.namespace
+    OFFSET 0
+) AS below
+WHERE folder.id = ANY(%(ids)s::bigint[]);
+
+-- name: has_readers
+SELECT EXISTS (SELECT FROM rentgen.edge WHERE dataset_id = ANY(%(ids)s::bigint[]) AND NOT is_write);
+
+-- name: ingest_health
+-- The source that was read longest ago bounds what is known. Files count only where there is no other.
+SELECT stalest.source, stalest.read_at,
+       (SELECT coalesce(sum(backlog), 0)::bigint FROM rentgen.ingest_status WHERE source <> 'inbox')
+           + (SELECT count(*) FROM rentgen.inbox),
+       (SELECT count(*) FROM rentgen.dead_letter),
+       (SELECT kept_since FROM rentgen.retention)
+FROM (SELECT) AS one_row
+LEFT JOIN (SELECT * FROM rentgen.ingest_status ORDER BY source = 'files', read_at LIMIT 1) AS stalest ON true;
+
+-- name: gaps
+SELECT source, reason, since, until FROM rentgen.gap
+WHERE %(since)s::timestamptz IS NULL OR coalesce(until, found_at) >= %(since)s
+ORDER BY found_at, source, reason;

@@ -20,7 +20,7 @@ def shop_dag(dag_id: str, owner: str, priority: str, schedule: list[Asset] | Non
         schedule=schedule,
         start_date=datetime(2020, 1, 1, tzinfo=timezone.utc),
         catchup=False,
-        tags={priority, "shop"},
+        tags=[priority, "shop"],
         default_args={"owner": owner, "conn_id": "shop"},
     )
 

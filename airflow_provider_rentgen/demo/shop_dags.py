@@ -40,7 +40,7 @@ with shop_dag("shop_orders", "data-platform", "P1"):
         sql="""
             DELETE FROM mart.orders WHERE day = '{{ ds }}';
             INSERT INTO mart.orders (order_id, day, customer_id, region, amount)
-            SELECT order_id, day, customer_id, region, amount FROM staging.orders;
+            SELECT order_id, day, customer_id, region, amount FROM staging.orders WHERE day = '{{ ds }}';
         """,
     )
     stage_orders >> publish_orders

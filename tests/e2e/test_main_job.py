@@ -81,7 +81,7 @@ def test_airflow_lists_the_provider_its_connection_types_and_its_settings(played
 
     assert "airflow-provider-rentgen" in listed("list", "package_name")
     assert {"rentgen", "rentgen_kafka", "rentgen_airflow_api"} <= listed("hooks", "connection_type")
-    assert "conn_id = rentgen_default" in played.airflow.run("airflow", "config", "list", "--section", "rentgen")
+    assert played.airflow.run("airflow", "config", "get-value", "rentgen", "conn_id").split()[-1] == "rentgen_default"
 
 
 def test_the_ui_gives_the_same_plan_and_only_after_a_login(played):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import runpy
+import sys
 from pathlib import Path
 
 from airflow_provider_rentgen.errors import InputError
@@ -85,12 +86,16 @@ def _run(arguments: argparse.Namespace) -> None:
 
 
 def _export(arguments: argparse.Namespace) -> None:
-    print(_load(arguments.file).to_yaml(), end="")
+    _print_file(_load(arguments.file).to_yaml())
 
 
 def _dag(arguments: argparse.Namespace) -> None:
     options = {"dag_id": arguments.dag_id, "schedule": arguments.schedule, "parameters": dict(arguments.set)}
-    print(dag_source(_load(arguments.file), **options), end="")
+    _print_file(dag_source(_load(arguments.file), **options))
+
+
+def _print_file(text: str) -> None:
+    sys.stdout.buffer.write(text.encode())  # YAML and Python files are UTF-8, whatever the locale is
 
 
 def _sample(arguments: argparse.Namespace) -> None:

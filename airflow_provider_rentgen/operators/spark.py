@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from airflow.providers.apache.spark.operators.spark_submit import SparkSubmitOperator
 
 from airflow_provider_rentgen.airflow_compat import Context
@@ -12,7 +14,11 @@ _ARGUMENTS = {"packages": "spark.jars.packages", "jars": "spark.jars", "files": 
 
 
 class RentgenSparkSubmitOperator(SparkSubmitOperator):
-    """Takes the arguments of SparkSubmitOperator."""
+    """Takes the arguments of SparkSubmitOperator. With `direct`, as in cluster mode, Spark writes to Kafka itself."""
+
+    def __init__(self, *, direct: bool = False, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.direct = direct
 
     def execute(self, context: Context) -> None:
         given = {name: getattr(self, name) for name in ("conf", *_ARGUMENTS)}
@@ -22,7 +28,11 @@ class RentgenSparkSubmitOperator(SparkSubmitOperator):
         conf = self.conf | {setting: given[name] for name, setting in _ARGUMENTS.items() if given[name]}
         try:
             with spark_lineage(
-                conf, remote_driver=mode == "cluster", properties_file=self.properties_file, context=context
+                conf,
+                direct=self.direct,
+                remote_driver=mode == "cluster",
+                properties_file=self.properties_file,
+                context=context,
             ) as self.conf:
                 self.packages = self.jars = self.files = None
                 super().execute(context)

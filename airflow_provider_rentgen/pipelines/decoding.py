@@ -42,6 +42,8 @@ def convert(field: str, value: object, annotation: Any) -> Any:
     options = expected.types if isinstance(expected, inspect.UnionType) else (expected,)
     if isinstance(value, str) and any(isinstance(option, inspect.ListType) for option in options):
         value = [value]
+    elif isinstance(value, str) and _choices(expected):
+        value = value.lower()
     try:
         return msgspec.convert(value, annotation, strict=False)
     except msgspec.ValidationError as error:
@@ -55,18 +57,20 @@ def _decode(data: object, kinds: Mapping[str, type[Kind]]) -> Kind:
     type_name = given.pop("type", None)
     if not isinstance(type_name, str):
         raise in_field("type", f"it is missing. Choose from: {', '.join(kinds)}.")
-    if type_name not in kinds:
+    if (type_name := type_name.lower()) not in kinds:
         raise in_field("type", unknown("type", type_name, kinds))
     fields = {field.name: field for field in msgspec.structs.fields(kinds[type_name])}
-    for name in given:
-        if name not in fields:
+    for name in data:
+        if name != "type" and name not in fields:
             raise in_field(name, unknown(f"{type_name} field", str(name), fields))
     for name, field in fields.items():
         if field.required and name not in given:
             raise in_field(name, "it is missing.")
     if isinstance(given.get("rules"), list):
         given["rules"] = [_decode_rule(rule, number) for number, rule in enumerate(given["rules"], 1)]
-    return kinds[type_name](**{name: convert(name, value, fields[name].type) for name, value in given.items()})
+    values = {name: convert(name, value, fields[name].type) for name, value in given.items()}
+    # An export leaves a field out only if it holds the very object that is its default.
+    return kinds[type_name](**{name: value for name, value in values.items() if value != fields[name].default})
 
 
 def _decode_rule(data: object, number: int) -> Part:

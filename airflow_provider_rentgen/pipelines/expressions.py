@@ -34,7 +34,7 @@ def check_type(text: str) -> None:
     except (SqlglotError, RecursionError):
         raise DefinitionError(
             f"{text!r} is not a type. Use one such as string, int, bigint, double, decimal(10,2), boolean, date or "
-            "timestamp. Between { and }, decimal(10,2) needs quotes."
+            "timestamp."
         ) from None
 
 

@@ -22,7 +22,7 @@ def parse(text: str | bytes) -> Any:
     try:
         documents = [_Reader().read(node) for node in yaml.compose_all(text, yaml.SafeLoader)]
     except yaml.MarkedYAMLError as error:
-        raise _syntax_error(error) from None
+        raise _syntax_error(error, text if isinstance(text, str) else text.decode(errors="replace")) from None
     except yaml.reader.ReaderError as error:
         raise DefinitionError(f"position {error.position} is not UTF-8 text. Save the file as UTF-8.") from None
     except RecursionError:
@@ -62,6 +62,8 @@ class _Reader:
             if not isinstance(key, yaml.ScalarNode):
                 raise DefinitionError("a value that starts with { or [ needs quotes.", _line(key))
             value = self.read(item)
+            if node.flow_style and value is None and key.value.count(")") > key.value.count("("):
+                raise DefinitionError("between { and }, a value with a comma needs quotes.", _line(key))
             if key.tag == _MERGE:
                 for base in value if isinstance(value, list) else [value]:
                     if not isinstance(base, dict):
@@ -78,12 +80,13 @@ def _line(node: yaml.Node) -> str:
     return f"line {node.start_mark.line + 1}"
 
 
-def _syntax_error(error: yaml.MarkedYAMLError) -> DefinitionError:
+def _syntax_error(error: yaml.MarkedYAMLError, text: str) -> DefinitionError:
     problem = error.problem or ""
-    advice = (
-        "Indent with spaces, not tabs."
-        if "'\\t'" in problem
-        else "Check the indentation, and put quotes around a value that holds YAML's punctuation."
-    )
+    if "'\\t'" in problem:
+        advice = "Indent with spaces, not tabs."
+    elif "\xa0" in "".join(text.splitlines()[: error.problem_mark.line + 1] if error.problem_mark else ()):
+        advice = "There is a no-break space on or above that line, as in text from a web page. Type a plain one."
+    else:
+        advice = "Check the indentation, and put quotes around a value that holds YAML's punctuation."
     places = [f"line {error.problem_mark.line + 1}"] if error.problem_mark else []
     return DefinitionError(f"this is not valid YAML ({problem}). {advice}", *places)

@@ -8,16 +8,15 @@ import re
 import sys
 import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from airflow_provider_rentgen.endpoints import kafka_topic
-from airflow_provider_rentgen.errors import InputError, RentgenError, UnavailableError
-from airflow_provider_rentgen.ingest.topic import KafkaClients, Topic
+from airflow_provider_rentgen.errors import InputError, UnavailableError
 from airflow_provider_rentgen.settings.spark import JARS, LISTENER_VERSION
 from airflow_provider_rentgen.spark import installation, kafka
-from airflow_provider_rentgen.spark.relay import relay, sender
+from airflow_provider_rentgen.spark.relay import relaying, sender
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -29,16 +28,12 @@ REPORTED_NODES = "spark.openlineage.filter.allowedSparkNodes"
 
 _TRANSPORT = "spark.openlineage.transport"
 _CHATTY_LOGGER = "io.openlineage.spark.agent.lifecycle.SparkOpenLineageExtensionVisitorWrapper"
-_SECRETS_FILE = "rentgen-kafka.properties"
-_PROBE_SECONDS = 5
 _NODES = ";".join(f"org.apache.spark.sql.catalyst.plans.logical.{n}" for n in ("Aggregate", "Project", "Repartition"))
 _LISTENER_DEFAULTS = {
     "spark.openlineage.columnLineage.datasetLineageEnabled": "true",
     # Without this, count() and most collect() calls report no read, and a plan would miss the task.
     REPORTED_NODES: f"[{_NODES}]",
 }
-# Spark waits for the listener before it stops. With a copy on disk, the listener need not wait long for Kafka.
-_IMPATIENT = {"max.block.ms": "5000", "request.timeout.ms": "10000", "delivery.timeout.ms": "15000"}
 _ONE_MACHINE = {"spark.driver.host": "127.0.0.1", "spark.driver.bindAddress": "127.0.0.1", "spark.ui.enabled": "false"}
 
 
@@ -47,6 +42,7 @@ def spark_lineage(
     conf: Mapping[str, object] | None = None,
     *,
     events_file: str | Path | None = None,
+    direct: bool = False,
     remote_driver: bool = False,
     properties_file: str | None = None,
     context: Any = None,
@@ -54,37 +50,34 @@ def spark_lineage(
     """Gives `conf` with all that lineage needs added. Start and stop Spark inside the block.
 
     The settings hold no secret. In a task, the job becomes a child of that task's run.
+    This process relays the events, unless the listener is to write to Kafka itself: `direct`, or a `remote_driver`.
     """
     own = {name: str(value).lower() if isinstance(value, bool) else str(value) for name, value in (conf or {}).items()}
     inherited = installation.default_conf(properties_file) | own
     added = _LISTENER_DEFAULTS | _parent(context)
-    lists = {"spark.extraListeners": [LISTENER], **_jars()}
-    send = sender(events_file)
-    with tempfile.TemporaryDirectory(prefix="rentgen-spark-") as name:
-        folder = Path(name)
-        copy = folder / "events.jsonl"
-        to_kafka = None
-        if events_file is None and any(setting.startswith(_TRANSPORT) for setting in own):
+    lists = {"spark.extraListeners": [LISTENER], **_jars(direct or remote_driver)}
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="rentgen-spark-")))
+        if events_file is None and f"{_TRANSPORT}.type" in own:
             log.info("The job has a transport of its own, which is left as it is.")
-        elif remote_driver:
-            added |= _remote_transport(folder)
-            if (folder / _SECRETS_FILE).exists():
-                lists["spark.files"] = [str(folder / _SECRETS_FILE)]
+        elif events_file is None and (direct or remote_driver):
+            secrets = folder / "rentgen-kafka.properties"
+            # Spark puts the files that it ships in the driver's working directory.
+            added |= _kafka_transport(secrets, secrets.name if remote_driver else str(secrets))
+            if remote_driver and secrets.exists():
+                lists["spark.files"] = [str(secrets)]
         else:
-            to_kafka = None if events_file else _usable_kafka(folder)
-            added |= _local_transport(copy, to_kafka)
-        try:
-            yield added | own | {setting: _joined(inherited.get(setting, ""), more) for setting, more in lists.items()}
-        finally:
-            relay(copy, send, only_last=to_kafka is not None)
+            stack.enter_context(relaying(folder / "events.jsonl", sender(events_file)))
+            added |= {f"{_TRANSPORT}.type": "file", f"{_TRANSPORT}.location": str(folder / "events.jsonl")}
+        yield added | own | {setting: _joined(inherited.get(setting, ""), more) for setting, more in lists.items()}
 
 
 @contextmanager
 def spark_session(
-    name: str, conf: Mapping[str, object] | None = None, *, events_file: str | Path | None = None
+    name: str, conf: Mapping[str, object] | None = None, *, events_file: str | Path | None = None, direct: bool = False
 ) -> Iterator[SparkSession]:
     """A new session that reports its lineage, and is stopped when the block ends."""
-    with spark_lineage(conf, events_file=events_file) as settings, started(name, settings) as spark:
+    with spark_lineage(conf, events_file=events_file, direct=direct) as settings, started(name, settings) as spark:
         yield spark
 
 
@@ -132,10 +125,10 @@ def application_name(text: str) -> str:
     return re.sub(r"[\W_]+", "_", text.lower()).strip("_") or "spark"
 
 
-def _jars() -> dict[str, list[str]]:
+def _jars(with_kafka: bool) -> dict[str, list[str]]:
     if not (jars := JARS.get()):
         listener = f"io.openlineage:openlineage-spark_{installation.scala_version()}:{LISTENER_VERSION.get()}"
-        return {"spark.jars.packages": [listener, kafka.CLIENT_PACKAGE]}
+        return {"spark.jars.packages": [listener, kafka.CLIENT_PACKAGE] if with_kafka else [listener]}
     return {} if jars == ("installed",) else {"spark.jars": list(jars)}
 
 
@@ -163,52 +156,15 @@ def _parent(context: Any) -> dict[str, str]:
     }
 
 
-def _local_transport(copy: Path, to_kafka: dict[str, str] | None) -> dict[str, str]:
-    # The thread pool ends with the first session of a JVM, and every later session would lose its events.
-    settings = {"type": "composite", "continueOnFailure": "true", "withThreadPool": "false"}
-    settings |= _under("transports.copy", {"type": "file", "location": str(copy)})
-    return _under(_TRANSPORT, settings | _under("transports.kafka", to_kafka or {}))
-
-
-def _remote_transport(folder: Path) -> dict[str, str]:
+def _kafka_transport(secrets_file: Path, seen_by_driver_at: str) -> dict[str, str]:
     if (topic := kafka_topic()) is None:
         raise UnavailableError(
-            "A Spark driver in the cluster cannot reach the inbox. Add the connection rentgen_kafka, run the driver "
-            "in client mode, or give the job its own spark.openlineage.transport settings."
+            "Spark cannot reach the inbox by itself. Add the connection rentgen_kafka, run the driver in client mode, "
+            "or give the job its own spark.openlineage.transport settings."
         )
-    # Spark puts the files that it ships in the driver's working directory.
-    return _under(_TRANSPORT, _kafka_transport(topic, folder, _SECRETS_FILE, {}))
-
-
-def _usable_kafka(folder: Path) -> dict[str, str] | None:
-    try:
-        if (topic := kafka_topic()) is None:
-            return None
-        transport = _kafka_transport(topic, folder, str(folder / _SECRETS_FILE), _IMPATIENT)
-        _probe(topic)
-    except RentgenError as error:
-        log.warning("Spark's lineage will be sent when the job ends, not while it runs. %s", error)
-        return None
-    return transport
-
-
-def _probe(topic: Topic) -> None:
-    from confluent_kafka import KafkaException, Producer
-
-    clients = KafkaClients(topic)
-    try:
-        clients.make(Producer, {}).list_topics(topic.name, timeout=_PROBE_SECONDS)
-    except KafkaException as error:
-        raise clients.failure(error.args[0]) from None
-
-
-def _kafka_transport(topic: Topic, folder: Path, secrets_seen_at: str, more: Mapping[str, str]) -> dict[str, str]:
-    properties, secrets = kafka.producer_properties(topic, secrets_seen_at)
+    properties, secrets = kafka.producer_properties(topic, seen_by_driver_at)
     if secrets:
-        (folder / _SECRETS_FILE).touch(0o600)
-        (folder / _SECRETS_FILE).write_text(secrets, encoding="utf-8")
-    return {"type": "kafka", "topicName": topic.name, **_under("properties", {**properties, **more})}
-
-
-def _under(prefix: str, settings: Mapping[str, str]) -> dict[str, str]:
-    return {f"{prefix}.{name}": value for name, value in settings.items()}
+        secrets_file.touch(0o600)
+        secrets_file.write_text(secrets, encoding="utf-8")
+    settings = {"type": "kafka", "topicName": topic.name} | {f"properties.{key}": properties[key] for key in properties}
+    return {f"{_TRANSPORT}.{name}": value for name, value in settings.items()}

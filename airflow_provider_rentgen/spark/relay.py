@@ -1,12 +1,15 @@
-"""Hands on the listener's own copy of its events, once the job has ended."""
+"""Passes on the events that the listener writes to a file, while the job runs.
+
+The listener's own Kafka transport has nowhere to keep events through an outage: it drops them, or holds the job up.
+"""
 
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable, Iterable, Iterator
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-
-import msgspec
 
 from airflow_provider_rentgen.errors import InputError
 
@@ -14,14 +17,7 @@ log = logging.getLogger(__name__)
 
 Send = Callable[[bytes], None]
 
-
-class _Run(msgspec.Struct, rename="camel"):
-    run_id: str
-
-
-class _Event(msgspec.Struct, rename="camel"):
-    run: _Run
-    event_type: str = ""
+_POLL_SECONDS = 0.2
 
 
 def sender(events_file: str | Path | None) -> Send:
@@ -42,27 +38,32 @@ def sender(events_file: str | Path | None) -> Send:
     return append
 
 
-def relay(copy: Path, send: Send, *, only_last: bool) -> None:
-    """The listener never says whether Kafka took an event, so the last of each run, which sums it up, goes again."""
-    if not copy.exists():
-        return
+@contextmanager
+def relaying(path: Path, send: Send) -> Iterator[None]:
+    """When the block ends, every whole line has been sent."""
+    path.touch()
+    finished = threading.Event()
+    thread = threading.Thread(target=_follow, args=(path, send, finished), name="rentgen-spark-relay", daemon=True)
+    thread.start()
     try:
-        with copy.open("rb") as file:
-            # A line with no end was cut short when Spark was killed.
-            events = (line.rstrip() for line in file if line.endswith(b"\n"))
-            for data in _last_of_each_run(events) if only_last else events:
-                send(data)
-    except Exception:
-        log.exception("Rentgen failed while it sent Spark's lineage. The job is not affected.")
+        yield
+    finally:
+        finished.set()
+        thread.join()
+    if not path.stat().st_size:
+        log.warning("Spark reported no lineage. If it ran, look in its log for errors of OpenLineageSparkListener.")
 
 
-def _last_of_each_run(events: Iterable[bytes]) -> Iterator[bytes]:
-    unfinished: dict[str, bytes] = {}
-    for data in events:
-        event = msgspec.json.decode(data, type=_Event)
-        if event.event_type in ("COMPLETE", "FAIL", "ABORT"):
-            unfinished.pop(event.run.run_id, None)
-            yield data
-        else:
-            unfinished[event.run.run_id] = data
-    yield from unfinished.values()
+def _follow(path: Path, send: Send, finished: threading.Event) -> None:
+    line, is_last_pass = b"", False
+    with path.open("rb") as file:
+        while not is_last_pass:
+            is_last_pass = finished.wait(_POLL_SECONDS)
+            for piece in iter(file.readline, b""):
+                line += piece
+                if line.endswith(b"\n"):
+                    try:
+                        send(line.rstrip())
+                    except Exception:
+                        log.exception("Rentgen failed while it sent one of Spark's events. The job is not affected.")
+                    line = b""

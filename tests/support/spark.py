@@ -15,7 +15,7 @@ spark.ui.enabled false
 spark.ui.showConsoleProgress false
 spark.driver.host 127.0.0.1
 spark.driver.bindAddress 127.0.0.1
-spark.driver.extraJavaOptions -XX:TieredStopAtLevel=1 -XX:+UseSerialGC
+spark.driver.extraJavaOptions -XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Dderby.stream.error.file={folder}/derby.log
 spark.sql.shuffle.partitions 2
 spark.sql.codegen.wholeStage false
 spark.sql.warehouse.dir {folder}/warehouse
@@ -42,11 +42,15 @@ def own_jvm():
     """PySpark keeps its JVM, with the settings of the first session, until Python exits."""
     from pyspark import SparkContext
 
+    def end():
+        if gateway := SparkContext._gateway:
+            gateway.shutdown()
+            gateway.proc.kill()
+            gateway.proc.wait()
+            SparkContext._gateway = SparkContext._jvm = None
+
+    end()
     try:
         yield
     finally:
-        if gateway := SparkContext._gateway:
-            gateway.shutdown()
-            gateway.proc.stdin.close()
-            gateway.proc.wait()
-            SparkContext._gateway = SparkContext._jvm = None
+        end()

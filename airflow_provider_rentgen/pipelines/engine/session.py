@@ -26,6 +26,8 @@ DEFAULT_CONF = {
     # The engine's own counts feed no sink. Reported as reads, they would make every column look used.
     lineage.REPORTED_NODES: "[none]",
 }
+# Spark's default catalog forgets its tables when the session ends.
+_LASTING_TABLES = {"spark.sql.catalogImplementation": "hive"}
 # In dynamic mode, a run with no rows would leave the old ones in place.
 REQUIRED_CONF = {"spark.sql.sources.partitionOverwriteMode": "static"}
 
@@ -40,7 +42,8 @@ def run_in_new_session(
     run_id = str(uuid.uuid4())
     report = Report(name, run_id, parameters, [_waiting(step) for step in steps])
     inherited = installation.default_conf()
-    defaults = {setting: value for setting, value in DEFAULT_CONF.items() if setting not in inherited}
+    wanted = DEFAULT_CONF | (_LASTING_TABLES if any(getattr(step, "table", None) for step in steps) else {})
+    defaults = {setting: value for setting, value in wanted.items() if setting not in inherited}
     with lineage.spark_lineage({**defaults, **conf, **REQUIRED_CONF}, events_file=events_file) as settings:
         settings["spark.openlineage.applicationRunId"] = run_id
         settings["spark.openlineage.appName"] = lineage.application_name(

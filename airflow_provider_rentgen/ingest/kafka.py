@@ -26,8 +26,8 @@ CLOCK_MARGIN = timedelta(minutes=5)
 
 CONSUMER_DEFAULTS = {
     # A fetch is held unpacked, and lineage packs fifty-fold. The broker sends a larger message all the same.
-    "fetch.max.bytes": "500000",
-    "message.max.bytes": "500000",
+    "fetch.max.bytes": "250000",
+    "message.max.bytes": "250000",
     "queued.max.messages.kbytes": "32768",
     "fetch.queue.backoff.ms": "10",
     "fetch.wait.max.ms": "50",

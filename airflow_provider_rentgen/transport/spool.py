@@ -120,7 +120,7 @@ class Spool:
         path = self.folder / name
         try:
             file = os.fdopen(os.open(path, os.O_RDWR | os.O_NOFOLLOW), "rb")
-        except (FileNotFoundError, PermissionError):
+        except OSError:  # one file that cannot be opened must not hold back the rest
             return None
         written_at = int(name[:10])
         # The writer locks before its first byte, so only an empty file can be both unlocked and in use.

@@ -20,7 +20,17 @@ from airflow_provider_rentgen.times import now
 from tests.support.emitting import run_event
 from tests.support.events import EPOCH
 from tests.support.store import load, snapshot
-from tests.support.streams import archived, assert_holds_exactly, drain, fill_inbox, gaps, history, publish, rentgen
+from tests.support.streams import (
+    LITTLE_READ_AHEAD,
+    archived,
+    assert_holds_exactly,
+    drain,
+    fill_inbox,
+    gaps,
+    history,
+    publish,
+    rentgen,
+)
 
 pytestmark = pytest.mark.faults
 
@@ -114,11 +124,29 @@ def test_kafka_killed_in_mid_batch_while_tasks_emit(kafka, worker, database, new
             kafka.start()
 
     after_batch[2] = restart
-    little_read_ahead = {"queued.min.messages": "1", "max.partition.fetch.bytes": "1000"}
-    assert drain(database, kafka, topic, **little_read_ahead).accepted == len(events)
+    assert drain(database, kafka, topic, **LITTLE_READ_AHEAD).accepted == len(events)
     assert_holds_exactly(database, events, new_database)
     assert worker.waiting == 2
     assert (drain_sources(database).accepted, worker.waiting, gaps(database)) == (2, 0, [])
+
+
+def test_kafka_lost_for_good_in_mid_read_keeps_what_was_read(kafka, database, monkeypatch, after_batch):
+    topic = kafka.create_topic()
+    publish(kafka, topic, history(2000), **{"batch.num.messages": 5})
+
+    def lose_kafka():
+        kafka.kill()
+        monkeypatch.setattr("airflow_provider_rentgen.ingest.kafka.SILENCE_SECONDS", 2)
+
+    after_batch[2] = lose_kafka
+    try:
+        with pytest.raises(UnavailableError, match="Cannot use the topic"):
+            drain(database, kafka, topic, **LITTLE_READ_AHEAD)
+    finally:
+        kafka.kill()
+        kafka.start()
+    assert archived(database) >= 50
+    assert archived(database) + database.value("SELECT backlog FROM rentgen.ingest_status") == 2000
 
 
 def test_a_database_that_refuses_writes(source, database, database_url, new_database, after_batch):

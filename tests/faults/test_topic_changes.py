@@ -1,5 +1,6 @@
 """Whatever Kafka no longer has becomes a gap. Nothing else does."""
 
+import json
 import time
 from datetime import timedelta
 
@@ -13,7 +14,16 @@ from airflow_provider_rentgen.ingest.topic import Topic
 from airflow_provider_rentgen.sandbox.process import wait_until
 from airflow_provider_rentgen.sources import drain_sources
 from airflow_provider_rentgen.times import now
-from tests.support.streams import assert_holds_exactly, drain, gaps, history, messages, publish
+from tests.support.streams import (
+    LITTLE_READ_AHEAD,
+    assert_holds_exactly,
+    drain,
+    gaps,
+    history,
+    messages,
+    publish,
+    rentgen,
+)
 
 pytestmark = pytest.mark.faults
 
@@ -118,7 +128,7 @@ def test_offsets_that_expire_in_mid_read_are_a_gap(kafka, database, new_database
     events = history(2000)
     publish(kafka, topic, events, **{"batch.num.messages": 5})
     after_batch[1] = lambda: expire(kafka, topic, 1990)
-    tally = drain(database, kafka, topic, **{"queued.min.messages": "1", "max.partition.fetch.bytes": "1000"})
+    tally = drain(database, kafka, topic, **LITTLE_READ_AHEAD)
     read = tally.accepted - 10
     assert [gap["reason"] for gap in gaps(database)] == [f"Offsets {read} to 1989 of partition 0 expired unread"]
     assert_holds_exactly(database, events[:read] + events[1990:], new_database)
@@ -146,3 +156,13 @@ def test_what_compaction_removed_is_a_gap(kafka, database):
     assert drain(database, kafka, topic).accepted < 4
     [gap] = gaps(database)
     assert "Compaction removed" in gap["reason"]
+
+
+def test_plans_show_a_gap_that_reaches_into_their_window(kafka, database, database_url):
+    topic = kafka.create_topic()
+    publish(kafka, topic, history(10))
+    expire(kafka, topic, 2)
+    drain(database, kafka, topic)
+    done = rentgen("impact", "public.t3", "--since", "2026-03-01", "--format", "json", database_url=database_url)
+    [lost] = [spot for spot in json.loads(done.stdout)["blind_spots"] if spot["kind"] == "lost_events"]
+    assert "Offsets 0 to 1 of partition 0 expired unread" in lost["message"]

@@ -14,6 +14,9 @@ from airflow_provider_rentgen.store.database import Database, queries
 from tests.support.events import table, task
 from tests.support.store import load, snapshot
 
+# So that a fault in mid-read meets a consumer that still needs the broker.
+LITTLE_READ_AHEAD = {"queued.min.messages": "1", "max.partition.fetch.bytes": "1000"}
+
 
 def history(count, *, first=0, hours_apart=0.25):
     """`count` events, all different, of tasks that share datasets. Another `first` gives other runs."""

@@ -11,6 +11,7 @@ import msgspec
 from airflow_provider_rentgen import connect
 from airflow_provider_rentgen.cli.terminal import printable
 from airflow_provider_rentgen.errors import InputError
+from airflow_provider_rentgen.events.naming import full_name, is_path
 from airflow_provider_rentgen.lineage.graphs import MAX_NODES
 from airflow_provider_rentgen.lineage.model import (
     DatasetDetail,
@@ -70,7 +71,7 @@ def run(arguments: argparse.Namespace) -> int:
 def _answer(lineage: Lineage, arguments: argparse.Namespace) -> tuple[object, Iterator[str]]:
     if arguments.search:
         page = lineage.search(arguments.start, limit=SEARCH_RESULTS)
-        lines = [f"{node.namespace}/{_label(node)}" for node in page.items] or ["Nothing matches."]
+        lines = [_whole_label(node) for node in page.items] or ["Nothing matches."]
         return page, iter(lines + (["There are more. Add a word."] if page.next_offset else []))
     if arguments.details:
         detail = lineage.detail(arguments.start)
@@ -97,7 +98,8 @@ def _trees(graph: Graph, direction: Direction) -> Iterator[str]:
         since, until = (format_time(time) if time else None for time in (graph.since, graph.until))
         yield f"From {since or 'the beginning'} until {until or 'now'}."
     if not graph.start:
-        yield f"Nothing is known of it at the {graph.grain} grain{' in this window' * bool(graph.since or graph.until)}."
+        when = " in this window" if graph.since or graph.until else ""
+        yield f"Nothing is known of it at the {graph.grain} grain{when}."
         return
     nodes = {node.id: node for node in graph.nodes}
     for way in ("upstream", "downstream") if direction == "both" else (direction,):
@@ -111,8 +113,8 @@ def _trees(graph: Graph, direction: Direction) -> Iterator[str]:
         while todo:
             level, node_id, edge = todo.pop()
             arrow = "" if edge is None else "<- " if way == "upstream" else "-> "
-            again = node_id in shown and node_id in beyond
-            yield f"{'  ' * min(level + 1, DEEPEST_INDENT)}{arrow}{_label(nodes[node_id])}{_note(edge)}{'  (as above)' * again}"
+            again = "  (as above)" if node_id in shown and node_id in beyond else ""
+            yield f"{'  ' * min(level + 1, DEEPEST_INDENT)}{arrow}{_label(nodes[node_id])}{_note(edge)}{again}"
             if node_id not in shown:
                 shown.add(node_id)
                 following = sorted(beyond.get(node_id, ()), key=lambda pair: _label(nodes[pair[0]]), reverse=True)
@@ -121,14 +123,20 @@ def _trees(graph: Graph, direction: Direction) -> Iterator[str]:
 
 def _label(node: Node) -> str:
     if node.type in ("dataset", "column"):
-        return f"{node.dataset_name}.{node.name}" if node.dataset_name else node.name
+        name = f"{node.dataset_name}.{node.name}" if node.dataset_name else node.name
+        return full_name(node.namespace, name) if is_path(node.namespace) else name
     facts = [node.kind, node.priority, *node.owners]
     if node.type == "job":
         return f"{node.name}  [{', '.join(filter(None, facts))}]"
     index = f"[{node.map_index}]" if node.map_index not in (None, -1) else ""
     tries = f"try {node.try_number}" if node.try_number else None
-    facts = [node.kind, node.dag_run_id, tries, node.state, node.started_at and format_time(node.started_at), node.id]
+    started = format_time(node.started_at) if node.started_at else None
+    facts = [node.kind, node.dag_run_id, tries, node.state, started, node.id]
     return f"{node.name}{index}  [{', '.join(filter(None, facts))}]"
+
+
+def _whole_label(node: Node) -> str:
+    return full_name(node.namespace, node.name if node.type == "dataset" else _label(node))
 
 
 def _note(edge: Edge | None) -> str:
@@ -144,7 +152,7 @@ def _note(edge: Edge | None) -> str:
 
 
 def _details(lineage: Lineage, detail: DatasetDetail | JobDetail | RunDetail) -> Iterator[str]:
-    yield f"{detail.node.namespace}/{_label(detail.node)}"
+    yield _whole_label(detail.node)
     if isinstance(detail, DatasetDetail):
         sections = {
             "Description": detail.description.splitlines(),

@@ -74,7 +74,7 @@ class ColumnSource(Source):
                         yield ref, link
 
     def _feeding(self, ref: Ref, mapping: _Mapping) -> Iterator[tuple[Ref, _Use]]:
-        for use in mapping.by_target.get(ref.part) or mapping.by_target.get(ANY_COLUMN, ()):
+        for use in mapping.by_target.get(ref.part) or mapping.by_target.get(ANY_COLUMN, []):
             yield Ref("column", use.dataset_id, ref.part if use.column == use.target == ANY_COLUMN else use.column), use
         for use in mapping.by_target.get(None, ()):
             yield Ref("column", use.dataset_id, use.column), use

@@ -99,7 +99,14 @@ class Context:
         ids = self.all_ids(dataset_ids)
         rows = self.database.rows(SQL["edges_of_datasets"], ids=ids, is_write=is_write, **window.parameters)
         self.jobs.load(row[1] for row in rows)
-        return self._touches(rows, is_write, window)
+        touches = self._touches(rows, is_write, window)
+        # A DAG run reads the assets that triggered it. That is worth showing only where none of its tasks does.
+        by_tasks = {(each.dataset_id, owner.dag_id) for each in touches if (owner := self.jobs[each.owner_id]).task_id}
+        return [
+            touch
+            for touch in touches
+            if (job := self.jobs[touch.job_id]).kind != "dag" or (touch.dataset_id, job.dag_id) not in by_tasks
+        ]
 
     def touches_of_jobs(self, job_ids: Collection[int], is_write: bool, window: Window) -> list[Touch]:
         if not job_ids:
@@ -132,11 +139,18 @@ class Context:
         if len(rows) > MAX_ACCESSES:
             raise InputError(f"The window holds over {MAX_ACCESSES:,} reads or writes at one level. Make it shorter.")
         self.runs.load(row[0] for row in rows)
-        until = window.until
+        runs, until = self.runs, window.until
+        accesses = [each for each in self.accesses(rows) if not until or (runs[each.run_id].first_at or until) <= until]
+        of_dags = {each.run_id for each in accesses if self.jobs[runs[each.run_id].job_id].kind == "dag"}
+        by_tasks = {
+            (each.dataset_id, runs.attempt(each.run_id).dag_run_key)
+            for each in (accesses if of_dags else ())
+            if each.run_id not in of_dags
+        }
         return [
-            RunTouch(run_id, self.datasets[dataset_id].id, *rest)
-            for run_id, dataset_id, *rest in rows
-            if until is None or (self.runs[run_id].first_at or until) <= until
+            each
+            for each in accesses
+            if each.run_id not in of_dags or (each.dataset_id, runs[each.run_id].dag_run_key) not in by_tasks
         ]
 
     def accesses_of_runs(self, run_ids: Collection[str]) -> list[RunTouch]:

@@ -100,7 +100,8 @@ class Dependencies:
         context.catalog.facets(facet_id for *_, facet_ids in rows for facet_id in facet_ids)
         described: dict[int, Task | TaskGraph] = {}
         for job_id, _, _, facet_ids in sorted(rows, key=lambda row: row[2]):
-            described.update((job_id, facet) for kind in (Task, TaskGraph) for facet in context.facets(kind, facet_ids))
+            facets = context.catalog.facets(facet_ids).values()
+            described.update((job_id, facet) for facet in facets if isinstance(facet, Task | TaskGraph))
         self._dags.update((dag_id, _describe(jobs, described)) for dag_id, jobs in dags.items())
 
 

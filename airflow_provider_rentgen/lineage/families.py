@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Collection, Iterable
 from datetime import datetime
-from typing import NamedTuple, TypeVar
+from itertools import dropwhile
+from typing import NamedTuple
 
 import msgspec
 
@@ -15,25 +16,6 @@ from airflow_provider_rentgen.viewer import Viewer
 SQL = queries("lineage")
 # No DAG can have this id, so only a right over all DAGs covers it.
 UNKNOWN_DAG = "(unknown)"
-
-Member = TypeVar("Member", int, str)
-
-
-def tops(start: Member, parents: Callable[[Member], Collection[Member]]) -> frozenset[Member]:
-    """The ancestors that have no parent. Where a cycle leaves none, its least member stands for it."""
-
-    def ancestry(member: Member) -> set[Member]:
-        seen, todo = {member}, [member]
-        while todo:
-            new = set(parents(todo.pop())) - seen
-            seen |= new
-            todo += new
-        return seen
-
-    line = ancestry(start)
-    if found := frozenset(member for member in line if not parents(member)):
-        return found
-    return frozenset([min(min(map(ancestry, sorted(line)), key=len))])
 
 
 class Job(NamedTuple):
@@ -70,7 +52,10 @@ class Jobs:
 
     def owners(self, job_id: int) -> frozenset[int]:
         if job_id not in self._owners:
-            self._owners[job_id] = tops(job_id, self._launchers)
+            line = self._ancestry(job_id)
+            tops = [each for each in line if not self._launchers(each)]
+            # Where a cycle leaves no top, its least member stands for it.
+            self._owners[job_id] = frozenset(tops or [min(sorted(map(self._ancestry, sorted(line)), key=len)[0])])
         return self._owners[job_id]
 
     def members(self, ids: Collection[int]) -> dict[int, list[int]]:
@@ -113,6 +98,14 @@ class Jobs:
             unheard = {found for (found,) in self._database.rows(SQL["jobs_unheard"], ids=id_array(asked))}
             self._unheard.update((each, each in unheard) for each in asked)
         return self._unheard[job_id]
+
+    def _ancestry(self, job_id: int) -> set[int]:
+        seen, todo = {job_id}, [job_id]
+        while todo:
+            new = set(self._launchers(todo.pop())) - seen
+            seen |= new
+            todo += new
+        return seen
 
     def _launchers(self, job_id: int) -> list[int]:
         job = self._jobs[job_id]
@@ -182,9 +175,14 @@ class Runs:
         self._jobs.load(run.job_id for run in runs + absent)
 
     def attempt(self, run_id: str) -> Run:
+        line: dict[str, None] = {}
+        while run_id not in self._attempts and run_id not in line:
+            line[run_id] = None
+            run_id = self._launcher(run_id) or run_id
         if run_id not in self._attempts:
-            (top,) = tops(run_id, self._launcher)
-            self._attempts[run_id] = self._runs[top]
+            # A top-level run is a cycle of one. The least member of a cycle stands for it.
+            self._attempts[run_id] = self._runs[min(dropwhile(run_id.__ne__, line))]
+        self._attempts.update(dict.fromkeys(line, self._attempts[run_id]))
         return self._attempts[run_id]
 
     def members(self, ids: Collection[str]) -> list[tuple[str, str]]:
@@ -222,11 +220,10 @@ class Runs:
             return all(map(self._jobs.may_read_owner, self._jobs.owners(attempt.job_id)))
         return attempt.parent_id is None or attempt.parent_id in self._runs or self._viewer.may_read(UNKNOWN_DAG)
 
-    def _launcher(self, run_id: str) -> list[str]:
+    def _launcher(self, run_id: str) -> str | None:
         run = self._runs[run_id]
-        if run.parent_id not in self._runs or self._jobs[run.job_id].kind in ("task", "dag"):
-            return []
-        return [run.parent_id]
+        is_top = run.parent_id not in self._runs or self._jobs[run.job_id].kind in ("task", "dag")
+        return None if is_top else run.parent_id
 
 
 def text_array(texts: Iterable[str]) -> str:

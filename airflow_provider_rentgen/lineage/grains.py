@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 from airflow_provider_rentgen.events.facets import Flows
 from airflow_provider_rentgen.lineage.context import Context, RunTouch, Touch, Window
 from airflow_provider_rentgen.lineage.dependencies import Dependencies
-from airflow_provider_rentgen.lineage.model import Grain
+from airflow_provider_rentgen.lineage.model import EdgeKind, Grain
 from airflow_provider_rentgen.lineage.walk import DAWN, DUSK, Link, Ref, Role, Source
 
 
@@ -132,7 +132,7 @@ class RunSource(_WorkSource):
         # With no START, a run may have begun at any time before its first event.
         began = run.first_at if run.first_at and run.first_at != run.ended_at else DAWN
         ended = max(run.ended_at, access.last_at) if run.ended_at else DUSK
-        kind = "write" if access.is_write else "read"
+        kind: EdgeKind = "write" if access.is_write else "read"
         return Link(to, kind, access.last_at, rows=access.rows, bytes=access.bytes, began=began, ended=ended)
 
 

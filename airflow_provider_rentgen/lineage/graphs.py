@@ -185,6 +185,8 @@ def _runs_at(context: Context, start: Ref, grain: Grain, window: Window) -> list
         if len(ids) > MAX_STARTING_RUNS:
             raise InputError(f"The window holds over {MAX_STARTING_RUNS:,} runs of that job. Make it shorter.")
         runs.load(ids)
+        owners = set(owners_at(context, start))  # other tasks may launch the same jobs
+        ids = [each for each in ids if owners & context.jobs.owners(runs.attempt(each).job_id)]
     ids = [each for each in ids if runs.may_read(each) and context.jobs[runs[each].job_id].kind != "dag"]
     if grain == "run":
         found = {runs.attempt(each).id for each in ids}

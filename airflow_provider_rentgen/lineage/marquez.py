@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import uuid
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
 from airflow_provider_rentgen.errors import InputError, NotFoundError
@@ -28,7 +28,7 @@ MAX_COLONS = 32
 class _EitherWay(JobSource):
     """Marquez goes from a job to every job that shares a dataset with it, whoever reads and whoever writes."""
 
-    def load(self, refs: Any, downstream: bool) -> Iterator[tuple[Ref, Link]]:
+    def load(self, refs: Collection[Ref], downstream: bool) -> Iterator[tuple[Ref, Link]]:
         for way in (UPSTREAM, DOWNSTREAM):
             yield from super().load(refs, way)
 
@@ -136,7 +136,7 @@ def _latest_runs(context: Context, jobs: list[Ref]) -> dict[int, Json]:
     ids = id_array(ref.key for ref in jobs)
     rows = context.database.rows(SQL["newest_runs"], ids=ids, limit=1, **Window().parameters)
     context.runs.load(row[1] for row in rows)
-    latest = {}
+    latest: dict[int, Json] = {}
     for owner, run_id, *_ in rows:
         run = context.runs[run_id]
         if context.runs.may_read(run_id) and run.first_at:

@@ -35,14 +35,14 @@ def find(context: Context, text: str, types: Collection[str] = EVERYTHING) -> Re
     if len(datasets) == 1:
         context.load_datasets([datasets[0].id])
         return Ref("dataset", datasets[0].id)
-    if ref := ("job" in types and _job_named(context, typed)) or ("run" in types and _run(context, typed)):
+    if "job" in types and (ref := _job_named(context, typed)):
+        return ref
+    if "run" in types and (ref := _run(context, typed)):
         return ref
     if datasets or set(types) == {"dataset"}:
         context.catalog.find_dataset(typed)  # raises, with the candidates
-    close = _close_datasets(context, typed) if "dataset" in types else []
-    close = (
-        close[: MAX_SUGGESTIONS // 2] if (jobs := _close_jobs(context, typed) if "job" in types else []) else close
-    ) + jobs
+    jobs = _close_jobs(context, typed) if "job" in types else []
+    close = (_close_datasets(context, typed) if "dataset" in types else [])[: MAX_SUGGESTIONS - len(jobs)] + jobs
     advice = f"Did you mean {', '.join(close)}?" if close else "Check the name, and that its events were ingested."
     raise NotFoundError(f"No {_listed(types)} is called {typed[:200]!r}. {advice}", close)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import csv
+import functools
 import io
 import re
 from collections.abc import Iterator, Sequence
@@ -24,7 +25,7 @@ HEADINGS = {
     "job": "job jobname name process dashboard dashboardname report service servicename view viewname",
     "type": "type kind jobtype",
     "source": "source sources sourcetable sourcedataset upstream upstreamtable input inputs reads from",
-    "target": "target targets targettable targetdataset downstream downstreamtable output outputs writes to destination",
+    "target": "target targets targettable targetdataset downstream downstreamtable output outputs writes to",
     "source_column": "sourcecolumn sourcefield upstreamcolumn inputcolumn fromcolumn",
     "target_column": "targetcolumn targetfield downstreamcolumn outputcolumn tocolumn",
     "owner": "owner owners team",
@@ -143,6 +144,7 @@ def _add_columns(job: DeclaredJob, entry: Entry, reads: list[Name], writes: list
     )
 
 
+@functools.lru_cache(maxsize=256)
 def _word(heading: str) -> str:
     return re.sub(r"[\W_]", "", heading.lower())
 
@@ -150,31 +152,34 @@ def _word(heading: str) -> str:
 def _csv_entries(text: str, path: str, ignored: dict[str, None]) -> Iterator[Entry]:
     lines = io.StringIO(text).readlines()
     skipped, delimiter = _find_header(lines, path)
-    rows = csv.reader(lines[skipped:], delimiter=delimiter, skipinitialspace=True)
+    # An open quote swallows all that follows it, and so the last row, which is ours.
+    reader = csv.reader([*lines[skipped:], "\n", "#\n"], delimiter=delimiter, skipinitialspace=True)
+    rows, line = [], skipped + 1
     try:
-        header = next(rows)
-        line = skipped + rows.line_num + 1
-        for row in rows:
-            filled = [cell for cell in row if cell.strip()]
-            if filled and not filled[0].startswith("#") and list(map(_word, row)) != list(map(_word, header)):
-                if any(cell.strip() for cell in row[len(header) :]):
-                    raise InputError(
-                        f"{path}, line {line}: it has more cells than the header. Quote cells that hold {delimiter!r}."
-                    )
-                if any(cell.count(delimiter) >= len(header) - 1 and "\n" in cell for cell in row) and len(row) < len(
-                    header
-                ):
-                    raise InputError(f"{path}, line {line}: a quote is never closed.")
-                entry = Entry(line, {})
-                ignored.update(
-                    (name, None)
-                    for name, cell in zip(header, row, strict=False)
-                    if not entry.add(name, cell) and cell.strip()
-                )
-                yield entry
-            line = skipped + rows.line_num + 1
+        for row in reader:
+            rows.append((line, row))
+            line = skipped + reader.line_num + 1
     except csv.Error as error:
-        raise InputError(f"{path}, line {skipped + rows.line_num}: it is not valid CSV ({error}).") from None
+        raise InputError(f"{path}, line {line}: it is not valid CSV ({error}). Check its quotes.") from None
+    if rows[-1][1] != ["#"]:
+        raise InputError(f"{path}, line {rows[-1][0]}: a quote is never closed.")
+    header = rows[0][1]
+    for line, row in rows:
+        filled = [cell for cell in row if cell.strip()]
+        is_comment = len(filled) == 1 and filled[0].startswith("#")  # with more cells, it is a name such as "#1 KPIs"
+        if not filled or is_comment or all(map(_is_same_word, row, header)):
+            continue
+        if any(cell.strip() for cell in row[len(header) :]):
+            raise InputError(f"{path}, line {line}: it has more cells than the header. Quote those with {delimiter!r}.")
+        entry = Entry(line, {})
+        for name, cell in zip(header, row, strict=False):
+            if not entry.add(name, cell) and cell.strip():
+                ignored[name] = None
+        yield entry
+
+
+def _is_same_word(one: str, other: str) -> bool:
+    return _word(one) == _word(other)
 
 
 def _find_header(lines: list[str], path: str) -> tuple[int, str]:

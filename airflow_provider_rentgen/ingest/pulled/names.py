@@ -41,6 +41,10 @@ class Place:
             raise InputError(f"{self.dialect!r} is no SQL dialect that is known. Try postgres, snowflake or bigquery.")
         return wanted if wanted and Dialect.get(wanted) else None
 
+    def parts(self, table: exp.Table) -> list[str]:
+        """In the letter case that the system gives them."""
+        return [part.name for part in normalize_identifiers(table.copy(), dialect=self.sql_dialect).parts]
+
     def completed(self, parts: Sequence[str]) -> list[str] | None:
         """None if the defaults do not reach that far."""
         if self.system in TWO_PARTS:
@@ -64,7 +68,7 @@ class Names:
         return self._resolved[text, place]
 
     def of_table(self, table: exp.Table, place: Place) -> Name:
-        parts = [part.name for part in normalize_identifiers(table.copy(), dialect=place.sql_dialect).parts]
+        parts = place.parts(table)
         whole = place.completed(parts)
         typed = ".".join(whole or parts)
         if (typed, place) not in self._resolved:

@@ -22,19 +22,23 @@ from airflow_provider_rentgen.store.merges import Name
 _CLIENT_LINE = re.compile(r"^[ \t]*(?:GO|\\[a-z].*)[ \t]*$", re.IGNORECASE | re.MULTILINE)
 _MOVES_DATA = re.compile(
     r"(?:INSERT|REPLACE|MERGE|UPDATE|DELETE|WITH|SELECT|\()"
-    r"|(?:CREATE|ALTER)(?: (?!FUNCTION|PROC|TRIGGER)\S+){0,16}? (?:VIEW|TABLE) .*\bAS (?:\( )*(?:SELECT|WITH|TABLE|VALUES)\b"
+    r"|(?:CREATE|ALTER)(?: (?!FUNCTION|PROC|TRIGGER)\S+){0,16}? (?:VIEW|TABLE) "
+    r".*\bAS (?:\( )*(?:SELECT|WITH|TABLE|VALUES)\b"
     r"|CREATE(?: \S+){0,4}? (?:VIEW |TABLE .* (?:CLONE|SELECT) )"
 )
 _HARMLESS = re.compile(
     r"(?:ALTER|ANALYZE|BEGIN|COMMENT|COMMIT|DROP|END|GRANT|LOCK|REFRESH|REVOKE|ROLLBACK|SET|START|TRUNCATE|USE|VACUUM"
     r"|CREATE(?: \S+){0,3}? (?:TABLE|INDEX|SCHEMA|DATABASE|SEQUENCE|EXTENSION|TYPE))\b"
 )
+_ONLY_QUOTES = re.compile(r"(?:COMMENT|DO|EXPLAIN|(?:CREATE|ALTER)(?: \S+){0,8}? (?:FUNCTION|PROC\w*|TRIGGER|RULE))\b")
+_RUNS_ON = re.compile(r"\b(?:(?:INSERT|MERGE) INTO|INSERT OVERWRITE|CREATE(?: \S+){0,4}? VIEW \S.* AS|AS SELECT)\b")
 _TRAILER = re.compile(
     r"\s+WITH\s+(?:(?:NO\s+)?DATA|(?:CASCADED\s+|LOCAL\s+)?CHECK\s+OPTION|READ\s+ONLY)\s*$", re.IGNORECASE
 )
 _DEFAULTS = re.compile(
-    r"(?:USE(?:\s+(DATABASE|CATALOG|SCHEMA))?|SET\s+(?:LOCAL\s+)?(search_path)\s*(?:TO|=))\s*([\w.\"'`\[\]-]+)\s*(?:,.*)?",
-    re.I | re.S,
+    r"(?:USE(?:\s+(DATABASE|CATALOG|SCHEMA))?|SET\s+(?:LOCAL\s+)?(search_path)\s*(?:TO|=))"
+    r"\s*(?:\"\$user\",\s*)?([\w.\"'`\[\]-]+)\s*(?:,.*)?",
+    re.IGNORECASE | re.DOTALL,
 )
 
 
@@ -61,13 +65,20 @@ class ScriptReader:
                     self._move(moved)
                 elif _MOVES_DATA.match(words):
                     self._read_statement(statement, stem)
+                elif _RUNS_ON.search(words) and not _ONLY_QUOTES.match(words):
+                    raise InputError(f"the statement that begins {words[:30]!r} runs on into another. Add a semicolon.")
                 elif not _HARMLESS.match(words):
                     self._findings.notes.append(f"{path}, line {line}: passed over {words[:40]}")
             except InputError as error:
                 raise InputError(f"{path}, line {line}: {error}") from None
+            except (SqlglotError, RecursionError):
+                raise InputError(
+                    f"{path}, line {line}: the statement cannot be read. Check it, and the dialect."
+                ) from None
 
     def _move(self, moved: re.Match[str]) -> None:
-        *first, last = re.sub(r"[\"'`\[\]]", "", moved[3]).split(".")
+        table = exp.to_table(moved[3].replace("'", ""), dialect=self._place.sql_dialect)
+        *first, last = self._place.parts(table)
         if first:
             self._place = replace(self._place, database=first[0], schema=last)
         elif moved[2] or (moved[1] or "").upper() == "SCHEMA":
@@ -128,6 +139,8 @@ def parse_statement(statement: str, dialect: str | None) -> exp.Expr:
 
 def tables_read(tree: exp.Expr, targets: list[exp.Table]) -> Iterator[exp.Table]:
     """Not the names of CTEs, table functions or the tables that foreign keys refer to."""
+    # WITH gone AS (DELETE FROM a RETURNING *) hands on the rows of its target.
+    targets = [target for target in targets if not target.find_ancestor(exp.CTE)]
     for table in tree.find_all(exp.Table):
         is_named = (
             table.name and not isinstance(table.this, exp.Func) and not table.find_ancestor(exp.Reference, exp.Lock)

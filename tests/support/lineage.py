@@ -1,0 +1,34 @@
+"""Asks lineage questions, and reads the answers by name."""
+
+import contextlib
+
+from airflow_provider_rentgen import connect
+from airflow_provider_rentgen.lineage.model import Query
+from airflow_provider_rentgen.store.database import Database
+from tests.support.store import load
+
+
+@contextlib.contextmanager
+def stored(new_database, events):
+    with new_database() as url, Database.connect(url) as database:
+        load(database, events)
+        yield database
+
+
+def ask(database, start, who=None, **fields):
+    return connect.lineage(database, who).graph(Query(start=start, **fields))
+
+
+def label(node):
+    name = f"{node.dataset_name}.{node.name}" if node.dataset_name else node.name
+    return name.removeprefix("shop.").removeprefix("public.")
+
+
+def names(graph, node_type=None):
+    return {label(node) for node in graph.nodes if node_type in (None, node.type)}
+
+
+def edges(graph, kind=None):
+    """By the names of their ends."""
+    known = {node.id: label(node) for node in graph.nodes}
+    return {(known[edge.source], known[edge.target]): edge for edge in graph.edges if kind in (None, edge.kind)}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -28,6 +29,8 @@ from airflow_provider_rentgen.recovery.rerun import Patience
 from airflow_provider_rentgen.recovery.scheduler import Scheduler
 from airflow_provider_rentgen.store.database import Database
 from airflow_provider_rentgen.times import now
+
+log = logging.getLogger(__name__)
 
 
 def is_due(database: Database) -> bool:
@@ -56,6 +59,9 @@ class Checker:
                     self._prove(recovery)
             except RentgenError as error:
                 self._later(recovery, str(error))
+            except Exception:  # one incident's trouble must not stop the checks of the others
+                log.exception("Cannot check recovery %d.", recovery.id)
+                self._later(recovery, f"Its check failed. The log of {history.RECOVERY_DAG_ID}.check says why.")
 
     def _start(self, recovery: RecoveryRow) -> None:
         self.drain()

@@ -74,16 +74,16 @@ class Engine:
         self.patience = patience or Patience()
         self._layouts: dict[int, Layout] = {}
 
-    def tick(self) -> None:
-        """When several engines run, they take turns."""
+    def tick(self) -> str | None:
+        """Returns what kept it from Airflow, if anything did. When several engines run, they take turns."""
         if not self.database.value(SQL["take_turn"]):
-            return
+            return None
         try:
-            self._tick()
+            return self._tick()
         finally:
             self.database.execute(SQL["end_turn"])
 
-    def _tick(self) -> None:
+    def _tick(self) -> str | None:
         recoveries = recoveries_at_work(self.database)
         self._layouts = {
             each.id: self._layouts.get(each.id) or Layout(approved_plan(self.database, each.id)) for each in recoveries
@@ -99,6 +99,7 @@ class Engine:
             turn.finish()
         problem = next((turn.problem for turn in turns if turn.problem), None)
         heartbeat(self.database, problem)
+        return problem
 
 
 class Turn:

@@ -28,7 +28,9 @@ class RerunTrigger(PollingTrigger):
         engine = Engine(database, airflow)
 
         def poll() -> bool:
-            engine.tick()
+            if engine.tick():
+                # If this fails too, the connection is read again: someone may have corrected it.
+                airflow.check()
             return bool(time.time() >= self.arguments["until"])
 
         return poll

@@ -46,7 +46,7 @@ class _RunFacets(msgspec.Struct, rename="camel", gc=False):
 
 class _Run(msgspec.Struct, rename="camel", gc=False):
     run_id: str | int | None = None
-    facets: _RunFacets | tuple[()] | str | float | bool | None = None
+    facets: msgspec.Raw = ABSENT
 
 
 class _Envelope(msgspec.Struct, rename="camel", gc=False):
@@ -76,6 +76,7 @@ class _Declared(msgspec.Struct, frozen=True, gc=False):
 
 _decode_envelope = msgspec.json.Decoder(_Envelope).decode
 _ERROR, _DECLARATION = Shape(facets.Error, text_only=True), Shape(facets.Declaration)
+_RUN_FACETS = Shape(_RunFacets, text_only=True)
 _PARAMETERS, _ROW_COUNTS = Shape(_Parameters), Shape(facets.RowCounts)
 
 
@@ -148,8 +149,8 @@ def _read_event(envelope: _Envelope, latest: datetime) -> Event:
     event.run_id = read_run_id(envelope.run.run_id)
     if event.run_id is None:
         raise UnusableEvent(f"its run.runId is missing, or longer than {MAX_RUN_ID_LENGTH} characters")
-    if isinstance(envelope.run.facets, _RunFacets):
-        _add_run_facets(event, section.job, envelope.run.facets)
+    if found := _RUN_FACETS.read(envelope.run.facets):
+        _add_run_facets(event, section.job, found)
     return event
 
 

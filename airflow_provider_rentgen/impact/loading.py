@@ -119,7 +119,7 @@ class HistoryLoader:
         self._feeds[source].add(view)
 
     def _load_families(self, runs: list[RunRecord], dag_ids: Iterable[str] = ()) -> None:
-        """For each of these runs, every run of its DAG, or outside Airflow of its top-level job, with all below them."""
+        """Every run of these runs' DAGs or, outside Airflow, of their top-level jobs, with all below them."""
         dags = set(dag_ids)
         while runs or dags:
             tops = {self.records.top(run) for run in runs}

@@ -71,14 +71,16 @@ class Planner:
         """Those that hold for any question."""
         return list(blind_spots.of_ingest(self._new_catalog().database, None))
 
-    def usual_inputs(self, dag_id: str, task_id: str) -> list[str]:
-        """The full names of what the task, and all that it launches, read in its latest runs."""
+    def usual_inputs(self, dag_id: str, *task_ids: str) -> list[str]:
+        """The full names of what the tasks, and all that they launch, read in their latest runs."""
         catalog = self._new_catalog()
         with catalog.database.transaction(snapshot=True):
             loader = HistoryLoader(catalog, now().date())
             loader.load_dag(dag_id)
         by_task = assemble(loader.records).by_task
-        task_runs = (task_run for key in by_task if key[1:] == (dag_id, task_id) for task_run in by_task[key])
+        task_runs = (
+            task_run for key in by_task if key[1] == dag_id and key[2] in task_ids for task_run in by_task[key]
+        )
         return sorted({read.dataset.full_name for task_run in task_runs for read in task_run.reads})
 
     def _answer(self, question: Question, also_load: str | None = None) -> _Outcome:

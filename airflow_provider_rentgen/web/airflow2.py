@@ -9,7 +9,7 @@ from typing import Any
 from a2wsgi import ASGIMiddleware
 from fastapi import Request
 from flask import Blueprint, Response, current_app, g, request
-from flask_appbuilder import BaseView, expose
+from flask_appbuilder import BaseView, expose  # type: ignore[import-untyped]
 
 from airflow_provider_rentgen.errors import ForbiddenError
 from airflow_provider_rentgen.viewer import Viewer

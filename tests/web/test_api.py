@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import random
+import re
 import runpy
 import subprocess
 import sys
@@ -56,8 +57,8 @@ def test_why_answers_for_instances_in_and_out_of_the_plan(story_url):
         )
 
     admin, limited = client(story_url), client(story_url, viewer(reads={"orders"}))
-    assert why(admin, "orders", "clean", "day2").json()["in_plan"]
-    assert not why(admin, "orders", "clean", "day1").json()["in_plan"]
+    assert why(admin, "orders", "clean", "day2").json()["verdict"] == "rerun"
+    assert why(admin, "orders", "clean", "day1").json()["verdict"] == "unaffected"
     assert "payroll" in why(admin, "orders", "audit", "day2").text
     assert "payroll" not in why(limited, "orders", "audit", "day2").text
     assert why(limited, "payroll", "pay_bonuses", "day2").status_code == 403
@@ -124,6 +125,14 @@ def test_pages_carry_the_policy_and_files_stay_inside_their_folder(database_url)
         assert "default-src 'none'; script-src 'self';" in web.get(path).headers["content-security-policy"]
     assert web.get("/static/main.js").headers["content-type"].startswith("text/javascript")
     assert web.get("/static/..%2Fapp.py").status_code == 404
+
+
+def test_browsers_may_keep_files_only_under_the_address_of_this_edition(database_url):
+    web = client(database_url)
+    script = re.search(r'src="(static/@\w+/main.js)"', web.get("/").text)[1]
+    assert "immutable" in web.get(f"/{script}").headers["cache-control"]
+    other = web.get("/static/@0123/main.js")
+    assert (other.status_code, other.headers["cache-control"]) == (200, "private, no-cache")
 
 
 def test_openapi_defines_every_schema_that_it_refers_to(database_url):

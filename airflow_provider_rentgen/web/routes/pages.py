@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import functools
+import hashlib
 import mimetypes
 from pathlib import Path
 
 import msgspec
 from fastapi import APIRouter, Request, Response
 from fastapi.openapi.utils import get_openapi
+from fastapi.responses import HTMLResponse
 from fastapi.staticfiles import StaticFiles
 
 from airflow_provider_rentgen.web.access import ViewerDep
@@ -17,7 +20,8 @@ router = APIRouter(tags=["pages"])
 
 # Browsers refuse a module of any other type, and some systems' tables say text/plain.
 mimetypes.add_type("text/javascript", ".js")
-_files = StaticFiles(directory=Path(__file__).parents[1] / "static")
+STATIC = Path(__file__).parents[1] / "static"
+_files = StaticFiles(directory=STATIC)
 
 
 class Session(msgspec.Struct):
@@ -27,15 +31,28 @@ class Session(msgspec.Struct):
     airflow_major: int
 
 
+@functools.cache
+def _edition() -> str:
+    """A folder name that changes with any file, so that browsers can keep the files and never mix two versions."""
+    digest = hashlib.sha256()
+    for path in sorted(filter(Path.is_file, STATIC.rglob("*"))):
+        digest.update(path.read_bytes())
+    return f"@{digest.hexdigest()[:12]}"
+
+
 @router.get("/", include_in_schema=False)
-async def page(request: Request) -> Response:
-    return await static_file(request, "index.html")
+def page() -> Response:
+    _edition.cache_clear()  # an upgrade or an edit needs no restart
+    return HTMLResponse((STATIC / "index.html").read_text("utf-8").replace('"static/', f'"static/{_edition()}/'))
 
 
 @router.get("/static/{path:path}", include_in_schema=False)
 async def static_file(request: Request, path: str) -> Response:
-    response = await _files.get_response(path, request.scope)
-    response.headers["Cache-Control"] = "private, no-cache"  # so that an upgrade never mixes old and new modules
+    folder, _, rest = path.partition("/")
+    response = await _files.get_response(rest if folder.startswith("@") else path, request.scope)
+    # During an upgrade, the page may have come from a server with other files.
+    keep = "max-age=31536000, immutable" if folder == _edition() else "no-cache"
+    response.headers["Cache-Control"] = f"private, {keep}"
     return response
 
 

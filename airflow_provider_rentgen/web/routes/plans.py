@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from itertools import takewhile
 from typing import Annotated, Literal
 
-import msgspec
 from fastapi import APIRouter, Depends, Query, Response
+from msgspec.structs import asdict, replace
 
 from airflow_provider_rentgen import connect
-from airflow_provider_rentgen.impact.plan import Plan, Question, instance_key
+from airflow_provider_rentgen.impact import export
+from airflow_provider_rentgen.impact.plan import Explanation, Plan, Question, instance_key
 from airflow_provider_rentgen.recovery.visibility import visible_plan
 from airflow_provider_rentgen.times import parse_time
 from airflow_provider_rentgen.web.access import ViewerDep
@@ -43,16 +45,14 @@ def plan(
     database: DatabaseDep, viewer: ViewerDep, question: QuestionDep, format: Literal["json", "csv", "html"] = "json"
 ) -> Response:
     """Which task instances must rerun, in what order."""
-    from airflow_provider_rentgen.impact import export
-
     whole = connect.planner(database).plan(question)
     visible = visible_plan(whole, viewer)
     if format == "json":
-        return reply(Answer(**msgspec.structs.asdict(visible), hidden_steps=len(whole.steps) - len(visible.steps)))
+        return reply(Answer(**asdict(visible), hidden_steps=len(whole.steps) - len(visible.steps)))
     return download((export.as_csv if format == "csv" else export.as_html)(visible), f"plan.{format}", f"text/{format}")
 
 
-@router.get("/api/plan/why")
+@router.get("/api/plan/why", openapi_extra=described(gives=Explanation))
 def why(
     database: DatabaseDep,
     viewer: ViewerDep,
@@ -64,4 +64,8 @@ def why(
 ) -> Response:
     """Why a task instance is in the plan, or why it is not."""
     viewer.require_read(dag_id)
-    return reply(connect.planner(database).explain(question, instance_key(dag_id, run_id, task_id, map_index)))
+    answer = connect.planner(database).explain(question, instance_key(dag_id, run_id, task_id, map_index))
+    chain = list(takewhile(lambda link: viewer.may_read(link.dag_id), answer.chain))
+    if chain and chain != answer.chain:
+        chain[-1] = replace(chain[-1], reason=replace(chain[-1].reason, source=None))  # the key of a hidden step
+    return reply(replace(answer, chain=chain))

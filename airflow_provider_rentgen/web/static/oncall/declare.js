@@ -30,6 +30,11 @@ export function fromQuery(query) {
   };
 }
 
+/** Puts a close match in the place of the name that the error quotes, and of no other. */
+export function corrected(datasets, error, match) {
+  return adding(datasets.filter((name) => !error.message.includes(`'${name}'`)), match);
+}
+
 async function searchDatasets(text, signal) {
   if (!text) return [];
   const { items } = await get("api/lineage/search", { q: text, type: "dataset", limit: 12 }, signal);
@@ -73,6 +78,8 @@ function Window({ draft, change }) {
     change({ since: keep(draft.since, Math.min), until: keep(draft.until, Math.max) });
     setZone(next);
   }
+  // The field's own order of day and month depends on the browser's language.
+  const inWords = (time) => new Date(time).toLocaleString("en-GB", { timeZone: zone, weekday: "long", day: "numeric", month: "long" });
   const utc = (time) => wallClock(time, "UTC").slice(0, 16);
   return html`<div class="window">
     <${Moment} label="Bad from" value=${draft.since} zone=${zone} widen=${Math.min} required onChange=${(since) => change({ since })}>
@@ -86,8 +93,9 @@ function Window({ draft, change }) {
             onClick=${() => change({ until: new Date().toISOString() })}>Restored just now</button>`}
     <//>
     <div class="field"><${Select} label="Time zone" value=${zone} options=${zones.map((name) => [name, name])} onChange=${moveTo} />
-      ${zone !== "UTC" && draft.since && html`<div class="small muted">
-        In UTC: ${utc(draft.since)}${draft.until && ` to ${utc(draft.until)}`}</div>`}
+      ${draft.since && html`<div class="small muted">
+        ${inWords(draft.since)}${draft.until ? ` to ${inWords(draft.until)}` : " onwards"}
+        ${zone !== "UTC" && ` (${utc(draft.since)}${draft.until ? ` to ${utc(draft.until)}` : ""} UTC)`}</div>`}
     </div>
   </div>`;
 }
@@ -131,10 +139,9 @@ export function IncidentForm({ initial, actions, children }) {
 
   const addDataset = (name) => change({ datasets: adding(draft.datasets, name) });
   function takeMatch(name) {
-    const picked = draft.datasets.filter((other) => other.includes("/"));
+    change({ datasets: corrected(adding(draft.datasets, typing.dataset), action.error, name) });
     search.current.value = "";
     search.current.dispatchEvent(new Event("input"));
-    change({ datasets: adding(picked, name) });
     action.run(async () => {});
   }
   function onSubmit(event) {

@@ -77,6 +77,10 @@ export function Why({ why }) {
       <label class="field"><span>Map index</span><input name="map_index" type="number" min="-1" placeholder="none" /></label>
       <button class="last">Explain</button>
     </form>
-    ${instance && html`<${Loaded} state=${state}>${(answer) => html`<${Notice} tone=${answer.in_plan ? "warning" : "info"}
-      title=${answer.in_plan ? "It is in the plan" : "It is not in the plan"}>${answer.message}<//>`}<//>`}`;
+    ${instance && html`<${Loaded} state=${state}>${(answer) => html`<${Notice} tone=${answer.verdict === "rerun" ? "warning" : "info"}
+      title=${{ rerun: "It is in the plan", unknown: "It is not known" }[answer.verdict] ?? "It is not in the plan"}>
+      <div>${answer.message}</div>
+      <ul>${answer.chain.slice(answer.verdict === "rerun" ? 1 : 0).map((link) => html`<li>
+        <b>${fullTaskName(link)}</b> (${runName(link)}): ${link.reason.message}</li>`)}</ul>
+    <//>`}<//>`}`;
 }

@@ -1,6 +1,6 @@
 // The plan for a question, with no incident stored.
 import { ErrorNotice, Link, Loaded, PageHeader, html, session, setQuery, useAction, useApi } from "../shell/index.js";
-import { declare, fromQuery, toQuery } from "./declare.js";
+import { corrected, declare, fromQuery, toQuery } from "./declare.js";
 import { Downloads, PlanView } from "./plan.js";
 import { Scope } from "./words.js";
 
@@ -22,7 +22,7 @@ export function QuestionPage({ query }) {
     <//>
     <${ErrorNotice} error=${action.error} />
     <${Loaded} state=${state} waiting="Working out what must rerun…"
-      onMatch=${(name) => setQuery({ dataset: [...asked.datasets.filter((other) => other.includes("/")), name] })}>
+      onMatch=${(name) => setQuery({ dataset: corrected(asked.datasets, state.error, name) })}>
       ${(plan) => html`<${PlanView} plan=${plan} hidden=${plan.hidden_steps} query=${query} why=${question} />`}
     <//>
   `;

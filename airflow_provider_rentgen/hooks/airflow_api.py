@@ -11,6 +11,7 @@ from urllib.parse import quote
 
 import httpx
 import msgspec
+from airflow.providers.openlineage.conf import namespace
 
 from airflow_provider_rentgen.errors import InputError, RentgenError, UnavailableError
 from airflow_provider_rentgen.hooks.base import ConnectionHook
@@ -78,6 +79,7 @@ class AirflowApi:
     """A `recovery.scheduler.Scheduler`."""
 
     def __init__(self, url: httpx.URL, login: str | None, password: str, conn_id: str) -> None:
+        self.namespace = namespace()
         self._client = httpx.Client(base_url=url, timeout=TIMEOUT_SECONDS)
         self._login, self._password, self._conn_id = login, password, conn_id
         self._token = None if login else password

@@ -10,6 +10,7 @@ from typing import Any
 from airflow.models import DagModel, DagRun, Log, TaskInstance
 from airflow.models.serialized_dag import SerializedDagModel
 from airflow.models.taskinstance import clear_task_instances
+from airflow.providers.openlineage.conf import namespace
 from airflow.utils.session import create_session
 from airflow.utils.state import DagRunState, TaskInstanceState
 from sqlalchemy import select
@@ -23,6 +24,9 @@ from airflow_provider_rentgen.recovery.scheduler import DagState, RefusedError, 
 
 class AirflowOrm:
     """A `recovery.scheduler.Scheduler`."""
+
+    def __init__(self) -> None:
+        self.namespace = namespace()
 
     def close(self) -> None:
         """Sessions come from Airflow's own pool."""

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from airflow_provider_rentgen.errors import RentgenError
 from airflow_provider_rentgen.impact.plan import Plan, Step
 from airflow_provider_rentgen.recovery import history, holds, staging
+from airflow_provider_rentgen.recovery.plans import share_a_write
 from airflow_provider_rentgen.recovery.progress import (
     PASSED_OVER,
     SQL,
@@ -166,7 +167,8 @@ class Turn:
         intent = rerun.consider(progress, standing.ready_at[progress.id], same_run)
         if not intent.claimed:
             return intent
-        if waiting := self._wait_for_staging(replace(intent, state="waiting", before=None, cleared_at=None), standing):
+        unclaimed = replace(intent, state="waiting", before=None, cleared_at=None)
+        if waiting := self._ask_if_unprepared(unclaimed) or self._wait_for_staging(unclaimed, standing):
             return waiting
         claimed = self._claim(intent)
         if claimed is None:
@@ -187,6 +189,15 @@ class Turn:
             saved = save_steps(self.database, self.recovery.id, [intent])
         self.progress.update((each.id, each) for each in saved)
         return saved[0] if saved else None
+
+    def _ask_if_unprepared(self, progress: Progress) -> Progress | None:
+        step = self.layout.steps[progress.id]
+        skipped = (self.layout.steps[each] for each in step.after if self.progress[each].state in PASSED_OVER)
+        partner = next((each for each in skipped if share_a_write(each, step)), None)
+        if partner is None or "unprepared" in progress.settled_doubts:
+            return None
+        note = f"{partner.task_id} writes the same data before it, and was skipped. Confirm that it is safe alone."
+        return ask(progress, "unprepared", note)
 
     def _wait_for_staging(self, progress: Progress, standing: Standing) -> Progress | None:
         step = self.layout.steps[progress.id]
@@ -252,6 +263,10 @@ class Turn:
             self.database.execute(SQL["lock"], id=self.recovery.id)
             for progress in save_steps(self.database, self.recovery.id, changed):
                 old, self.progress[progress.id] = self.progress[progress.id], progress
+                if progress.state == "done" and old.state != "done":
+                    # The planner takes this word only for tasks that send no events.
+                    said = {self.layout.steps[progress.id].key: "rerun_by_hand"}
+                    history.vouch(self.database, self.recovery.incident_id, said, progress.ended_at or now())
                 if progress.attention and (not old.attention or old.state != progress.state):
                     news[progress.state].append(self.layout.steps[progress.id])
             for state, steps in news.items():

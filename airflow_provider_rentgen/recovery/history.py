@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
+from datetime import datetime
 
 from airflow_provider_rentgen.impact.plan import Step
 from airflow_provider_rentgen.recovery.model import HistoryEntry
@@ -35,6 +36,11 @@ def record(
         labels=[step.label for step in steps],
         owners=None if tell is None else sorted({owner for step in tell for owner in step.owners}),
     )
+
+
+def vouch(database: Database, incident_id: int, kinds: Mapping[str, str], at: datetime) -> None:
+    """Keep what is known about steps, by key, for every later plan of the incident."""
+    database.execute(SQL["confirm"], id=incident_id, at=at, keys=[*kinds], kinds=[*kinds.values()])
 
 
 def read(database: Database, incident_id: int, viewer: Viewer) -> list[HistoryEntry]:

@@ -15,7 +15,7 @@ from airflow_provider_rentgen.store.catalog import Catalog
 from airflow_provider_rentgen.store.database import Database
 from airflow_provider_rentgen.times import now
 
-UsualInputs = Callable[[str, str], Iterable[str]]
+UsualInputs = Callable[..., Iterable[str]]  # of a DAG's id, then those of its tasks
 
 
 class Gate(msgspec.Struct, kw_only=True):
@@ -66,7 +66,7 @@ def held_runs(database: Database, dag_id: str) -> dict[str, set[str]]:
 def _inputs(catalog: Catalog, gate: Gate, usual_inputs: UsualInputs) -> set[str]:
     if gate.datasets:
         return {catalog.find_dataset(name).full_name for name in gate.datasets}
-    inputs = {name for task_id in gate.behind for name in usual_inputs(gate.dag_id, task_id)}
+    inputs = set(usual_inputs(gate.dag_id, *gate.behind))
     for uri in gate.inlets:
         # What no event has named cannot be part of an incident.
         with suppress(NotFoundError):

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import hashlib
+from collections import defaultdict
 from collections.abc import Collection, Iterable
 
 import msgspec
 import zstandard
 
-from airflow_provider_rentgen.impact.plan import Plan, Step
+from airflow_provider_rentgen.impact.plan import JobName, Plan, Step
 
 
 def pack(plan: Plan) -> bytes:
@@ -58,29 +59,34 @@ def still_holds(approved: Plan, fresh: Plan) -> bool:
 
 
 def with_dependants(plan: Plan, excluded: Collection[int]) -> set[int]:
-    """The excluded steps, and those that would break good data if they ran without them.
-
-    Those are the readers of a staging table that would not be refilled, and the old runs of a task whose
-    newest run would not be put back on top.
-    """
-    left_out = set(excluded)
+    """The excluded steps, and those that would break good data if they ran without them."""
+    steps = {step.id: step for step in plan.steps}
+    ids = {step.key: step.id for step in plan.steps}
+    needed_by: dict[int, set[int]] = defaultdict(set)
+    runs_of_task: dict[JobName, list[Step]] = defaultdict(list)
+    for step in _in_order(plan.steps):
+        runs_of_task[step.job].append(step)
+        for earlier in (*step.staged_by, *(each for each in step.after if share_a_write(steps[each], step))):
+            needed_by[earlier].add(step.id)
+        if step.reason.kind in ("prepares", "restores") and step.reason.source in ids:
+            needed_by[step.id].add(ids[step.reason.source])
+        if step.reason.kind == "prepares" and step.reason.dataset and step.reason.source in ids:
+            # It deletes rows that only the other step would put back.
+            needed_by[ids[step.reason.source]].add(step.id)
     staging = {writer for step in plan.steps for writer in step.staged_by}
-    while True:
-        size = len(left_out)
-        newest = {
-            step.job: step.wave
-            for step in _in_order(plan.steps)
-            if step.id in left_out and (step.reason.kind == "newest_run" or step.id in staging)
-        }
-        kept_later = {
-            step.job for step in plan.steps if step.id not in left_out and step.wave > newest.get(step.job, 0)
-        }
-        for step in plan.steps:
-            uncovered = step.job in newest and step.job not in kept_later
-            if uncovered or not left_out.isdisjoint(step.staged_by):
-                left_out.add(step.id)
-        if len(left_out) == size:
-            return left_out
+    for *older, newest in runs_of_task.values():
+        if newest.reason.kind == "newest_run" or newest.id in staging:
+            needed_by[newest.id].update(step.id for step in older)
+    left_out, added = set[int](), set(excluded)
+    while added:
+        left_out |= added
+        added = {each for step_id in added for each in needed_by[step_id]} - left_out
+    return left_out
+
+
+def share_a_write(earlier: Step, later: Step) -> bool:
+    """Two tasks of one run that write one dataset are a pair, such as a DELETE and the INSERT that relies on it."""
+    return _same_run(earlier, later) and earlier.job != later.job and not set(earlier.writes).isdisjoint(later.writes)
 
 
 def staying_wrong(plan: Plan, left_out: Collection[int]) -> list[Step]:
@@ -98,13 +104,16 @@ def staying_wrong(plan: Plan, left_out: Collection[int]) -> list[Step]:
 
 def _only_protects(step: Step) -> bool:
     """The step read nothing bad. It is in the plan to keep the reruns of others from doing harm."""
-    return step.reason.kind in ("newest_run", "stages")
+    return step.reason.kind in ("newest_run", "stages", "prepares", "restores")
 
 
 def _feeds(earlier: Step, later: Step) -> bool:
     """False for a prerequisite that only sets the order, such as the same task's previous run."""
-    same_run = earlier.dag_id is not None and (earlier.dag_id, earlier.run_id) == (later.dag_id, later.run_id)
-    return same_run or not set(earlier.writes).isdisjoint(later.reads)
+    return _same_run(earlier, later) or not set(earlier.writes).isdisjoint(later.reads)
+
+
+def _same_run(one: Step, other: Step) -> bool:
+    return one.dag_id is not None and (one.dag_id, one.run_id) == (other.dag_id, other.run_id)
 
 
 def _in_order(steps: Iterable[Step]) -> list[Step]:

@@ -17,7 +17,7 @@ from airflow_provider_rentgen.store.database import Database, as_csv, queries
 
 SQL = queries("recovery")
 
-Doubt = Literal["hazard", "by_hand", "other_tasks", "staging"]
+Doubt = Literal["hazard", "by_hand", "other_tasks", "staging", "unprepared", "namesake"]
 PASSED_OVER = ("skipped", "excluded")
 
 

@@ -223,8 +223,7 @@ class Recoveries:
                 if appends(step):
                     said[step.key] = "rows_deleted"
             changed.append(new)
-        if said:
-            self.database.execute(history.SQL["confirm"], id=incident_id, at=at, keys=[*said], kinds=[*said.values()])
+        history.vouch(self.database, incident_id, said, at)
         return changed
 
     def _record(self, incident_id: int, action: str, text: str, steps: Collection[Step] = ()) -> None:

@@ -20,6 +20,10 @@ PAUSED = "Its DAG is paused. Unpause it and the step goes on, or skip the step."
 NO_DAG = "Airflow no longer has its DAG. Restore the DAG and the step goes on, or skip the step."
 NO_RUN = "Its DAG run has been deleted. Repair its data another way, then skip the step."
 NO_TASK = "Its task has been removed from the DAG. Repair its data another way, then skip the step."
+NAMESAKE = (
+    "Its events came from the namespace {!r}, and this Airflow's is {!r}. Confirm that it ran in this Airflow. "
+    "If it ran in another, have it repeated there, then skip it."
+)
 
 
 @dataclass(frozen=True)
@@ -55,6 +59,8 @@ class Rerun:
         run = self.airflow.run(self.dag_id, self.run_id)
         if run is None:
             return stuck(progress, NO_RUN)
+        if self.step.job.namespace != self.airflow.namespace and "namesake" not in progress.settled_doubts:
+            return ask(progress, "namesake", NAMESAKE.format(self.step.job.namespace, self.airflow.namespace))
         siblings = self.airflow.instances(self.dag_id, self.run_id, self.task_id)
         own = self._own(siblings, progress)
         if self._is_someone_elses_rerun(own, progress, ready_at):

@@ -47,6 +47,8 @@ class TaskState(msgspec.Struct, kw_only=True):
 
 
 class Scheduler(Protocol):
+    namespace: str  # of the OpenLineage events that it sends
+
     def dag(self, dag_id: str) -> DagState | None:
         """None when the DAG is deleted, or no file defines it."""
 

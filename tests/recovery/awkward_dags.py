@@ -1,7 +1,7 @@
 """Airflow DAGs with what makes reruns hard: empty, skipped, failed and unexpanded tasks, and a sensor."""
 
 import os
-from datetime import datetime, timezone
+from datetime import datetime, timedelta, timezone
 from pathlib import Path
 
 from airflow.providers.common.compat.notifier import BaseNotifier
@@ -10,6 +10,7 @@ from airflow.providers.common.compat.standard.operators import PythonOperator
 
 from airflow_provider_rentgen.airflow_compat import AIRFLOW_3
 from airflow_provider_rentgen.dags.recover import recover_dag
+from airflow_provider_rentgen.operators import recover
 from airflow_provider_rentgen.sensors.clean_inputs import RentgenCleanInputsSensor
 
 if AIRFLOW_3:
@@ -40,6 +41,11 @@ with DAG("feed", schedule=None, start_date=START, default_args={"owner": "feeder
     def part(number):
         (FOLDER / f"part{number}").touch()
 
+    @task
+    def complain():
+        with (FOLDER / "complaints").open("a") as file:
+            print("Words!", file=file)
+
     @task.branch
     def choose():
         return "numbers" if (FOLDER / "fed").read_text()[0].isdigit() else "words"
@@ -48,7 +54,9 @@ with DAG("feed", schedule=None, start_date=START, default_args={"owner": "feeder
     parts = split()
     joint >> parts
     part.expand(number=parts)
-    joint >> choose() >> [EmptyOperator(task_id="numbers"), EmptyOperator(task_id="words")]
+    numbers, words = EmptyOperator(task_id="numbers"), EmptyOperator(task_id="words")
+    joint >> choose() >> [numbers, words]
+    words >> complain()
 
 with DAG("guarded", schedule=None, start_date=START, max_active_runs=1):
     RentgenCleanInputsSensor(task_id="guard", poke_interval=2) >> copy("fed", "used") >> copy("used", "shown")
@@ -66,6 +74,8 @@ class FileNotifier(BaseNotifier):
             print(self.text, file=file)
 
 
+# So that recoveries pass from one run of the DAG to the next.
+recover.RUN_LENGTH = timedelta(seconds=40)
 dag = recover_dag(
     notifiers=[FileNotifier("told_all", "{{ rentgen.event }}: {{ rentgen.message }}")],
     owner_notifiers={owner: FileNotifier(f"told_{owner}", "{{ rentgen.event }}") for owner in ("feeders", "marketing")},

@@ -228,7 +228,8 @@ def test_a_step_outside_airflow_is_ticked_off_only_in_its_turn(database):
     bench.end("a.load")
     assert bench.act("confirm", 2) == ["done", "done", "running"]
     bench.incidents.preview(bench.incident.id)
-    assert [(each.step, each.kind) for each in bench.questions[-1].confirmations] == [("/flink", "rerun_by_hand")]
+    said = [(each.step, each.kind) for each in bench.questions[-1].confirmations]
+    assert said == [(key, "rerun_by_hand") for key in bench.keys([1, 2])]
 
 
 @pytest.mark.parametrize("run", ["day1", "day2"], ids=["never ran", "new in the DAG"])
@@ -264,6 +265,19 @@ def test_a_mapped_placeholder_stands_for_the_instances_that_it_becomes(database)
         bench.airflow.add("a.each", index=index, state=None, try_number=0)
     assert bench.end("a.each", index=0) == ["running"]
     assert bench.end("a.each", index=1) == ["done"]
+
+
+def test_a_namesake_of_another_airflows_task_is_not_cleared_unasked(database):
+    bench = Bench(database, chain())
+    bench.airflow.namespace = "staging"
+    assert bench.start().states() == ["needs_person", "waiting"]
+    assert bench.act("confirm", 1) == ["running", "waiting"]
+
+
+def test_an_insert_asks_when_the_delete_before_it_was_skipped(database):
+    bench = Bench(database, [step(1, "a.delete", writes=["t"]), step(2, "a.insert", [1], writes=["t"])]).start()
+    bench.end("a.delete", "failed")
+    assert bench.act("skip", 1) == ["skipped", "needs_person"]
 
 
 def staged(database):

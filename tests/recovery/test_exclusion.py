@@ -25,6 +25,14 @@ def test_old_runs_are_left_out_with_the_newest_that_would_cover_them(database):
     assert bench.start(excluded=[2]).states() == ["excluded", "excluded"]
 
 
+def test_a_step_is_left_out_with_the_one_that_prepares_or_follows_up_on_it(database):
+    insert = step(2, "a.insert", [1], writes=["t"])
+    delete = step(1, "a.delete", kind="prepares", source=insert.key, writes=["t"])
+    delete.reason.dataset = "t"
+    bench = Bench(database, [delete, insert, step(3, "b.patch", [2], kind="restores", source=insert.key)])
+    assert [excluding(bench, number).left_out for number in (1, 2, 3)] == [[1, 2], [1, 2], [1, 2, 3]]
+
+
 def test_a_reader_is_left_out_with_the_writer_of_its_staging_table(database):
     steps = [
         step(1, "a.stage"),

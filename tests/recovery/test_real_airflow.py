@@ -127,7 +127,13 @@ def test_awkward_tasks_recover_while_the_sensor_holds_the_only_slot(site):
 
     # Whoever may trigger the recovery DAG gains nothing by it.
     before = tries(airflow, dag_ids)
-    airflow.trigger("rentgen_recover", conf={"incident_id": incident.id, "dag_id": "feed"})
+    by_hand = airflow.trigger("rentgen_recover", conf={"incident_id": incident.id, "dag_id": "feed"})
+    rerun = instance_key("rentgen_recover", by_hand, "rerun")
+    wait_until(lambda: tries(airflow, ("rentgen_recover",))[rerun][1] == "deferred", "the run triggered by hand")
+    asked_at = datetime.now(UTC)
+    wait_until(lambda: recoveries.worker().seen_at > asked_at, "its first look at the approvals")
+    assert tries(airflow, dag_ids) == before
+
     airflow.api("PATCH", "/dags/feed", {"is_paused": True})
     airflow.run("rentgen", "ingest")
     preview = recoveries.incidents.preview(incident.id)
@@ -143,7 +149,8 @@ def test_awkward_tasks_recover_while_the_sensor_holds_the_only_slot(site):
     assert (folder / "shown").read_text() == "1 2"
     assert {path.name for path in folder.glob("part*")} == {"part1", "part2"}
     states = {key: state for key, (_, state, _) in tries(airflow, dag_ids).items()}
-    assert {key for key, state in states.items() if state != "success"} == {"feed/words/-1/bad"}
+    assert {key for key, state in states.items() if state != "success"} == {"feed/words/-1/bad", "feed/complain/-1/bad"}
+    assert (folder / "complaints").read_text() == "Words!\n"
 
     wait_until(lambda: "clean" in (folder / "told_feeders").read_text(), "the last notice")
     assert (folder / "told_feeders").read_text().split() == ["started", "stuck", "clean"]

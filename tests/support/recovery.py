@@ -63,6 +63,8 @@ def step(number, name, after=(), *, run="day1", index=-1, kind="read_stain", sou
 class StillAirflow:
     """A `Scheduler`. Tasks are named DAG.TASK, and `end` stands for Airflow running one."""
 
+    namespace = "airflow"
+
     def __init__(self):
         self.dags = {}
         self.runs = {}

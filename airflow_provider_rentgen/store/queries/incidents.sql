@@ -46,7 +46,6 @@ WHERE owners_to_tell IS NOT NULL ORDER BY history.id
 UPDATE rentgen.incident_history SET owners_to_tell = NULL WHERE id = ANY(%(ids)s)
 
 -- name: confirm
-WITH touched AS (UPDATE rentgen.incident SET updated_at = clock_timestamp() WHERE id = %(id)s)
 INSERT INTO rentgen.confirmation (incident_id, step_key, kind, at)
 SELECT %(id)s, *, %(at)s FROM unnest(%(keys)s::text[], %(kinds)s::text[])
 

@@ -8,6 +8,7 @@ import msgspec
 from fastapi import APIRouter, Depends, Query, Response
 
 from airflow_provider_rentgen import connect
+from airflow_provider_rentgen.impact import export
 from airflow_provider_rentgen.recovery import report
 from airflow_provider_rentgen.recovery.incidents import Incidents
 from airflow_provider_rentgen.recovery.model import (
@@ -107,8 +108,6 @@ def preview_plan(
     incidents: IncidentsDep, incident_id: int, format: Literal["json", "csv", "html"] = "json"
 ) -> Response:
     """A new plan, with the digest that an approval must quote."""
-    from airflow_provider_rentgen.impact import export
-
     preview = incidents.preview(incident_id)
     if format == "json":
         return reply(preview)

@@ -156,9 +156,9 @@ def _plan(recoveries: Recoveries, arguments: argparse.Namespace) -> int:
     lines = [""]
     if exclusion:
         lines += [
-            f"Left out: steps {_listed(exclusion.left_out)}.",
-            f"Would run on data that stays bad: steps {_listed(exclusion.stay_wrong)}.",
-            f"Would stay bad: {_listed(exclusion.datasets)}.",
+            f"Steps excluded: {_listed(exclusion.left_out)}.",
+            f"Steps that may then read bad data: {_listed(exclusion.stay_wrong)}.",
+            f"Datasets that may stay bad: {_listed(exclusion.datasets)}.",
         ]
     excluded = "".join(f" --exclude {step.id}" for step in preview.plan.steps if step.key in keys)
     command = f"To run it: rentgen incident approve {arguments.id} --digest {preview.digest}{excluded}"

@@ -152,14 +152,13 @@ class Incidents:
     def exclusion(self, incident_id: int, keys: Collection[str]) -> Exclusion:
         plan = self._kept_plan(self.get(incident_id), now() - KEPT_PLAN_AGE)
         left_out = plans.with_dependants(plan, self.step_ids(plan, keys))
-        wrong = plans.staying_wrong(plan, left_out)
+        wrong, datasets = plans.staying_wrong(plan, left_out)
         hidden = {step.id for step in plan.steps if not self.viewer.may_read(step.dag_id)}
-        wrong_ids = {step.id for step in wrong}
         return Exclusion(
             left_out=sorted(left_out - hidden),
-            stay_wrong=sorted(wrong_ids - left_out - hidden),
-            datasets=sorted({name for step in wrong for name in step.writes}),
-            hidden_steps=len(hidden & (wrong_ids | left_out)),
+            stay_wrong=sorted(wrong - left_out - hidden),
+            datasets=sorted(datasets),
+            hidden_steps=len(hidden & (wrong | left_out)),
         )
 
     def step_ids(self, plan: Plan, keys: Iterable[str]) -> set[int]:

@@ -138,7 +138,7 @@ class Exclusion(msgspec.Struct, kw_only=True):
     """What comes of leaving steps out."""
 
     left_out: list[int]  # the chosen steps, and those that would do harm without them
-    stay_wrong: list[int]  # steps that still run, but on data that stays bad
+    stay_wrong: list[int]  # steps that still run, but may read data that stays bad
     datasets: list[str]  # that stay bad
     hidden_steps: int
 

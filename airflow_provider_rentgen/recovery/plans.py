@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import hashlib
+import operator
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 
@@ -89,27 +91,37 @@ def share_a_write(earlier: Step, later: Step) -> bool:
     return _same_run(earlier, later) and earlier.job != later.job and not set(earlier.writes).isdisjoint(later.writes)
 
 
-def staying_wrong(plan: Plan, left_out: Collection[int]) -> list[Step]:
-    """The steps that are left out and hold bad data, and all that depend on what those wrote."""
+def staying_wrong(plan: Plan, left_out: Collection[int]) -> tuple[set[int], set[str]]:
+    """The steps and datasets that may stay wrong. Slices are not weighed, so it errs toward too many."""
     steps = {step.id: step for step in plan.steps}
-    wrong: dict[int, Step] = {}
-    keys: set[str] = set()
+    staging = {writer for step in plan.steps for writer in step.staged_by}
+    bits: dict[str, int] = defaultdict(lambda: 1 << len(bits))
+    bad_after: dict[int, int] = {}  # the datasets that a step or its ancestors leave bad, one bit each
+    wrong: set[int] = set()
+    datasets: set[str] = set()
     for step in _in_order(plan.steps):
-        fed = any(earlier in wrong and _feeds(steps[earlier], step) for earlier in step.after)
-        if fed or (not _only_protects(step) and (step.id in left_out or step.reason.source in keys)):
-            wrong[step.id] = step
-            keys.add(step.key)
-    return list(wrong.values())
+        bad = functools.reduce(operator.or_, (bad_after[each] for each in step.after), 0)
+        written = sum(bits[name] for name in set(step.writes))
+        if step.id in left_out:
+            is_wrong = not _only_protects(step)
+        else:
+            follows = any(each in wrong and _same_run(steps[each], step) for each in step.after)
+            triggered = step.reason.kind == "triggered" and not wrong.isdisjoint(step.after)
+            is_wrong = follows or triggered or any(bad & bits[name] for name in step.reads)
+        if is_wrong:
+            wrong.add(step.id)
+            datasets.update(step.writes)
+            bad |= written
+        elif step.id in staging and step.id not in left_out and len(step.writes) == 1:
+            datasets.difference_update(step.writes)
+            bad &= ~written
+        bad_after[step.id] = bad
+    return wrong, datasets
 
 
 def _only_protects(step: Step) -> bool:
     """The step read nothing bad. It is in the plan to keep the reruns of others from doing harm."""
     return step.reason.kind in ("newest_run", "stages", "prepares", "restores")
-
-
-def _feeds(earlier: Step, later: Step) -> bool:
-    """False for a prerequisite that only sets the order, such as the same task's previous run."""
-    return _same_run(earlier, later) or not set(earlier.writes).isdisjoint(later.reads)
 
 
 def _same_run(one: Step, other: Step) -> bool:

@@ -17,6 +17,19 @@ def test_only_what_depends_on_the_data_stays_wrong(database):
     assert (exclusion.left_out, exclusion.stay_wrong, exclusion.datasets) == ([1], [3, 4], ["orders", "totals"])
 
 
+def test_damage_is_followed_past_later_runs_but_not_through_a_refilled_staging_table(database):
+    publishes = {"reads": ["staging"], "writes": ["mart"]}
+    steps = [
+        step(1, "a.stage", writes=["staging"]),
+        step(2, "a.publish", [1], staged_by=[1], **publishes),
+        step(3, "a.stage", [2], run="day2", writes=["staging"]),
+        step(4, "a.publish", [3], run="day2", staged_by=[3], **publishes),
+        step(5, "b.sum", [4], reads=["mart"], writes=["totals"]),
+    ]
+    exclusion = excluding(Bench(database, steps), 1)
+    assert (exclusion.left_out, exclusion.stay_wrong, exclusion.datasets) == ([1, 2], [5], ["mart", "totals"])
+
+
 def test_old_runs_are_left_out_with_the_newest_that_would_cover_them(database):
     steps = [step(1, "a.load", writes=["orders"]), step(2, "a.load", [1], run="day2", kind="newest_run")]
     bench = Bench(database, steps)

@@ -113,7 +113,7 @@ def test_from_declaring_to_steering_by_command(command, tmp_path):
     assert "no recovery yet" in command("status", "1", code=2)
     command("change", "1", "--until", WINDOW["until"])
     shown = command("plan", "1", "--exclude", "2")
-    assert "Would stay bad: " in shown
+    assert "Datasets that may stay bad: " in shown
     assert "plan has changed" in command("approve", "1", "--digest", "0", code=2)
     assert "1 waiting, 1 excluded" in command(*shown.rpartition("rentgen incident ")[2].split())
     assert "1 skipped" in command("skip", "1", "1")

@@ -101,6 +101,8 @@ def staying_wrong(plan: Plan, left_out: Collection[int]) -> tuple[set[int], set[
     datasets: set[str] = set()
     for step in _in_order(plan.steps):
         bad = functools.reduce(operator.or_, (bad_after[each] for each in step.after), 0)
+        for writer in set(step.staged_by) - wrong:
+            bad &= bad_after[writer] | ~sum(bits[name] for name in set(steps[writer].writes))
         written = sum(bits[name] for name in set(step.writes))
         if step.id in left_out:
             is_wrong = not _only_protects(step)

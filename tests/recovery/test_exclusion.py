@@ -23,7 +23,7 @@ def test_damage_is_followed_past_later_runs_but_not_through_a_refilled_staging_t
         step(1, "a.stage", writes=["staging"]),
         step(2, "a.publish", [1], staged_by=[1], **publishes),
         step(3, "a.stage", [2], run="day2", writes=["staging"]),
-        step(4, "a.publish", [3], run="day2", staged_by=[3], **publishes),
+        step(4, "a.publish", [2, 3], run="day2", staged_by=[3], **publishes),
         step(5, "b.sum", [4], reads=["mart"], writes=["totals"]),
     ]
     exclusion = excluding(Bench(database, steps), 1)

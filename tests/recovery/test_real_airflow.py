@@ -77,6 +77,11 @@ def wait_for(site, recovery_id, condition, what):
     return wait_until(reached, what, timeout=600, interval=0.3)
 
 
+def what_is_left(site, incident_id):
+    plan = site.recoveries.incidents.preview(incident_id).plan
+    return [(step.label, step.reason.message) for step in plan.steps], plan.blind_spots
+
+
 def test_a_recovery_approved_in_the_browser_outlives_the_scheduler_and_repairs_every_row(site, browser):
     airflow, shop, recoveries = site.airflow, site.shop, site.recoveries
     window = shop.play()
@@ -94,9 +99,13 @@ def test_a_recovery_approved_in_the_browser_outlives_the_scheduler_and_repairs_e
         assert recoveries.get(first).counts.get("waiting")
         airflow.start("scheduler", "triggerer")
 
-        recovery = wait_for(site, first, lambda recovery: recovery.finished_at, "the verdict")
+        recovery = wait_for(site, first, lambda each: each.finished_at or each.counts.get("failed"), "the verdict")
+        if killed := [step.key for step in recovery.steps if step.state == "failed"]:
+            # Airflow either repeats or fails a try that died with the scheduler.
+            recoveries.steer_steps(first, "retry", killed)
+            recovery = wait_for(site, first, lambda each: each.finished_at, "the verdict")
         assert on_call.wait_for_recovery() == recovery.state
-    assert recovery.state == "clean", recovery.message
+    assert recovery.state == "clean", what_is_left(site, incident_id)
 
     shop.wait_until_idle()
     assert shop.rows() == shop.expected_rows()
@@ -144,7 +153,7 @@ def test_awkward_tasks_recover_while_the_sensor_holds_the_only_slot(site):
 
     airflow.api("PATCH", "/dags/feed", {"is_paused": False})
     recovery = wait_for(site, recovery.id, lambda recovery: recovery.finished_at, "the verdict")
-    assert recovery.state == "clean", [step.label for step in recoveries.incidents.preview(incident.id).plan.steps]
+    assert recovery.state == "clean", what_is_left(site, incident.id)
     assert airflow.wait_for_run("guarded", "live") == "success"
     assert (folder / "shown").read_text() == "1 2"
     assert {path.name for path in folder.glob("part*")} == {"part1", "part2"}

@@ -1,14 +1,14 @@
-"""Judges plans on the simulated warehouse: `python benchmarks/plan_quality.py ADMIN_DATABASE_URL [options]`."""
+"""Judges plans on the simulated warehouse, on a Postgres of its own."""
 
 import argparse
 import contextlib
 import io
 import json
+import os
 import sys
 from collections import Counter
 
 import msgspec
-from stores import empty_store
 from warehouse.__main__ import check
 from warehouse.events import render, table_name
 from warehouse.world import World
@@ -16,7 +16,9 @@ from warehouse.world import World
 from airflow_provider_rentgen import connect
 from airflow_provider_rentgen.impact.plan import Question
 from airflow_provider_rentgen.ingest.loader import Loader
+from airflow_provider_rentgen.sandbox.postgres import Postgres
 from airflow_provider_rentgen.store.database import Database
+from airflow_provider_rentgen.store.schema import upgrade
 
 
 def judge(database, seed, *, slices, dags=24, days=14, noticed_after=7):
@@ -38,25 +40,32 @@ def question_of(world):
     return Question((f"{name['namespace']}/{name['name']}",), incident.since, incident.until, columns)
 
 
+def judge_seeds(postgres, seeds, **world):
+    """The sum of the verdicts."""
+    template = postgres.template(f"plan_quality_{os.getpid()}", upgrade)
+    total = Counter()
+    try:
+        for seed in seeds:
+            with postgres.temporary_database(template=template) as url, Database.connect(url) as database:
+                total.update(judge(database, seed, **world))
+    finally:
+        postgres.drop_database(postgres.database_url(template))
+    return total
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("admin_url", help="a Postgres server on which databases may be created")
     parser.add_argument("--seeds", type=int, nargs=2, default=[0, 29], metavar=("FIRST", "LAST"))
     parser.add_argument("--dags", type=int, default=24)
     parser.add_argument("--days", type=int, default=14)
     arguments = parser.parse_args()
-    left_dirty = 0
-    for slices in (False, True):
-        total = Counter()
-        for seed in range(arguments.seeds[0], arguments.seeds[1] + 1):
-            with empty_store(arguments.admin_url) as url, Database.connect(url) as database:
-                verdict = judge(database, seed, slices=slices, dags=arguments.dags, days=arguments.days)
-            total.update(verdict)
-            if verdict["left_dirty"]:
-                print(f"seed {seed}: {verdict}")
-        ratios = {name: round(total[name] / total["least"], 3) for name in ("planned", "everything_downstream")}
-        print("with slices:" if slices else "plain events:", dict(total), ratios)
-        left_dirty += total["left_dirty"]
+    seeds, left_dirty = range(arguments.seeds[0], arguments.seeds[1] + 1), 0
+    with Postgres() as postgres:
+        for slices in (False, True):
+            total = judge_seeds(postgres, seeds, slices=slices, dags=arguments.dags, days=arguments.days)
+            ratios = {name: round(total[name] / total["least"], 2) for name in ("planned", "everything_downstream")}
+            print("with slices:" if slices else "plain events:", dict(total), "times the least:", ratios)
+            left_dirty += total["left_dirty"]
     return 1 if left_dirty else 0
 
 

@@ -59,7 +59,7 @@ def _outside_airflow(top: RunRecord, below: list[RunRecord]) -> TaskRun:
     if top.absent:
         children = [run for run in below if run.parent_id == top.id] or [top]
         states = set(map(attempts.state_of, children))
-        state = next(state for state in ("running", "failed", "success") if state in states)
+        state: str = next(each for each in ("running", "failed", "success") if each in states)
         start, end = min(run.first_at for run in children), max(map(attempts.end_of, children))
     else:
         start, end, state = top.first_at, attempts.end_of(top), attempts.state_of(top)

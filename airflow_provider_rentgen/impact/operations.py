@@ -9,7 +9,7 @@ from functools import cached_property, lru_cache
 import msgspec
 
 from airflow_provider_rentgen import sql
-from airflow_provider_rentgen.events import facets
+from airflow_provider_rentgen.events.facets import Declared, Facet, Lifecycle, Schema, Subset
 from airflow_provider_rentgen.events.naming import normalise
 from airflow_provider_rentgen.events.slices import WHOLE, Slice, exact_from_condition, from_condition, union
 from airflow_provider_rentgen.impact.history import Attempt
@@ -44,7 +44,7 @@ class Operation:
 class Access:
     operation: Operation
     dataset: KnownDataset
-    facets: list[facets.Facet]
+    facets: list[Facet]
     is_scratch: bool = False  # the dataset lives and dies within this attempt
 
     @property
@@ -55,15 +55,15 @@ class Access:
     def is_assumed(self) -> bool:
         return self.operation.run is None
 
-    def _slice(self, declared: list[facets.Declared], in_sql: sql.TableRead | sql.TableWrite | None) -> Slice:
+    def _slice(self, declared: list[Declared], in_sql: sql.TableRead | sql.TableWrite | None) -> Slice:
         found = in_sql.slice if in_sql else WHOLE
-        if subsets := facets_of(self.facets, facets.Subset):
+        if subsets := facets_of(self.facets, Subset):
             found = _agree(found, union(map(_slice_of, subsets)))
         if declared:
             found = _agree(found, union(from_condition(entry.condition) for entry in declared))
         return found
 
-    def _own(self, entries: Iterable[facets.Declared]) -> list[facets.Declared]:
+    def _own(self, entries: Iterable[Declared]) -> list[Declared]:
         return [entry for entry in entries if normalise(entry.namespace, entry.name) in self.dataset.names]
 
 
@@ -108,7 +108,7 @@ class Write(Access):
             claimed = union(known)
             # An author who says "replaces" and no more does not mean more than the write is seen to touch.
             return claimed if self.slice.covers(claimed) else None
-        if "TRUNCATE" in self._changes and not facets_of(self.facets, facets.Subset) and self.slice.is_whole:
+        if "TRUNCATE" in self._changes and not facets_of(self.facets, Subset) and self.slice.is_whole:
             return WHOLE
         return None
 
@@ -140,16 +140,16 @@ class Write(Access):
         if self.operation.statements and (kinds := self.operation.statements.kinds(self.dataset)):
             return "append" in kinds
         # Spark's listener, which always gives a schema, reports a change for every mode but append.
-        if self.operation.integration != "SPARK" or not facets_of(self.facets, facets.Schema):
+        if self.operation.integration != "SPARK" or not facets_of(self.facets, Schema):
             return False
         return not any(other._changes for other in self.attempt.writes if other.dataset is self.dataset)
 
     @cached_property
     def _changes(self) -> set[str]:
-        return {lifecycle.change for lifecycle in facets_of(self.facets, facets.Lifecycle)}
+        return {lifecycle.change for lifecycle in facets_of(self.facets, Lifecycle)}
 
     @cached_property
-    def _declared(self) -> list[facets.Declared]:
+    def _declared(self) -> list[Declared]:
         return self._own(self.attempt.declaration.writes) if self.attempt.declaration else []
 
 
@@ -162,7 +162,7 @@ def _agree(one: Slice, other: Slice) -> Slice:
     return one | other if one.proves_overlap(other) or not one.overlaps(other) else one & other
 
 
-def _slice_of(subset: facets.Subset) -> Slice:
+def _slice_of(subset: Subset) -> Slice:
     return _from_json(msgspec.json.encode(subset.condition))
 
 

@@ -165,7 +165,7 @@ def _check_columns(catalog: Catalog, records: Records, question: Question, datas
 
 def _suspects(history: History, incident: list[Stain]) -> dict[Write, bool]:
     """Rule 12: the writes in the window (True), and the last one before it (False)."""
-    found = {}
+    found: dict[Write, bool] = {}
     for stain in incident:
         writes = [write for write in history.writes.get(stain.dataset, ()) if write.attempt.run_id]
         writes = [write for write in writes if stain.slice.is_whole or write.slice.overlaps(stain.slice)]

@@ -1,4 +1,4 @@
-"""Rules 8 to 12. `orders` is bad from hour 0 to hour 10; the run of day N starts at hour 24 × (N - 1) + 1."""
+"""Rules 8 to 12. `orders` is bad from hour 0 to hour 10."""
 
 from airflow_provider_rentgen.impact.plan import Confirmation
 from tests.support.events import at, table, task

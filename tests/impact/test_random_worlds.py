@@ -76,7 +76,7 @@ class World:
         self.rows = {job.table: [] for job in self.jobs}
 
     def live(self):
-        """Each run reads and writes at random moments of its own. Runs of a task overlap, unless it replaces a table."""
+        """Each run reads and writes at random moments of its own. A task's runs overlap, unless it replaces a table."""
         moments, end = [], 0
         for day in DAYS:
             for job in self.jobs:

@@ -4,10 +4,9 @@ import json
 from pathlib import Path
 
 import pytest
-from plan_quality import judge
+from plan_quality import judge, judge_seeds
 
 from airflow_provider_rentgen.cli.main import main
-from airflow_provider_rentgen.store.database import Database
 
 CASES = Path(__file__).parents[1] / "fixtures" / "cases"
 
@@ -48,11 +47,7 @@ def test_the_simulated_warehouse_is_left_clean(database, seed, dags, days, slice
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("slices", "limit"), [(False, 1.8), (True, 1.2)])
-def test_plans_waste_little(new_database, slices, limit):
-    verdicts = []
-    for seed in range(30):
-        with new_database() as url, Database.connect(url) as database:
-            verdicts.append(judge(database, seed, slices=slices))
-    planned, least, dirty = (sum(verdict[name] for verdict in verdicts) for name in ("planned", "least", "left_dirty"))
-    assert dirty == 0
-    assert planned <= limit * least
+def test_plans_waste_little(postgres, slices, limit):
+    total = judge_seeds(postgres, range(30), slices=slices)
+    assert total["left_dirty"] == 0
+    assert total["planned"] <= limit * total["least"]

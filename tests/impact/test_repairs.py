@@ -115,7 +115,8 @@ def test_the_rerun_of_an_append_counts_only_once_its_rows_were_deleted(database)
 
 
 def test_a_merge_that_never_updates_the_bad_column_is_like_an_append(database):
-    sql = "INSERT INTO sales (id, total, note) SELECT id, total, note FROM orders ON CONFLICT (id) DO UPDATE SET note = excluded.note"
+    insert = "INSERT INTO sales (id, total, note) SELECT id, total, note FROM orders"
+    sql = f"{insert} ON CONFLICT (id) DO UPDATE SET note = excluded.note"
     merge = task("a.merge", 1, reads=["orders"], writes=["sales"], sql=sql)
     assert "appends" in hazards(plan_for(database, merge, columns=("total",)).steps[0])
     assert "appends" not in hazards(plan_for(database, columns=("note",)).steps[0])

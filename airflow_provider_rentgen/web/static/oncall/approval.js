@@ -2,6 +2,7 @@
 import {
   Dialog, ErrorNotice, Loading, Notice, formatDuration, html, navigate, plural, send, session, useAction, useEffect, useState,
 } from "../shell/index.js";
+import { BlindSpots } from "./plan.js";
 import { HAZARDS, fullTaskName, needsPerson, runName } from "./words.js";
 
 const DEFAULT_CONCURRENCY = 8;
@@ -9,11 +10,12 @@ const MAX_CONCURRENCY = 256;
 const CONFLICT = 409;
 const MAX_CONFIRMATIONS_SHOWN = 200;
 
-function Changes({ before, after }) {
+function Changes({ before, after, refused }) {
   const known = new Set(before.plan.steps.map((step) => step.key));
   const added = after.plan.steps.filter((step) => !known.has(step.key)).length;
   const gone = known.size - (after.plan.steps.length - added);
-  return html`<${Notice} tone="warning" title="The plan has changed since you looked, so nothing was started">
+  if (!added && !gone && !refused) return null;
+  return html`<${Notice} tone="warning" title="The plan has changed since you looked${refused ? ", so nothing was started" : ""}">
     ${plural(added, "step")} added, ${gone} no longer needed. This is the new plan: approve it, or go back and review it.
   <//>`;
 }
@@ -50,18 +52,18 @@ function Outline({ plan, steps }) {
       ${outside > 0 && html`<dt>Outside Airflow</dt><dd>${plural(outside, "run")}, as a checklist for their owners</dd>`}
       ${hazards.map(([text, count]) => html`<dt>${text}</dt><dd>${plural(count, "step")}</dd>`)}
     </dl>
-    ${plan.blind_spots.length > 0 && html`<${Notice} tone="warning" title="What this plan cannot know">
-      <ul class="scrolls">${plan.blind_spots.map((spot) => html`<li>${spot.message}</li>`)}</ul><//>`}`;
+    <${BlindSpots} spots=${plan.blind_spots} />`;
 }
 
 /** `preview` is the state of the request for the plan. The digest sent is always that of the plan on the screen. */
-export function Approval({ path, preview, exclusion, onClose, children }) {
+export function Approval({ path, preview, waiting, exclusion, onClose, children }) {
   const [concurrency, setConcurrency] = useState(DEFAULT_CONCURRENCY);
   const [latest, setLatest] = useState(false);
   const [confirmed, setConfirmed] = useState([]);
   const [refused, setRefused] = useState();
   const action = useAction();
   const shown = preview.data;
+  const [reviewed] = useState(shown);
   useEffect(() => setConfirmed([]), [shown.digest]);
   const leftOut = new Set(exclusion.left_out);
   const steps = shown.plan.steps.filter((step) => !leftOut.has(step.id));
@@ -71,11 +73,11 @@ export function Approval({ path, preview, exclusion, onClose, children }) {
     event.preventDefault();
     const approval = { digest: shown.digest, excluded: exclusion.keys, confirmed, concurrency: Number(concurrency), latest_version: latest };
     action.run(async () => {
-      setRefused(undefined);
       try {
         navigate(`/recoveries/${(await send("POST", `${path}/recoveries`, approval)).id}`);
       } catch (error) {
-        if (error.status === CONFLICT) (setRefused(shown), preview.reload());
+        if (error.status === CONFLICT) preview.reload();
+        setRefused(error.status === CONFLICT ? shown : undefined);
         throw error;
       }
     });
@@ -84,8 +86,9 @@ export function Approval({ path, preview, exclusion, onClose, children }) {
     onChange=${() => setLatest(value)} />${text}</label>`;
   const blocked = action.busy || exclusion.busy || Boolean(shown.cannot_approve || preview.error);
   return html`<${Dialog} title="Approve the recovery" onClose=${onClose}>
-    ${preview.loading ? html`<${Loading}>Checking the plan…<//>` : html`<form class="stack" onSubmit=${onSubmit}>
-      ${changed ? html`<${Changes} before=${refused} after=${shown} />` : html`<${ErrorNotice} error=${action.error} />`}
+    ${waiting || preview.loading ? html`<${Loading}>Checking the plan…<//><div class="row end"><button onClick=${onClose}>Back</button></div>` : html`<form class="stack" onSubmit=${onSubmit}>
+      <${Changes} before=${refused ?? reviewed} after=${shown} refused=${changed} />
+      ${!changed && html`<${ErrorNotice} error=${action.error} />`}
       <${ErrorNotice} error=${preview.error ?? exclusion.error} onRetry=${preview.reload} />
       ${shown.cannot_approve && html`<${Notice} tone="warning">${shown.cannot_approve}<//>`}
       <${Outline} plan=${shown.plan} steps=${steps} />

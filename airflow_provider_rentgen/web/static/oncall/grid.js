@@ -1,11 +1,11 @@
 // Tasks by run, one block for each DAG. Only what is in view is drawn, so a plan's size does not matter.
-import { Priority, formatTime, html, useId, useLayoutEffect, useMemo, useRef, useState, wallClock, zoneLabel } from "../shell/index.js";
+import { Priority, formatTime, html, shortTime, useId, useLayoutEffect, useMemo, useRef, useState, zoneLabel } from "../shell/index.js";
 import { STEP_STATES, fullTaskName, needsPerson, runName } from "./words.js";
 
 const ROW = 28;
 const NAMES = 250;
 const [NARROWEST, WIDEST] = [26, 104];
-const DATE_WIDTH = 96;
+const DATE_WIDTH = 86;
 const MARGIN = 6; // rows and columns drawn beyond the edges
 const STATE_ORDER = Object.keys(STEP_STATES);
 
@@ -47,7 +47,7 @@ function looks(steps, { progress, leftOut, stayWrong }, wide) {
 
 function Legend({ context, zone }) {
   const kinds = context.progress
-    ? ["waiting", "running", "done", "needs_person", "failed"].map((state) => [`state ${STEP_STATES[state][1]} ${state}`, STEP_STATES[state][0]])
+    ? ["waiting", "running", "done", "needs_person", "failed", "blocked"].map((state) => [`state ${STEP_STATES[state][1]} ${state}`, STEP_STATES[state][0]])
     : [["certain", "certain"], ["possible", "possible"], ["possible hazard", "hazard"], ["possible hazard person", "waits for a person"]];
   if (context.leftOut.size) kinds.push(["left-out", "left out"], ["stays-wrong", "stays wrong"]);
   return html`<div class="row legend small muted">
@@ -108,10 +108,10 @@ export function Grid({ steps, context, selected, onSelect }) {
   const x = (column) => `${NAMES + column * width}px`;
 
   const drawDate = (step, column) => inView(column) && column % dateEvery === 0 && html`<span class="run" key=${column}
-    style=${{ left: x(column) }} title="${runName(step)}\n${formatTime(step.run_at)}">${wallClock(step.run_at).slice(5, 16)}</span>`;
+    style=${{ left: x(column) }} title="${runName(step)}\n${formatTime(step.run_at)}">${shortTime(step.run_at)}</span>`;
   function drawCell({ column, steps: inCell }, row) {
     if (!inView(column)) return null;
-    const { kind, text, words } = looks(inCell, context, width >= DATE_WIDTH);
+    const { kind, text, words } = looks(inCell, context, width >= (context.progress ? WIDEST : DATE_WIDTH));
     const [step] = inCell;
     const many = inCell.length > 1;
     const label = `${many ? `${step.dag_id}.${step.task_id}, ${inCell.length} instances` : fullTaskName(step)}, ${runName(step)}: ${words}`;

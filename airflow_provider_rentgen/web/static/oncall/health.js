@@ -28,7 +28,8 @@ function Figures({ health, worker }) {
   return html`<div class="stats">
     <${Stat} label="Last ingest" value=${lastRead ? formatAgo(lastRead) : "never"} tone=${lastRead ? "" : "danger"}>
       ${lastRead ? html`<${Time} value=${lastRead} seconds />` : "Switch on the DAG rentgen_ingest"}<//>
-    <${Stat} label="Lag" value=${plural(waiting, "event")}>${oldest ? `The oldest has waited ${oldest}` : "As of the last ingest"}<//>
+    <${Stat} label="Lag" value=${lastRead || waiting ? plural(waiting, "event") : "unknown"}>
+      ${oldest ? `The oldest has waited ${oldest}` : "As of the last ingest"}<//>
     <${Stat} label="Dead letters" value=${formatNumber(dead_letter_count)} tone=${dead_letter_count ? "warning" : ""}>Events that could not be used<//>
     ${worker && html`<${Stat} label="Recovery DAG" value=${worker.problem ? "not working" : "running"} tone=${worker.problem ? "danger" : "success"}>
       ${plural(worker.held_tasks, "task")} held by sensors<//>`}

@@ -1,7 +1,7 @@
 // One incident: its plan, the way to a recovery, and its history.
 import {
   Badge, Card, Dialog, ErrorNotice, Link, Loaded, Notice, PageHeader, Table, Tabs, Time, html, plural, send, session,
-  setQuery, useAction, useApi, useEffect, useState,
+  setQuery, useAction, useApi, useEffect, useLayoutEffect, useRef, useState,
 } from "../shell/index.js";
 import { Approval } from "./approval.js";
 import { IncidentForm, toQuery } from "./declare.js";
@@ -98,9 +98,15 @@ function IncidentView({ path, incident, reload, query }) {
   async function change(changes) {
     await send("PATCH", path, changes);
     reload();
-    if (!changes.comment) preview.reload();
   }
   const [newest] = incident.recoveries;
+  // A plan is costly, so it is made again only when someone, here or elsewhere, changes what it depends on.
+  const basis = JSON.stringify([toQuery(incident), incident.status, newest?.id, newest?.finished_at]);
+  const planned = useRef(basis);
+  useLayoutEffect(() => {
+    if (planned.current !== basis) preview.reload();
+    planned.current = basis;
+  }, [basis]);
   const isOpen = incident.status === "open";
   const mayStart = session.may_operate && isOpen && (!newest || Boolean(newest.finished_at));
   const start = () => action.run(async () => {
@@ -137,7 +143,8 @@ function IncidentView({ path, incident, reload, query }) {
               <div><button class="plain" onClick=${() => exclusion.choose([])}>Put all back</button></div>
             <//>
           <//>`}<//>`}
-    ${dialog === "approve" && html`<${Approval} path=${path} preview=${preview} exclusion=${exclusion} onClose=${close}>
+    ${dialog === "approve" && html`<${Approval} path=${path} preview=${preview} waiting=${!incident.until} exclusion=${exclusion}
+      onClose=${close}>
       <${StaysWrong} exclusion=${exclusion} />
     <//>`}
     ${dialog === "edit" && html`<${Dialog} title="Edit the incident" onClose=${close}>

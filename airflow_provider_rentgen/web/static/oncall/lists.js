@@ -1,6 +1,8 @@
 // The parts of a plan that read best as tables.
 import { Badge, Loaded, Notice, Priority, Table, Time, html, useApi, useState } from "../shell/index.js";
-import { Certainty, DatasetLink, DatasetLinks, HAZARDS, InstanceName, StepBadge, fullTaskName, runName } from "./words.js";
+import {
+  Certainty, DatasetLink, DatasetLinks, HAZARDS, InstanceName, Owners, Priorities, StepBadge, fullTaskName, runName,
+} from "./words.js";
 
 const instanceColumn = ["Task instance", (entry) => html`<${InstanceName} step=${entry} />`];
 
@@ -8,7 +10,7 @@ export function StepList({ steps, context, onSelect }) {
   const { progress, leftOut, stayWrong } = context;
   const marks = (step) => html`<div class="row">
     ${progress ? html`<${StepBadge} state=${progress.get(step.id).state} />` : html`<${Certainty} value=${step.certainty} />`}
-    <${Priority} value=${step.priority} />
+    <${Priorities} step=${step} />
     ${leftOut.has(step.id) && html`<${Badge}>left out<//>`}
     ${stayWrong.has(step.id) && html`<${Badge} tone="danger">stays wrong<//>`}
     ${step.hazards.map((hazard) => html`<${Badge} tone=${hazard.needs_person ? "danger" : "warning"} title=${hazard.message}>${HAZARDS[hazard.kind]}<//>`)}
@@ -19,7 +21,7 @@ export function StepList({ steps, context, onSelect }) {
       <div class="muted small">${runName(step)}</div>`],
     ["Marks", marks],
     ["Why", (step) => step.reason.message, "wraps"],
-    ["Owners", (step) => step.owners.join(", ")],
+    ["Owners", (step) => html`<${Owners} of=${step} />`],
   ];
   return html`<${Table} columns=${columns} rows=${steps} />`;
 }
@@ -36,7 +38,7 @@ export function BadData({ plan }) {
     ["Also shows bad data", (consumer) => html`${consumer.job.name} <${Priority} value=${consumer.priority} />`],
     ["Kind", (consumer) => consumer.kind],
     ["Reads", (consumer) => html`<${DatasetLinks} names=${consumer.datasets} />`],
-    ["Owners", (consumer) => consumer.owners.join(", ")],
+    ["Owners", (consumer) => html`<${Owners} of=${consumer} />`],
   ];
   return html`<${Table} columns=${stained} rows=${plan.stained} empty="The bad data reached no other dataset." />
     ${plan.consumers.length > 0 && html`<${Table} columns=${consumers} rows=${plan.consumers} />`}`;

@@ -1,6 +1,6 @@
 // A plan: blind spots, summary, and its steps as a grid, a graph and lists. A recovery shows its progress in the same view.
 import {
-  Empty, Link, Notice, Select, Stat, Tabs, Time, formatDuration, formatNumber, html, plural, setQuery, useEffect, useMemo,
+  Empty, Link, Notice, Select, Sentence, Stat, Tabs, Time, formatDuration, formatNumber, html, plural, setQuery, useEffect, useMemo,
   useState, withQuery,
 } from "../shell/index.js";
 import { Grid } from "./grid.js";
@@ -14,7 +14,7 @@ const ADDRESS_PAUSE_MS = 300;
 /** `[label, step => its values]`, by the key in the address. */
 const FILTERS = {
   certainty: ["Certainty", (step) => [step.certainty]],
-  priority: ["Priority", (step) => [step.priority ?? "none"]],
+  priority: ["Priority", (step) => [step.own_priority ?? "none", step.priority ?? "none"]],
   owner: ["Owner", (step) => step.owners],
   dag: ["DAG", (step) => [step.dag_id ?? step.job.name]],
 };
@@ -36,14 +36,14 @@ export function Downloads({ path, query, report }) {
 
 export function BlindSpots({ spots, title = "What this plan cannot know" }) {
   if (!spots.length) return null;
-  return html`<${Notice} tone="warning" title=${title}><ul>${spots.map((spot) => html`<li>${spot.message}</li>`)}</ul><//>`;
+  return html`<${Notice} tone="warning" title=${title}><ul>${spots.map((spot) => html`<li><${Sentence} text=${spot.message} /></li>`)}</ul><//>`;
 }
 
 function Summary({ plan, hidden }) {
   const { steps } = plan;
   const dags = distinct(steps, (step) => step.dag_id ?? []);
   const outside = steps.filter((step) => !step.dag_id).length;
-  const certain = steps.filter((step) => step.certainty === "certain").length;
+  const certain = steps.filter((step) => step.dag_id && step.certainty === "certain").length;
   const owners = distinct([...steps, ...plan.consumers], (each) => each.owners);
   const urgent = (priority) => [
     ...distinct(steps, (step) => (step.own_priority?.toUpperCase() === priority ? (step.dag_id ?? step.job.name) : [])),
@@ -55,7 +55,7 @@ function Summary({ plan, hidden }) {
   const names = (list) => html`<span title=${list.join(", ")}>${list.join(", ") || "none"}</span>`;
   return html`<div class="stats">
     <${Stat} label="Task instances" value=${formatNumber(steps.length - outside)}>
-      ${formatNumber(certain)} certain${outside > 0 && `, ${outside} outside Airflow`}${hidden > 0 && `, ${formatNumber(hidden)} more hidden`}<//>
+      ${formatNumber(certain)} certain${outside > 0 && `; ${outside} more outside Airflow`}${hidden > 0 && `; ${formatNumber(hidden)} hidden`}<//>
     <${Stat} label="DAGs" value=${formatNumber(dags.length)}>${names(dags)}<//>
     <${Stat} label="P0 affected" value=${p0.length} tone=${p0.length ? "danger" : ""}>${names(p0)}<//>
     <${Stat} label="P1 affected" value=${p1.length} tone=${p1.length ? "warning" : ""}>${names(p1)}<//>
@@ -124,8 +124,9 @@ function NoSteps({ plan, hidden }) {
 }
 
 /**
- * `why` is the question as a query, to ask about one task instance. `exclusion` lets a person leave steps out.
- * `progress` maps ids to a recovery's steps, and `StepActions` draws the buttons of one.
+ * Children stay in view at the foot. `why` is the question as a query, to ask about one task instance.
+ * `exclusion` lets a person leave steps out. `progress` maps ids to a recovery's steps, and
+ * `StepActions` draws the buttons of one.
  */
 export function PlanView({ plan, hidden, query, why, exclusion, progress, StepActions, onRefresh, refreshing, children }) {
   const index = useMemo(() => ({
@@ -135,7 +136,7 @@ export function PlanView({ plan, hidden, query, why, exclusion, progress, StepAc
   }), [plan]);
   const leftOut = useMemo(() => new Set(exclusion?.left_out), [exclusion?.left_out]);
   const stayWrong = useMemo(() => new Set(exclusion?.stay_wrong), [exclusion?.stay_wrong]);
-  const context = { plan, ...index, exclusion, leftOut, stayWrong, progress, StepActions };
+  const context = { plan, hidden, ...index, exclusion, leftOut, stayWrong, progress, StepActions };
   const summary = useMemo(() => html`<${Summary} plan=${plan} hidden=${hidden} />`, [plan, hidden]);
 
   const counted = (text, count) => `${text} (${formatNumber(count)})`;
@@ -151,14 +152,13 @@ export function PlanView({ plan, hidden, query, why, exclusion, progress, StepAc
   if (lists[view]) body = html`<${lists[view][1]} plan=${plan} why=${why} />`;
   else if (plan.steps.length) body = html`<${Steps} view=${view} context=${context} query=${query} />`;
   return html`
-    <${BlindSpots} spots=${plan.blind_spots} />
-    ${!progress && summary}
-    ${children}
+    ${!progress && html`<${BlindSpots} spots=${plan.blind_spots} />${summary}`}
     <section class="card plan">
       <header><${Tabs} label="View" tabs=${tabs} value=${view} onChange=${(value) => setQuery({ view: value })} />
         <span class="row muted small"><span>Planned <${Time} value=${plan.made_at} /></span>
           ${onRefresh && html`<button class="plain" disabled=${refreshing} onClick=${onRefresh}>Plan again</button>`}</span>
       </header>
       ${body}
-    </section>`;
+    </section>
+    <div class="pinned">${children}</div>`;
 }

@@ -1,14 +1,17 @@
 // A recovery as it runs: progress, controls, what needs a person, and the proof at the end.
 import {
-  Card, Dialog, ErrorNotice, Link, Loaded, Notice, PageHeader, Table, Time, formatNumber, html, plural, send, useAction,
-  useApi, useCallback, useEffect, useMemo, useState,
+  Badge, Card, Dialog, ErrorNotice, Link, Loaded, Notice, PageHeader, Sentence, Table, Time, formatNumber, html, plural,
+  send, useAction, useApi, useCallback, useEffect, useMemo, useState,
 } from "../shell/index.js";
 import { BlindSpots, PlanView } from "./plan.js";
-import { DatasetLinks, InstanceName, RECOVERY_STATES, RecoveryBadge, STEP_STATES, StepBadge } from "./words.js";
+import { DatasetLinks, InstanceName, Owners, RECOVERY_STATES, RecoveryBadge, STEP_STATES, StepBadge } from "./words.js";
 
 const POLL_MS = 2000;
 const POLL_MS_PER_STEP = 1; // a large recovery's reply is large too
 const NEEDS_ATTENTION = ["failed", "stuck", "needs_person"];
+
+// A run outside Airflow must not be repeated before the steps that repair its inputs.
+const isNotDue = (step) => step.state === "needs_person" && step.actions.includes("skip") && !step.actions.includes("confirm");
 
 function Progress({ counts }) {
   const states = ["done", ...Object.keys(STEP_STATES).filter((state) => state !== "done")].filter((state) => counts[state]);
@@ -16,7 +19,7 @@ function Progress({ counts }) {
   if (!total) return null;
   return html`
     <div class="progress" role="progressbar" aria-label="Steps done" aria-valuemax=${total} aria-valuenow=${counts.done ?? 0}>
-      ${states.map((state) => html`<span class=${STEP_STATES[state][1]} style=${{ flexGrow: counts[state] }} />`)}
+      ${states.map((state) => html`<span class=${state} style=${{ flexGrow: counts[state] }} />`)}
     </div>
     <div class="row legend">${states.map((state) => html`<span><b>${formatNumber(counts[state])}</b><${StepBadge} state=${state} /></span>`)}</div>`;
 }
@@ -50,9 +53,9 @@ function StepTable({ steps, plan, StepActions }) {
   const planned = useMemo(() => new Map(plan?.steps.map((step) => [step.id, step])), [plan]);
   const columns = [
     ["Step", (step) => (planned.has(step.id) ? html`<${InstanceName} step=${planned.get(step.id)} />` : step.label)],
-    ["State", (step) => html`<${StepBadge} state=${step.state} />`],
+    ["State", (step) => (isNotDue(step) ? html`<${Badge}>not yet due<//>` : html`<${StepBadge} state=${step.state} />`)],
     ["Note", (step) => step.note, "wraps"],
-    ["Owners", (step) => step.owners.join(", ")],
+    ["Owners", (step) => html`<${Owners} of=${step} />`],
     ["", (step) => html`<div class="row end nowrap"><${StepActions} step=${step} /></div>`],
   ];
   return html`<${Table} columns=${columns} rows=${steps} pageSize=${10} />`;
@@ -83,7 +86,8 @@ function RecoveryView({ path, recovery, reload, query }) {
     recovery.actions.includes(verb) && html`<button class=${kind} disabled=${action.busy} onClick=${onClick}>${text}</button>`;
   const subtitle = html`<${Link} to="/incidents/${recovery.incident_id}">#${recovery.incident_id} ${incident.data?.title}<//>
     ${" · "}approved by ${recovery.approved_by}, <${Time} value=${recovery.approved_at} />
-    ${" · "}${plural(recovery.concurrency, "step")} at a time${recovery.latest_version && " · latest DAG versions"}`;
+    ${" · "}${plural(recovery.concurrency, "step")} at a time${recovery.latest_version && " · latest DAG versions"}
+    ${recovery.hidden_steps > 0 && ` · ${plural(recovery.hidden_steps, "step")} hidden from you`}`;
 
   return html`
     <${PageHeader} title=${html`Recovery ${recovery.id} <${RecoveryBadge} recovery=${recovery} />`} subtitle=${subtitle}>
@@ -92,8 +96,10 @@ function RecoveryView({ path, recovery, reload, query }) {
       ${control("pause", "Pause", "")}${control("resume", "Resume", "primary")}
     <//>
     ${!asked && html`<${ErrorNotice} error=${action.error} />`}
-    ${recovery.problem && html`<${Notice} tone="danger" title="Nothing is moving">${recovery.problem}<//>`}
-    ${recovery.finished_at && html`<${Result} recovery=${recovery} />`}
+    ${recovery.problem && html`<${Notice} tone="danger" title="Nothing is moving"><div><${Sentence} text=${recovery.problem} /></div><//>`}
+    ${recovery.finished_at
+      ? html`<${Result} recovery=${recovery} />`
+      : html`<${BlindSpots} spots=${preview.data?.plan.blind_spots ?? []} title="What the approved plan could not know" />`}
     <div class="stack tight" data-recovery-state=${recovery.state}>
       ${!recovery.finished_at && html`<p role="status">${recovery.message} <span class="muted">It goes on if you close this page.</span></p>`}
       <${Progress} counts=${recovery.counts} />

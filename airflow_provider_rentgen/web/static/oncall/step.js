@@ -1,6 +1,6 @@
 // One step: why it is in the plan, what could go wrong, and what it waits for.
-import { AirflowLink, Badge, Notice, Priority, Select, Time, formatDuration, formatTime, html, plural } from "../shell/index.js";
-import { Certainty, DatasetLinks, HAZARDS, StepBadge, fullTaskName, runName, taskName } from "./words.js";
+import { AirflowLink, Badge, Notice, Select, Time, formatDuration, html, plural } from "../shell/index.js";
+import { Certainty, DatasetLinks, HAZARDS, Priorities, StepBadge, fullTaskName, runName, taskName } from "./words.js";
 
 const MAX_PREREQUISITES_SHOWN = 8;
 const MAX_LINKS_SHOWN = 30;
@@ -14,7 +14,7 @@ function chainOf(step, affected) {
 }
 
 function StepButton({ step, context, onSelect }) {
-  const text = html`${fullTaskName(step)} <span class="muted small">${formatTime(step.run_at)}</span>`;
+  const text = html`${fullTaskName(step)} <span class="muted small"><${Time} value=${step.run_at} /></span>`;
   if (!context.byKey.has(step.key)) return html`<span>${text}</span>`;
   return html`<button class="plain" onClick=${() => onSelect(step.key)}>${text}</button>`;
 }
@@ -26,7 +26,7 @@ function Chain({ step, context, onSelect }) {
     ${chain.slice(0, MAX_LINKS_SHOWN).map((link, index) => html`<li>
       ${index > 0 && html`<${StepButton} step=${link} context=${context} onSelect=${onSelect} />`}<div>${link.reason.message}</div></li>`)}
     ${chain.length > MAX_LINKS_SHOWN && html`<li class="muted">${plural(chain.length - MAX_LINKS_SHOWN, "earlier link")}: select the last one to go on.</li>`}
-    ${!last.source && KINDS_WITH_SOURCE.includes(last.kind) && html`<li class="muted">It goes on in a DAG that you may not read.</li>`}
+    ${context.hidden > 0 && !last.source && KINDS_WITH_SOURCE.includes(last.kind) && html`<li class="muted">It goes on in a DAG that you may not read.</li>`}
   </ol>`;
 }
 
@@ -60,7 +60,7 @@ export function StepDetails({ step, context, onSelect }) {
         <button class="plain muted" aria-label="Close" onClick=${() => onSelect(null)}>✕</button></div>
       <div class="muted small">${runName(step)}</div>
       <div class="row">${live && html`<${StepBadge} state=${live.state} />`}<${Certainty} value=${step.certainty} />
-        <${Priority} value=${step.priority} /><${Badge}>wave ${step.wave}<//>
+        <${Priorities} step=${step} /><${Badge}>wave ${step.wave}<//>
         ${context.stayWrong.has(step.id) && html`<${Badge} tone="danger">stays wrong<//>`}</div>
     </div>
     ${siblings.length > 1 && html`<${Select} label="Instance" value=${step.key} onChange=${onSelect}

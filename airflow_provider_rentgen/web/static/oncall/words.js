@@ -1,5 +1,5 @@
 // What states and names are called on every on-call page.
-import { AirflowLink, Badge, Link, Time, html, plural } from "../shell/index.js";
+import { AirflowLink, Badge, Link, Priority, Time, html, plural } from "../shell/index.js";
 
 export const INCIDENT_TONES = { open: "danger", resolved: "success", dismissed: "neutral" };
 
@@ -22,7 +22,7 @@ export const STEP_STATES = {
   stuck: ["stuck", "danger", "!"],
   needs_person: ["needs a person", "warning", "?"],
   running: ["running", "info", "▸"],
-  blocked: ["blocked", "warning", "–"],
+  blocked: ["blocked", "neutral", "–"],
   waiting: ["waiting", "neutral", "·"],
   cancelled: ["cancelled", "neutral", "/"],
   skipped: ["skipped", "neutral", "»"],
@@ -64,6 +64,16 @@ export function StepBadge({ state }) {
 
 export function Certainty({ value }) {
   return html`<${Badge} tone=${value === "certain" ? "info" : "neutral"}>${value}<//>`;
+}
+
+/** A step's own priority, and the higher one that it has from a step that waits for it. */
+export function Priorities({ step }) {
+  const lifted = step.priority && step.priority !== step.own_priority;
+  return html`<${Priority} value=${step.own_priority} />${lifted && html`<${Badge}>feeds ${step.priority}<//>`}`;
+}
+
+export function Owners({ of }) {
+  return of.owners.map((owner) => html`<div class="owner">${owner}</div>`);
 }
 
 export function DatasetLink({ name }) {

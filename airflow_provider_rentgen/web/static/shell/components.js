@@ -53,6 +53,11 @@ export function Notice({ tone = "info", title, children }) {
   </div>`;
 }
 
+/** One of the server's messages, which put commands in backticks. */
+export function Sentence({ text }) {
+  return text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? html`<code>${part}</code>` : part));
+}
+
 export function Empty({ title, children }) {
   return html`<div class="empty"><h2>${title}</h2><div class="muted">${children}</div></div>`;
 }
@@ -67,7 +72,7 @@ export function ErrorNotice({ error, onRetry, onMatch }) {
   const matches = onMatch ? (error.matches ?? []) : [];
   const retry = onRetry && (!error.status || error.status >= 500);
   return html`<${Notice} tone="danger">
-    <div>${error.message}</div>
+    <div><${Sentence} text=${error.message} /></div>
     ${(matches.length > 0 || retry || error.status === 401) && html`<div class="row">
       ${matches.map((name) => html`<button type="button" onClick=${() => onMatch(name)}>${name}</button>`)}
       ${retry && html`<button type="button" onClick=${onRetry}>Try again</button>`}

@@ -11,6 +11,14 @@ export function wallClock(time, zone = timeZone()) {
   return formats.get(zone).format(new Date(time));
 }
 
+/** "1 Mar, 14:05", for an axis. */
+export function shortTime(time) {
+  const key = `short ${timeZone()}`;
+  const parts = { day: "numeric", month: "short", hour: "2-digit", minute: "2-digit" };
+  if (!formats.has(key)) formats.set(key, new Intl.DateTimeFormat("en-GB", { timeZone: timeZone(), ...parts }));
+  return formats.get(key).format(new Date(time));
+}
+
 export function zoneLabel(time, zone = timeZone()) {
   const parts = new Intl.DateTimeFormat("en-US", { timeZone: zone, timeZoneName: "short" }).formatToParts(new Date(time));
   return parts.find((part) => part.type === "timeZoneName").value;

@@ -113,7 +113,7 @@ class Tour:
             f"  1. Open {airflow.url} and log in as {admin.name}, with the password {admin.password}\n"
             f"  2. Choose Rentgen, and declare that {SOURCE} was bad from {since} until {until}.\n"
             "     Once you are logged in, this link fills the form in:\n"
-            f"     {airflow.url}/plugin/rentgen#/declare?dataset={SOURCE}&since={since}&until={until}\n"
+            f"     {airflow.url}/plugin/rentgen/rentgen/#/declare?dataset={SOURCE}&since={since}&until={until}\n"
             "  3. Review the plan, press Rerun, approve, and watch the tasks rerun in order\n"
             "Ctrl-C stops everything and deletes the demo's files.\n"
         )

@@ -61,7 +61,8 @@ def recovery(site):
         started = recoveries.approve(incident.id, Approval(digest=preview.digest))
         wait_until(lambda: recoveries.get(started.id).finished_at, "the recovery")
         rows = airflow.query(
-            "SELECT dag_id, run_id, task_id, map_index, queued_dttm, end_date FROM task_instance WHERE dag_id IN %(ids)s",
+            "SELECT dag_id, run_id, task_id, map_index, queued_dttm, end_date FROM task_instance"
+            " WHERE dag_id IN %(ids)s",
             ids=DAG_IDS,
         )
         state = recoveries.get(started.id).state

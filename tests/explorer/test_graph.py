@@ -37,6 +37,12 @@ def test_it_opens_one_level_and_expands_and_collapses_on_click(page):
     expect(page.locator(".item")).to_have_count(3)
 
 
+def test_a_double_click_opens_a_nodes_page(page):
+    open_page(page, "lineage", start="src.orders")
+    item(page, "load_orders").dblclick()
+    expect(page.get_by_role("heading", level=1)).to_have_text("shop_ingest.load_orders")
+
+
 def test_a_link_brings_back_the_same_view(page, browser):
     open_page(page, "lineage", start="src.orders")
     handle(page, "shop.raw.orders", "downstream").click()
@@ -75,7 +81,7 @@ def test_grain_and_window_change_the_graph_and_back_undoes_it(page):
     expect(page.get_by_role("alert")).to_contain_text("must end after it starts")
     page.get_by_label("To", exact=True).fill("2026-03-04T12:00")
     page.get_by_role("button", name="Apply").click()
-    expect(item(page, "clean")).to_have_count(3)
+    expect(item(page, "web.clean")).to_have_count(3)
     expect(page.locator(".item.tone-danger")).to_contain_text("2026-03-04")
 
     page.go_back()

@@ -82,7 +82,7 @@ def test_a_read_only_viewer_is_offered_neither_facets_nor_an_incident(browser, e
 
 
 def test_the_sankey_is_to_scale_and_names_what_it_cannot_draw(page, tmp_path):
-    open_page(page, "lineage", start="public.visits", view="flow", **MARCH)
+    open_page(page, "lineage", start="public.visits", view="flow", levels=2, **MARCH)
     expect(item(page, "web.clean")).to_contain_text("15,500 in")
     wide, narrow = (
         float(page.locator(".edge", has_text=f"{name} →").locator(".band").get_attribute("stroke-width"))

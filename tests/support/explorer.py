@@ -75,10 +75,11 @@ def item(page, label):
     return page.locator(f".item[aria-label={whole}], .item[aria-label^={start}]")
 
 
-def save(page, file_format, folder):
-    page.get_by_text("Export", exact=True).click()
+def save(page, file_format, folder, frame=None):
+    view = frame or page
+    view.get_by_text("Export", exact=True).click()
     with page.expect_download() as started:
-        page.get_by_role("button", name=file_format).click()
+        view.get_by_role("button", name=file_format).click()
     path = folder / started.value.suggested_filename
     started.value.save_as(path)
     return path

@@ -12,7 +12,7 @@ import { Panel } from "./panel.js";
 import { parseSideKey, pool, sideKey, SIDES, unfold } from "./unfold.js";
 
 const PATH = "api/lineage/graph";
-const NODES_PER_ANSWER = 2000;
+const NODES_PER_ANSWER = 10_000;
 const MANY_NODES = 25;
 
 /** The answers that have come for a list of addresses. They are kept for as long as `scope` stays the same. */

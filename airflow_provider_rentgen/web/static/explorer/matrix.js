@@ -9,7 +9,7 @@ import { NodeLink } from "./nodes.js";
 import { WindowPicker, windowOf } from "./window.js";
 
 const READING = "Row feeds column: blue through datasets, orange by trigger or sensor";
-const WAYS = { triggers: "It triggers it.", awaited_by: "A sensor there waits for it." };
+const WAYS = { triggers: "The first triggers the second.", awaited_by: "A sensor in the second waits for the first." };
 
 /** The dependencies from or to a name that has the text. Rows and columns that would stay empty are left out. */
 function narrow({ nodes, cells }, text) {

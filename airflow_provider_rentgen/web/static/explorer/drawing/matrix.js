@@ -3,6 +3,7 @@ import { priorityTone } from "./present.js";
 import { shorten, textWidth } from "./text.js";
 
 const CELL = 20;
+const LEAST_ROOM = 130; // for the key, in the corner
 const LONGEST_NAME = 240;
 
 export const cellKey = ({ source, target }) => `${source} ${target}`;
@@ -12,7 +13,7 @@ export function drawMatrix(rows, columns, cells) {
   const [rowOf, columnOf] = [rows, columns].map((nodes) => new Map(nodes.map((node, index) => [node.id, index])));
   const [width, height] = [columns.length * CELL, rows.length * CELL];
   const [indent, headroom] = [rows, columns].map((nodes) =>
-    Math.ceil(nodes.reduce((most, node) => Math.max(most, Math.min(LONGEST_NAME, textWidth(node.name, 12))), 0)) + 20);
+    Math.ceil(nodes.reduce((most, node) => Math.max(most, Math.min(LONGEST_NAME, textWidth(node.name, 12))), LEAST_ROOM)) + 20);
   const name = (node, place) => ["text", { "data-name": node.id, class: priorityTone(node.priority) ? "urgent" : undefined, ...place },
     ["title", {}, [node.name, node.priority].filter(Boolean).join(", ")], shorten(node.name, 12, LONGEST_NAME)];
   const lines = [

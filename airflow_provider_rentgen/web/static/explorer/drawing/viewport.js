@@ -47,7 +47,7 @@ export function viewport(svg, on) {
   }
 
   /** Pans, and zooms out while that stays readable, as little as shows the elements. The first stays in view in any case. */
-  function bringIn(elements, selection) {
+  function bringIn(elements, { orFirstOnly, glide } = {}) {
     const [frame, now] = [svg.getBoundingClientRect(), zoomTransform(svg)];
     const boxes = elements.map(rectangle);
     const axes = [["left", "right", frame.width, now.x], ["top", "bottom", frame.height, now.y]].map(([low, high, size, origin]) => {
@@ -55,16 +55,19 @@ export function viewport(svg, on) {
       return { lows: edges(low), highs: edges(high), size, origin };
     });
     const fitting = axes.map(({ lows, highs, size }) => (size - 2 * EDGE) / (Math.max(...highs) - Math.min(...lows)));
+    if (orFirstOnly && Math.min(...fitting) < Math.min(1, READABLE_SCALE / now.k)) return bringIn([elements[0]], { glide });
     const factor = Math.min(1, Math.max(READABLE_SCALE / now.k, Math.min(...fitting)));
     const [x, y] = axes.map(({ lows, highs, size, origin }) => {
       const within = (shift, low, high) => Math.max(EDGE - low * factor, Math.min(shift, size - EDGE - high * factor));
       const still = lows[0] * (1 - factor);
       return origin * factor + within(within(still, Math.min(...lows), Math.max(...highs)), lows[0], highs[0]);
     });
-    selection.call(behaviour.transform, zoomIdentity.translate(x, y).scale(now.k * factor));
+    const calm = !glide || matchMedia("(prefers-reduced-motion: reduce)").matches;
+    return (calm ? canvas : canvas.transition().duration(GLIDE_MS)).call(behaviour.transform, zoomIdentity.translate(x, y).scale(now.k * factor));
   }
 
-  const reveal = (id) => item(id) && bringIn([item(id)], canvas);
+  /** Shows the selected item, with its whole trace if that fits. */
+  const reveal = (id) => item(id) && bringIn([item(id), ...all(".item.traced")], { orFirstOnly: true, glide: true });
 
   /** Call before a redraw. The function that it returns puts the item back where it was, then glides to what is new. */
   function hold(id) {
@@ -74,8 +77,7 @@ export function viewport(svg, on) {
       const after = before && item(id) && rectangle(item(id));
       if (after) panBy(before.x - after.x, before.y - after.y);
       const added = all(".item").filter((element) => !known.has(element.dataset.id));
-      const calm = matchMedia("(prefers-reduced-motion: reduce)").matches;
-      if (added.length) bringIn(after ? [item(id), ...added] : added, calm ? canvas : canvas.transition().duration(GLIDE_MS));
+      if (added.length) bringIn(after ? [item(id), ...added] : added, { glide: true });
     };
   }
 
@@ -113,7 +115,7 @@ export function viewport(svg, on) {
     if (!element) return;
     element.setAttribute("tabindex", -1);
     element.focus({ preventScroll: true });
-    reveal(element.dataset.id);
+    bringIn([element]);
   }
 
   /** Left and right follow a link where there is one. Otherwise the nearest item that way. */
@@ -129,15 +131,17 @@ export function viewport(svg, on) {
     return ahead.sort((a, b) => distance(a) - distance(b))[0]?.element;
   }
 
-  svg.addEventListener("click", ({ target }) => {
+  // The first click of a double click may move the drawing, so it is the one that says what was meant.
+  let clicked;
+  svg.addEventListener("click", ({ target, detail }) => {
+    if (detail > 1) return;
     const id = target.closest(".item")?.dataset.id ?? null;
     const side = target.closest(".handle")?.dataset.side;
+    clicked = side ? null : id;
     if (side) on.expand?.(id, side);
     else on.select?.(id);
   });
-  svg.addEventListener("dblclick", ({ target }) => {
-    if (target.closest(".item") && !target.closest(".handle")) on.open?.(target.closest(".item").dataset.id);
-  });
+  svg.addEventListener("dblclick", () => clicked && on.open?.(clicked));
   svg.addEventListener("keydown", (event) => {
     if (event.ctrlKey || event.metaKey || event.altKey) return;
     const { key } = event;

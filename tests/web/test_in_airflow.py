@@ -213,12 +213,26 @@ def test_from_the_home_page_to_a_recovery_whose_address_can_be_shared(airflow, b
         assert opened.value.frame == on_call.page.main_frame
         if airflow.auth == "simple":
             check_tabs_and_theme(airflow, on_call)
+        elif airflow.major == 2:
+            check_link_in_place_of_tabs(airflow, on_call)
 
 
-def check_tabs_and_theme(airflow, on_call):
+def add_a_run(airflow):
     (airflow.dags_folder / "orders.py").write_text(ORDERS_DAG)
     airflow.run("airflow", "dags", "reserialize")
     airflow.trigger("orders", run_id="day2")
+
+
+def check_link_in_place_of_tabs(airflow, on_call):
+    add_a_run(airflow)
+    on_call.page.goto(f"{airflow.url}/dags/orders/grid?dag_run_id=day2&task_id=clean&tab=details")
+    on_call.page.get_by_role("link", name="Lineage").click()
+    expect(on_call.view.get_by_role("link", name="shop.public.clean_orders")).to_be_visible()
+    expect(on_call.view.get_by_role("link", name="Incident #1:")).to_be_visible()
+
+
+def check_tabs_and_theme(airflow, on_call):
+    add_a_run(airflow)
     page, view = on_call.page, on_call.view
     for place in ("", "/runs/day2", "/runs/day2/tasks/clean"):
         page.goto(f"{airflow.url}/dags/orders{place}")

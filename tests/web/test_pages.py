@@ -64,6 +64,17 @@ def test_declaring_by_keyboard_with_a_column_and_a_window_across_a_change_of_clo
     assert stored.until == datetime(2025, 10, 26, 1, 30, tzinfo=UTC)
 
 
+def test_another_zone_applies_to_typed_times_and_leaves_given_ones_alone(visit, database):
+    page, on_call = visit("#/declare?dataset=raw_orders&until=2026-03-05T00:00:00Z")
+    page.get_by_label("Bad from").fill("2026-03-02T09:00")
+    page.get_by_label("Time zone").select_option("Asia/Tokyo")
+    expect(page.get_by_label("Restored at")).to_have_value("2026-03-05T09:00")
+    on_call.press("Declare and show the plan")
+    expect(page.get_by_role("grid")).to_be_visible()
+    stored = connect.incidents(database).get(1)
+    assert (stored.since, stored.until) == (story.SINCE, story.UNTIL)
+
+
 def test_a_mistyped_name_offers_the_right_one(visit):
     page, on_call = visit()
     page.get_by_role("combobox", name="Bad dataset").fill("raw_ordrs")

@@ -72,21 +72,24 @@ function Moment({ label, value, zone, widen, required, onChange, children }) {
 function Window({ draft, change }) {
   const [zone, setZone] = useState(timeZone);
   const zones = useMemo(() => [...new Set([timeZone(), "UTC", ...Intl.supportedValuesOf("timeZone")])], []);
+  const typed = useRef({}).current;
+  const type = (key) => (value) => change({ [key]: (typed[key] = value) });
   function moveTo(next) {
-    // People type the times first and then say which zone they meant.
-    const keep = (time, widen) => fromField(toField(time, zone), next, widen);
-    change({ since: keep(draft.since, Math.min), until: keep(draft.until, Math.max) });
+    // People type a time and then say which zone they meant. A time that was filled in for them stays the same moment.
+    for (const [key, widen] of [["since", Math.min], ["until", Math.max]]) {
+      if (draft[key] === typed[key]) type(key)(fromField(toField(draft[key], zone), next, widen));
+    }
     setZone(next);
   }
   // The field's own order of day and month depends on the browser's language.
   const inWords = (time) => new Date(time).toLocaleString("en-GB", { timeZone: zone, weekday: "long", day: "numeric", month: "long" });
   const utc = (time) => wallClock(time, "UTC").slice(0, 16);
   return html`<div class="window">
-    <${Moment} label="Bad from" value=${draft.since} zone=${zone} widen=${Math.min} required onChange=${(since) => change({ since })}>
+    <${Moment} label="Bad from" value=${draft.since} zone=${zone} widen=${Math.min} required onChange=${type("since")}>
       ${RECENT.map(([text, hours]) => html`<button type="button" class="plain" aria-label="${text} ago"
         onClick=${() => change({ since: hoursAgo(hours) })}>${text}</button>`)} ago
     <//>
-    <${Moment} label="Restored at" value=${draft.until} zone=${zone} widen=${Math.max} onChange=${(until) => change({ until })}>
+    <${Moment} label="Restored at" value=${draft.until} zone=${zone} widen=${Math.max} onChange=${type("until")}>
       ${draft.until
         ? html`<button type="button" class="plain" onClick=${() => change({ until: null })}>It is still bad</button>`
         : html`Empty: still bad. <button type="button" class="plain"

@@ -65,7 +65,7 @@ export function Spread({ steps, context, selected, onSelect }) {
   const { nodes, edges, groups, idOf, byDag } = useMemo(() => build(steps, context), [steps]);
   const open = (id) => byDag && groups.has(id) && setQuery({ dag: dagOf(groups.get(id)[0]) });
   return html`<div class="stack tight">
-    <${LayeredGraph} nodes=${nodes} edges=${edges} label="How the damage spread" exportAs="spread" height=${nodes.length > FEW_NODES ? 480 : 280} fitKey=${nodes}
+    <${LayeredGraph} nodes=${nodes} edges=${edges} label="How the damage spread" exportAs="spread" height=${nodes.length > FEW_NODES ? "480px" : "280px"} fitKey=${nodes}
       selected=${selected && groups.has(idOf(selected)) ? idOf(selected) : undefined}
       onSelect=${(id) => onSelect(groups.get(id)?.[0].key ?? null)} onOpen=${open} />
     <p class="muted small">A dashed line is possible, not certain. ${byDag && "Each node is a DAG: double-click one to see its tasks."}</p>

@@ -149,6 +149,7 @@ class Airflow:
         """What every process of this Airflow gets. Nothing of the caller's own Airflow or Rentgen gets through."""
         foreign = ("AIRFLOW", "_AIRFLOW", "RENTGEN_", "OPENLINEAGE", "PYTHONPATH")
         variables = {name: value for name, value in os.environ.items() if not name.startswith(foreign)}
+        variables.pop("PYTHONDONTWRITEBYTECODE", None)  # or each process would compile all of Airflow anew
         variables |= {
             "AIRFLOW_HOME": str(self.home),
             "PATH": f"{self.python.parent}{os.pathsep}{os.environ.get('PATH', os.defpath)}",

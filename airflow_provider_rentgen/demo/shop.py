@@ -14,7 +14,7 @@ from pathlib import Path
 from airflow_provider_rentgen.errors import UnavailableError
 from airflow_provider_rentgen.sandbox.airflow import Airflow
 from airflow_provider_rentgen.sandbox.process import end_of_log, wait_until
-from airflow_provider_rentgen.store.database import Database, Row, as_csv
+from airflow_provider_rentgen.store.database import Database, Row, copy_text
 
 SOURCE = "raw.orders"
 DAG_IDS = ("shop_orders", "shop_finance", "shop_report", "shop_customers")
@@ -52,7 +52,7 @@ class Shop:
     def install(self) -> None:
         with Database(self.warehouse_url) as warehouse:
             warehouse.execute(Path(__file__).with_suffix(".sql").read_text(encoding="utf-8"))
-            warehouse.copy("COPY raw.customers FROM STDIN (FORMAT csv)", as_csv(CUSTOMERS))
+            warehouse.copy("COPY raw.customers FROM STDIN", copy_text(CUSTOMERS))
         self.restore()
         self.airflow.connections["shop"] = self.warehouse_url
         shutil.copy(Path(__file__).with_name("shop_dags.py"), self.airflow.dags_folder)
@@ -152,7 +152,7 @@ class Shop:
     def _load_orders(self, orders: Iterable[Row]) -> None:
         with Database(self.warehouse_url) as warehouse, warehouse.transaction():
             warehouse.execute(f"TRUNCATE {SOURCE}")
-            warehouse.copy(f"COPY {SOURCE} FROM STDIN (FORMAT csv)", as_csv(orders))
+            warehouse.copy(f"COPY {SOURCE} FROM STDIN", copy_text(orders))
 
     def _trigger(self, dag_id: str, day: date) -> None:
         self.airflow.trigger(dag_id, logical_date=f"{day}T00:00:00Z", run_id=run_id_of(day))

@@ -13,7 +13,7 @@ from airflow_provider_rentgen.errors import NotFoundError
 from airflow_provider_rentgen.impact.plan import Plan, Step
 from airflow_provider_rentgen.recovery.model import ACTIVE_STATES, Proof, RecoveryState, StepState
 from airflow_provider_rentgen.recovery.plans import unpack
-from airflow_provider_rentgen.store.database import Database, as_csv, queries
+from airflow_provider_rentgen.store.database import Database, copy_text, queries
 
 SQL = queries("recovery")
 
@@ -169,7 +169,7 @@ def move(
 
 def add_steps(database: Database, recovery_id: int, plan: Plan, progress: dict[int, Progress]) -> None:
     rows = ((recovery_id, step.id, step.key, progress[step.id].state, _body(progress[step.id])) for step in plan.steps)
-    database.copy(SQL["add_steps"], as_csv(rows))
+    database.copy(SQL["add_steps"], copy_text(rows))
 
 
 def load_steps(database: Database, recovery_id: int) -> dict[int, Progress]:

@@ -10,11 +10,9 @@ import msgspec
 
 from airflow_provider_rentgen.events.model import DagRun, Event, Job, Mention, Parent, StoredFacet
 from airflow_provider_rentgen.store.archive import ChunkWriter
-from airflow_provider_rentgen.store.database import as_csv, id_array
+from airflow_provider_rentgen.store.database import copy_text, id_array
 
 Facets = tuple[StoredFacet, ...]
-
-_NO_PARENT = Parent("", None, None)
 
 
 class _Run(msgspec.Struct, gc=False):
@@ -45,7 +43,7 @@ class Rows(msgspec.Struct):
     """A batch as it goes to the database."""
 
     months: set[date]
-    tables: dict[str, bytes]  # CSV, by the name of the staging table
+    tables: dict[str, bytes]  # for COPY, by the name of the staging table
 
 
 class Batch:
@@ -120,10 +118,10 @@ class Batch:
         for mention, time in self._mentions.items():
             dimensions.add_mention(mention, time)
         tables = {
-            "new_run": as_csv(self._run_rows(dimensions)),
-            "new_access": as_csv(self._access_rows()),
-            "new_declared": as_csv(self._declared_rows(dimensions)),
-            "new_chunk": as_csv(chunk.row() for chunk in chunks),
+            "new_run": copy_text(self._run_rows(dimensions)),
+            "new_access": copy_text(self._access_rows()),
+            "new_declared": copy_text(self._declared_rows(dimensions)),
+            "new_chunk": copy_text(chunk.row() for chunk in chunks),
             **dimensions.tables(),
         }
         days = {key[1] for key in self._runs} | {chunk.first_at.date() for chunk in chunks}
@@ -132,26 +130,24 @@ class Batch:
     def _run_rows(self, dimensions: _Dimensions) -> Iterator[tuple[Any, ...]]:
         dag_runs: dict[DagRun | None, tuple[Any, ...]] = {None: (None,) * 6}
         for (run_id, day, *_), run in self._runs.items():
-            parent, dag_run = run.parent or _NO_PARENT, run.dag_run
+            parent, dag_run = run.parent, run.dag_run
             dimensions.add_facets(run.facets, run.last_at)
-            if parent.job:
+            if parent and parent.job:
                 dimensions.add_job(parent.job, run.last_at, with_traits=False)
             if dag_run and dag_run not in dag_runs:
                 times = (dag_run.logical_at, dag_run.interval_start, dag_run.interval_end, dag_run.run_after)
-                dag_runs[dag_run] = (dag_run.key, dag_run.run_id, *map(_text, times))
+                dag_runs[dag_run] = (dag_run.key, dag_run.run_id, *times)
             yield (
                 run_id,
                 day,
-                _text(run.first_at),
-                _text(run.started_at),
-                _text(run.last_at),
-                _text(run.completed_at),
-                _text(run.failed_at),
-                _text(run.aborted_at),
+                run.first_at,
+                run.started_at,
+                run.last_at,
+                run.completed_at,
+                run.failed_at,
+                run.aborted_at,
                 run.job_id,
-                parent.run_id,
-                parent.job.id if parent.job else None,
-                parent.root_id,
+                *((parent.run_id, parent.job and parent.job.id, parent.root_id) if parent else (None, None, None)),
                 run.map_index,
                 run.try_number,
                 _id_array(run.facets),
@@ -161,7 +157,7 @@ class Batch:
     def _access_rows(self) -> Iterator[tuple[Any, ...]]:
         for key, access in self._accesses.items():
             counts = (access.row_count, access.byte_count, access.failed_checks)
-            yield (*key, _text(access.first_at), _text(access.last_at), *counts, _id_array(access.facets))
+            yield (*key, access.first_at, access.last_at, *counts, _id_array(access.facets))
 
     def _declared_rows(self, dimensions: _Dimensions) -> Iterator[tuple[Any, ...]]:
         for event in self._declared:
@@ -209,18 +205,18 @@ class _Dimensions:
 
     def tables(self) -> dict[str, bytes]:
         return {
-            "new_job": as_csv(
-                (job.id, job.namespace, job.name, job.kind, job.integration, job.dag_id, job.task_id, _text(time))
+            "new_job": copy_text(
+                (job.id, job.namespace, job.name, job.kind, job.integration, job.dag_id, job.task_id, time)
                 for job, time in self._jobs.items()
             ),
-            "new_dataset": as_csv((*dataset, time.date()) for dataset, time in self._datasets.items()),
-            "new_facet": as_csv(
+            "new_dataset": copy_text((*dataset, time.date()) for dataset, time in self._datasets.items()),
+            "new_facet": copy_text(
                 (facet.id, facet.kind, facet.body, time.date()) for facet, time in self._facets.items()
             ),
-            "new_trait": as_csv(
-                (owner, facet.kind, _text(time), facet.id) for (owner, facet), time in self._traits.items()
+            "new_trait": copy_text(
+                (owner, facet.kind, time, facet.id) for (owner, facet), time in self._traits.items()
             ),
-            "new_alias": as_csv(self._aliases),
+            "new_alias": copy_text(self._aliases),
         }
 
 
@@ -240,8 +236,3 @@ def _union(held: Facets, new: Facets) -> Facets:
 
 def _id_array(facets: Facets) -> str:
     return id_array(sorted({facet.id for facet in facets}))
-
-
-def _text(time: datetime | None) -> str | None:
-    """Several times quicker than `isoformat`, which would be the largest cost of a row."""
-    return msgspec.to_builtins(time) if time else None

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import csv
 import functools
 import io
 import re
@@ -11,6 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import psycopg2
 import psycopg2.errors
 import psycopg2.extensions
@@ -21,6 +21,11 @@ Row = tuple[Any, ...]
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 CONNECT_TIMEOUT_SECONDS = 10
+
+_COPY_ESCAPES = (
+    *((b"\\", b"\\\\"), (b"\t", b"\\t"), (b"\n", b"\\n"), (b"\r", b"\\r")),
+    *((b"\0t", b"\t"), (b"\0n", b"\n"), (b"\0N", b"\\N")),
+)
 
 
 @functools.cache
@@ -134,7 +139,7 @@ class Database:
         return rows[0][0] if rows else None
 
     def copy(self, statement: str, data: bytes) -> None:
-        """Run `COPY … FROM STDIN (FORMAT csv)` on what `as_csv` made."""
+        """Run `COPY … FROM STDIN` on what `copy_text` made."""
         with self._cursor() as cursor:
             cursor.copy_expert(statement, io.BytesIO(data), size=len(data) + 1)
 
@@ -162,11 +167,20 @@ def id_array(ids: Iterable[int]) -> str:
     return "{" + ",".join(map(str, ids)) + "}"
 
 
-def as_csv(rows: Iterable[Sequence[object]]) -> bytes:
-    """Rows for `Database.copy`. None and the empty string both arrive as NULL."""
-    text = io.StringIO()
-    csv.writer(text).writerows(rows)
-    return text.getvalue().encode()
+def copy_text(rows: Iterable[Sequence[object]]) -> bytes:
+    """Rows for `Database.copy`, in COPY's text format.
+
+    Escaping all the text at once is several times quicker than the csv module. Until then, marks that start with
+    NUL, which Postgres cannot store, stand for the separators.
+    """
+    plain = msgspec.to_builtins(list(rows))  # it writes times far quicker than str does
+    text = "".join(["\0t".join(["\0N" if cell is None else f"{cell}" for cell in row]) + "\0n" for row in plain])
+    data = text.encode()
+    if data.count(b"\0") != sum([len(row) + row.count(None) for row in plain]):
+        raise InputError("Text with a NUL character cannot be stored.")
+    for old, new in _COPY_ESCAPES:
+        data = data.replace(old, new)
+    return data
 
 
 def _first_line(error: Exception) -> str:

@@ -38,6 +38,6 @@ def _merge(database: Database, tables: dict[str, bytes]) -> None:
     statements = queries("write")
     database.execute(statements["begin"])
     for table, data in tables.items():
-        database.copy(f"COPY {table} FROM STDIN (FORMAT csv)", data)
+        database.copy(f"COPY {table} FROM STDIN", data)
     declared = statements["merge_declared"] if "new_declared" in tables else ""
     database.execute(statements["merge"] + declared + statements["end"])

@@ -4,7 +4,7 @@ VALUES (%(incident_id)s, %(actor)s, %(concurrency)s, %(latest_version)s, %(plan)
 RETURNING id
 
 -- name: add_steps
-COPY rentgen.recovery_step (recovery_id, id, key, state, body) FROM STDIN (FORMAT csv)
+COPY rentgen.recovery_step (recovery_id, id, key, state, body) FROM STDIN
 
 -- name: recoveries
 -- One by its id, or else those that are unfinished or still have a rerun under way.

@@ -17,7 +17,7 @@ from airflow_provider_rentgen.ingest.loader import Loader
 from airflow_provider_rentgen.store.database import queries
 
 SOURCE = "files"
-READ_BYTES = 4 << 20
+READ_BYTES = 1 << 20
 # Past either of these the input is taken to hold no events, so that a compressed bomb is refused quickly.
 MAX_SKIPPED_BYTES = 256 << 20
 MAX_REJECTED_IN_A_ROW = 10_000
@@ -77,6 +77,8 @@ class _Reader:
     def _take_line(self) -> bool:
         """The quick way, for a line that is one good event."""
         end = self._buffer.find(b"\n", self._start, self._start + READ_BYTES)
+        if end < 0 and len(self._buffer) - self._start < READ_BYTES and self._read_more():
+            end = self._buffer.find(b"\n", 0, READ_BYTES)
         if end < 0 or self._loader.offer(self._buffer[self._start : end].rstrip(b"\r,")):
             return False
         self._start = end + 1

@@ -43,7 +43,7 @@ class ChunkWriter:
         self._open: dict[tuple[int, int], _OpenChunk] = {}
         self._open_bytes = 0
         self._closed: list[Chunk] = []
-        self._compressor = zstandard.ZstdCompressor(level=3)
+        self._compressor = zstandard.ZstdCompressor(level=1)
 
     def add(self, data: bytes, time: datetime) -> None:
         month = (time.year, time.month)

@@ -22,10 +22,7 @@ Row = tuple[Any, ...]
 MIGRATIONS = Path(__file__).with_name("migrations")
 CONNECT_TIMEOUT_SECONDS = 10
 
-_COPY_ESCAPES = (
-    *((b"\\", b"\\\\"), (b"\t", b"\\t"), (b"\n", b"\\n"), (b"\r", b"\\r")),
-    *((b"\0t", b"\t"), (b"\0n", b"\n"), (b"\0N", b"\\N")),
-)
+_COPY_ESCAPES = str.maketrans({"\\": "\\\\", "\t": "\\t", "\n": "\\n", "\r": "\\r"})
 
 
 @functools.cache
@@ -168,19 +165,16 @@ def id_array(ids: Iterable[int]) -> str:
 
 
 def copy_text(rows: Iterable[Sequence[object]]) -> bytes:
-    """Rows for `Database.copy`, in COPY's text format.
-
-    Escaping all the text at once is several times quicker than the csv module. Until then, marks that start with
-    NUL, which Postgres cannot store, stand for the separators.
-    """
-    plain = msgspec.to_builtins(list(rows))  # it writes times far quicker than str does
-    text = "".join(["\0t".join(["\0N" if cell is None else f"{cell}" for cell in row]) + "\0n" for row in plain])
-    data = text.encode()
-    if data.count(b"\0") != sum([len(row) + row.count(None) for row in plain]):
+    """Rows for `Database.copy`, in COPY's text format. Escaping them all at once is far quicker than cell by cell."""
+    plain = msgspec.to_builtins(list(rows))  # it also writes times far quicker than str does
+    # NUL, which Postgres cannot store, stands for NULL until the backslashes are doubled.
+    text = "".join(["\t".join(["\0" if cell is None else f"{cell}" for cell in row]) + "\n" for row in plain])
+    if text.count("\0") != sum([row.count(None) for row in plain]):
         raise InputError("Text with a NUL character cannot be stored.")
-    for old, new in _COPY_ESCAPES:
-        data = data.replace(old, new)
-    return data
+    if text.count("\t") + text.count("\n") == sum(map(len, plain)) and "\r" not in text:
+        return text.encode().replace(b"\\", b"\\\\").replace(b"\0", b"\\N")
+    escaped = (("\\N" if cell is None else f"{cell}".translate(_COPY_ESCAPES) for cell in row) for row in plain)
+    return "".join("\t".join(row) + "\n" for row in escaped).encode()
 
 
 def _first_line(error: Exception) -> str:

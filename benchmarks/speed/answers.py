@@ -168,9 +168,11 @@ def _load_page(browser, airflow, token, address):
     with browser.new_context() as context:
         context.add_cookies([{"name": "_token", "value": token, "url": airflow.url}])
         page = context.new_page()
+        replies = []
+        page.on("response", lambda reply: replies.append(reply))
         started = time.perf_counter()
         page.goto(f"{airflow.url}/rentgen/#{address}", wait_until="commit")
         page.wait_for_function("() => document.querySelector('main > *') && !document.querySelector('.loading')")
         seconds = time.perf_counter() - started
-        assert not page.get_by_role("alert").count(), page.inner_text("body")
+        assert all(reply.ok for reply in replies), page.inner_text("body")
         return seconds

@@ -119,3 +119,12 @@ def test_a_bad_url_is_not_repeated_with_its_password():
     with pytest.raises(InputError) as raised:
         Database("mysql://me:secret@127.0.0.1/db")
     assert "secret" not in str(raised.value)
+
+
+@pytest.mark.parametrize("name", ["back\\slash \\N", "tab\there", "line\nbreak\r", '\\.\n"é'])
+def test_any_text_reaches_the_store_unchanged(database, name):
+    load(database, run(name, 1, 2, reads=[{"namespace": "n", "name": name}], sql=name, id=name))
+    assert database.rows("SELECT job.name, dataset.name, run_id FROM rentgen.job, rentgen.dataset, rentgen.run") == [
+        (name,) * 3
+    ]
+    assert json.loads(database.value("SELECT body FROM rentgen.facet")) == {"query": name}

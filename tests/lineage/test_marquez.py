@@ -2,38 +2,23 @@
 
 import gzip
 import json
-import uuid
 
 import jsonschema
 import pytest
 import requests
 import yaml
-from openlineage.client import OpenLineageClient
-from openlineage.client.event_v2 import InputDataset, Job, Run, RunEvent, RunState
 
 from airflow_provider_rentgen.cli.main import main
 from airflow_provider_rentgen.store import dead_letters
 from airflow_provider_rentgen.store.tokens import create_token
 from tests.support.events import task
-from tests.support.lineage import ask, edges
+from tests.support.lineage import ask, edges, emit
 from tests.support.store import load
 from tests.support.web import client, serve
 
 pytestmark = pytest.mark.lineage
 
 SHOP = "postgres://127.0.0.1:55441"
-
-
-def emit(url, token, name, **options):
-    transport = {"type": "http", "url": url, "auth": {"type": "api_key", "apiKey": token}, **options}
-    event = RunEvent(
-        eventType=RunState.COMPLETE,
-        eventTime="2026-03-01T00:00:00Z",
-        run=Run(str(uuid.uuid4())),
-        job=Job("flink", name),
-        inputs=[InputDataset("kafka://broker:9092", "clicks")],
-    )
-    OpenLineageClient(config={"transport": transport}).emit(event)
 
 
 def test_the_stock_client_posts_until_its_token_is_revoked(configured, capsys):

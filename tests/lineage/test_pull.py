@@ -110,13 +110,13 @@ def test_yaml_keeps_text_as_text_and_repeated_keys(read):
             [],
         ),
         (
-            "create view v as with a as (select * from a), b as (select * from a) select * from b, generate_series(1, 2)",
+            "create view v as with a as (select * from a), b as (select * from a) select * from b, unnest(x), f(1)",
             [("a", "v")],
             [],
         ),
         ('CREATE MATERIALIZED VIEW "V" AS SELECT * FROM A WITH NO DATA', [("a", "V")], []),
         (
-            "\\c shop\nSET search_path TO Mart, public;\ncreate table t as select '{{ ds }}' from a",
+            "\\c shop\nSET search_path TO Mart, public;\ncreate table t as select '{{ds}}' from a",
             [("mart.a", "mart.t")],
             [],
         ),
@@ -184,7 +184,7 @@ def test_a_short_name_must_be_known_or_placed_and_a_failure_stores_nothing(confi
 
 def test_plans_pass_through_views_and_name_dashboards_and_services(configured, pull):
     load(configured, task("d.build", 1, reads=["a"], writes=["b"]) + task("e.send", 2, reads=["v2"], writes=["c"]))
-    pull("views.sql", "create view v1 as select * from b; create view v2 as select * from v1", *PLACE)
+    pull("views.sql", "create view v1 as select * from b; create materialized view v2 as select * from v1", *PLACE)
     pull(
         "apps.csv",
         "name,type,reads,owner,priority\nBoard,dashboard,v2,cfo,P0\nPricing,service,c,web,\nOther,dashboard,x,,",
@@ -195,6 +195,7 @@ def test_plans_pass_through_views_and_name_dashboards_and_services(configured, p
     assert [(each.job.name, each.kind, each.owners, each.priority) for each in plan.consumers] == [
         ("Board", "dashboard", ["cfo"], "P0"),
         ("Pricing", "service", ["web"], None),
+        ("shop.public.v2", "job", [], None),
     ]
 
 
@@ -245,7 +246,7 @@ def test_a_warehouses_views_come_and_go(configured, warehouse, capsys):
     assert main([*command, "--schema", "public"]) == 0
     assert "mart.Best" in names(ask(configured, "mart.daily"))
     assert main(command) == 0
-    assert "Withdrawn: view shop.mart.Best" in capsys.readouterr().err
+    assert "Withdrawn: job shop.mart.Best" in capsys.readouterr().err
     assert names(ask(configured, "mart.daily")) == {"orders", "mart.daily"}
     assert main([*command, "--schema", "nope"]) == main(["pull", "--views", "nope://user:secret@/x"]) == 2
     assert "secret" not in capsys.readouterr().err

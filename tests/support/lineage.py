@@ -1,6 +1,10 @@
 """Asks lineage questions, and reads the answers by name."""
 
 import contextlib
+import uuid
+
+from openlineage.client import OpenLineageClient
+from openlineage.client.event_v2 import InputDataset, Job, Run, RunEvent, RunState
 
 from airflow_provider_rentgen import connect
 from airflow_provider_rentgen.lineage.model import Query
@@ -32,3 +36,16 @@ def edges(graph, kind=None):
     """By the names of their ends."""
     known = {node.id: label(node) for node in graph.nodes}
     return {(known[edge.source], known[edge.target]): edge for edge in graph.edges if kind in (None, edge.kind)}
+
+
+def emit(url, token, name, **options):
+    """Posts, with the stock client, that the job `name` read the topic `clicks`."""
+    transport = {"type": "http", "url": url, "auth": {"type": "api_key", "apiKey": token}, **options}
+    event = RunEvent(
+        eventType=RunState.COMPLETE,
+        eventTime="2026-03-01T00:00:00Z",
+        run=Run(str(uuid.uuid4())),
+        job=Job("flink", name),
+        inputs=[InputDataset("kafka://broker:9092", "clicks")],
+    )
+    OpenLineageClient(config={"transport": transport}).emit(event)

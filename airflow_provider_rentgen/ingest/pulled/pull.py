@@ -72,7 +72,7 @@ def pull_views(catalog: Catalog, engine: Engine, place: Place, schemas: Sequence
     # With no schemas named, a whole schema may have been dropped too.
     prefixes = tuple(start if schemas else re.sub(r"[^.]*\.$", "", start) or start for _, start in starts)
     earlier = [job for namespace in {space for space, _ in starts} for job in _earlier(catalog, namespace)]
-    return _pulled(findings, names, [job for job in earlier if job.kind == "view" and job.name.startswith(prefixes)])
+    return _pulled(findings, names, [job for job in earlier if job.name.startswith(prefixes)])
 
 
 def store(catalog: Catalog, pulled: Pulled) -> None:

@@ -16,6 +16,7 @@ from sqlglot.tokenizer_core import Token, TokenType
 from airflow_provider_rentgen.errors import InputError
 from airflow_provider_rentgen.ingest.pulled.declared import DeclaredJob, Findings
 from airflow_provider_rentgen.ingest.pulled.names import Names, Place
+from airflow_provider_rentgen.sql.shapes import LONGEST_SCRIPT
 from airflow_provider_rentgen.store.merges import Name
 
 # What clients take for themselves: T-SQL's GO, and psql's commands.
@@ -96,7 +97,7 @@ class ScriptReader:
                 found.statements |= temporary.statements
             else:
                 found.reads.add(self._names.of_table(table, self._place))
-        found.statements[statement] = None
+        found.statements[_TRAILER.sub("", statement)] = None
         if not targets and found.reads:
             self._add(stem, "job", found)
         for target in targets:
@@ -108,7 +109,8 @@ class ScriptReader:
             name = self._names.of_table(target, self._place)
             if isinstance(tree, exp.Create | exp.Alter) and tree.kind == "VIEW":
                 self._findings.jobs.pop((self._source, name[1]), None)  # a later definition replaces an earlier one
-                self._add(name[1], "view", found).writes.add(name)
+                # A materialized view keeps bad rows, so plans must name it.
+                self._add(name[1], "job" if tree.find(exp.MaterializedProperty) else "view", found).writes.add(name)
             else:
                 self._add(f"{stem}.{name[1]}", "job", found).writes.add(name)
 
@@ -116,7 +118,8 @@ class ScriptReader:
         job = DeclaredJob(self._source, name, kind, dialect=self._place.sql_dialect)
         job = self._findings.jobs.setdefault((self._source, name), job)
         job.reads |= found.reads
-        job.sql = ";\n".join(filter(None, [job.sql, *(each for each in found.statements if each not in job.sql)]))
+        if len(job.sql) <= LONGEST_SCRIPT:  # a longer one is not analysed, and may be a dump of millions of rows
+            job.sql = ";\n".join(filter(None, [job.sql, *(each for each in found.statements if each not in job.sql)]))
         return job
 
 

@@ -60,8 +60,8 @@ def read_views(findings: Findings, names: Names, engine: Engine, place: Place, s
             for schema in (schema for schema in inspector.get_schema_names() if schema.lower() in chosen):
                 inside = replace(place, schema=schema)
                 starts.add(_name("", inside))
-                for view in _view_names(inspector, schema):
-                    _read_view(findings, names, inspector, view, inside)
+                for view, kind in _views(inspector, schema).items():
+                    _read_view(findings, names, inspector, view, kind, inside)
             return starts
     except SQLAlchemyError as error:
         cause = str(error.orig if isinstance(error, DBAPIError) else error).strip().partition("\n")[0].rstrip(".")
@@ -74,16 +74,20 @@ def read_views(findings: Findings, names: Names, engine: Engine, place: Place, s
         engine.dispose()
 
 
-def _view_names(inspector: Any, schema: str) -> list[str]:
-    found = set(inspector.get_view_names(schema))
-    with suppress(AttributeError, NotImplementedError):  # SQLAlchemy 1.4 lists them with the others
-        found.update(inspector.get_materialized_view_names(schema))
-    return sorted(found)
+def _views(inspector: Any, schema: str) -> dict[str, str]:
+    """With the kind of each one's job. A materialized view keeps bad rows, so plans must name it."""
+    kinds = dict.fromkeys(inspector.get_view_names(schema), "view")
+    if hasattr(inspector, "get_materialized_view_names"):
+        with suppress(NotImplementedError):
+            kinds |= dict.fromkeys(inspector.get_materialized_view_names(schema), "job")
+    elif inspector.dialect.name == "postgresql":  # SQLAlchemy 1.4, under Airflow 2
+        kinds |= dict.fromkeys(inspector.get_view_names(schema, include="materialized"), "job")
+    return kinds
 
 
-def _read_view(findings: Findings, names: Names, inspector: Any, view: str, place: Place) -> None:
+def _read_view(findings: Findings, names: Names, inspector: Any, view: str, kind: str, place: Place) -> None:
     name, dialect = _name(view, place), place.sql_dialect
-    job = DeclaredJob(*name, "view", writes={name}, dialect=dialect)
+    job = DeclaredJob(*name, kind, writes={name}, dialect=dialect)
     try:
         definition = str(inspector.get_view_definition(view, place.schema) or "").strip().rstrip(";")
         if not definition:
@@ -96,7 +100,8 @@ def _read_view(findings: Findings, names: Names, inspector: Any, view: str, plac
         findings.unread.add(name)
         return
     target = exp.table_(view, place.schema, quoted=True).sql(dialect)
-    job.sql = definition if isinstance(tree, exp.Create) else f"CREATE VIEW {target} AS\n{definition}"
+    head = f"CREATE {'VIEW' if kind == 'view' else 'MATERIALIZED VIEW'} {target} AS\n"
+    job.sql = definition if isinstance(tree, exp.Create) else head + definition
     columns = inspector.get_columns(view, place.schema)
     job.schemas[name] = [(column["name"], _type_name(column["type"], inspector.dialect)) for column in columns]
     findings.jobs[name] = job

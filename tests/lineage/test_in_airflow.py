@@ -1,0 +1,43 @@
+"""The parts that depend on Airflow's web server, connections and SQLAlchemy, on both versions."""
+
+from urllib.parse import urlsplit
+
+import httpx
+import pytest
+
+from tests.support.lineage import ask, edges, emit
+
+pytestmark = pytest.mark.lineage
+
+PULL = """
+from airflow_provider_rentgen.operators.pull import RentgenPullOperator
+print(RentgenPullOperator(task_id="pull", views_conn_id="warehouse", schemas="mart").execute({}))
+"""
+
+
+@pytest.mark.parametrize("major", [3, 2])
+def test_a_token_only_posts_and_the_operator_reads_a_connection(make_airflow, database, request, major):
+    database.execute("CREATE SCHEMA mart; CREATE TABLE t (x int); CREATE MATERIALIZED VIEW mart.v AS SELECT x FROM t")
+    with make_airflow(major, connections={"warehouse": database.dsn.replace("postgresql:", "postgres:")}) as airflow:
+        if major == 3:
+            kafka = request.getfixturevalue("kafka")
+            airflow.use_rentgen(database.dsn, kafka.servers, kafka.create_topic())
+        else:
+            airflow.use_rentgen(database.dsn)
+        airflow.start("web")
+        token = airflow.run("rentgen", "token", "create", "flink").split("rentgen_")[-1].split()[0]
+        emit(airflow.url, f"rentgen_{token}", "stream", endpoint="rentgen/api/v1/lineage", compression="gzip")
+        assert database.value("SELECT count(*) FROM rentgen.inbox") == (major == 2)
+        airflow.run("rentgen", "ingest")
+
+        path = "/rentgen/api/v1/lineage?nodeId=job:flink:stream"
+        assert len(airflow.client().get(path).raise_for_status().json()["graph"]) == 2
+        for asked in (path, "/rentgen/api/lineage/search"):
+            reply = httpx.get(airflow.url + asked, headers={"Authorization": f"Bearer rentgen_{token}"}, timeout=60)
+            assert reply.status_code == 401
+
+        assert "'jobs': 1" in airflow.run("python", "-c", PULL)
+    url = urlsplit(database.dsn)
+    name = url.path[1:]
+    graph = ask(database, f"postgres://{url.hostname}:{url.port}/{name}.mart.v", column="x")
+    assert set(edges(graph)) == {(f"{name}.public.t.x", f"{name}.mart.v.x")}

@@ -82,17 +82,17 @@ def _kafka() -> Iterator[tuple[Level, str]]:
         return
     from airflow_provider_rentgen.ingest.broker import Broker
 
-    broker = Broker(topic)
-    state = broker.describe()
+    with Broker(topic) as broker:
+        state, settings, is_compacted = broker.describe(), broker.topic_settings, broker.is_compacted
     if state is None:
         yield "failed", f"Kafka at {topic.servers} has no topic {topic.name}. Create it."
         return
     yield "ok", f"{topic.name} at {topic.servers} answers. Partitions: {len(state.ranges)}."
-    if not broker.topic_settings:
+    if not settings:
         yield "skipped", "Kafka does not show the topic's settings. Check that its cleanup.policy is delete."
-    if broker.is_compacted:
+    if is_compacted:
         yield "failed", "The topic is compacted, which keeps one event for each DAG. Set its cleanup.policy to delete."
-    seconds = int(broker.topic_settings.get("retention.ms", -1)) / 1000
+    seconds = int(settings.get("retention.ms", -1)) / 1000
     if 0 <= seconds < SHORT_RETENTION.total_seconds():
         kept = format_duration(seconds)
         yield "warning", f"The topic keeps events for {kept}; a longer stop of ingest loses some. Raise retention.ms."

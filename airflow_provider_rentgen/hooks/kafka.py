@@ -67,7 +67,8 @@ class RentgenKafkaHook(ConnectionHook):
 
         try:
             topic = self.topic()
-            found = Broker(topic).describe()
+            with Broker(topic) as broker:
+                found = broker.describe()
         except RentgenError as error:
             return False, str(error)
         return True, f"Kafka answers. The topic {topic.name} {'exists' if found else 'does not exist yet'}."

@@ -41,11 +41,20 @@ class TopicState:
 
 
 class Broker:
+    """Use it in a `with` block."""
+
     def __init__(self, topic: Topic) -> None:
         self.topic = topic
         self.group = topic.client_config.get("group.id", DEFAULT_GROUP)
         self._clients = KafkaClients(topic)
         self._admin = self._clients.make(AdminClient, {"reconnect.backoff.max.ms": "1000"})
+
+    def __enter__(self) -> Broker:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        # Left to the garbage collector, the client could be freed in its own thread, and that aborts the process.
+        del self._admin
 
     def describe(self) -> TopicState | None:
         """None if the topic does not exist."""

@@ -46,10 +46,9 @@ UNREADABLE = {KafkaError._BAD_COMPRESSION, KafkaError._BAD_MSG, KafkaError._NOT_
 
 def drain_topic(database: Database, topic: Topic, tally: Tally, share: Share | None = None) -> None:
     """Returns once all that the partitions held at the call is stored, by this ingest or by another."""
-    broker = Broker(topic)
     measured = False
 
-    def read() -> None:
+    def read(broker: Broker) -> None:
         nonlocal measured
         offsets = Offsets.open(database, broker, share or Share())
         if offsets is None:
@@ -61,7 +60,8 @@ def drain_topic(database: Database, topic: Topic, tally: Tally, share: Share | N
             tally.waiting += reader.backlog
         reader.read(database)
 
-    in_turn(read)
+    with Broker(topic) as broker:
+        in_turn(partial(read, broker))
 
 
 class _Reader:

@@ -35,7 +35,8 @@ def expire(kafka, topic, before):
 
 
 def partitions_of(kafka, topic):
-    state = Broker(Topic(topic, {"bootstrap.servers": kafka.servers})).describe()
+    with Broker(Topic(topic, {"bootstrap.servers": kafka.servers})) as broker:
+        state = broker.describe()
     return len(state.ranges) if state else 0
 
 

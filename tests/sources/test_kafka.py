@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 
 import pytest
 from confluent_kafka import ConsumerGroupTopicPartitions, Producer
@@ -6,6 +8,7 @@ from confluent_kafka import ConsumerGroupTopicPartitions, Producer
 from airflow_provider_rentgen.errors import UnavailableError
 from airflow_provider_rentgen.ingest.gaps import NOTICE_KEY
 from airflow_provider_rentgen.ingest.tally import Share
+from airflow_provider_rentgen.sandbox.process import free_port
 from airflow_provider_rentgen.sources import drain_sources
 from tests.support.streams import archived, assert_holds_exactly, drain, fill_inbox, gaps, history, publish, rentgen
 
@@ -100,3 +103,21 @@ def test_with_kafka_down_the_inbox_is_drained_but_ingest_does_not_look_current(w
     with pytest.raises(UnavailableError, match=r"Cannot use the topic openlineage at .*Connection refused"):
         drain_sources(database)
     assert (archived(database), status(database)) == (2, {})
+
+
+@pytest.mark.slow
+def test_a_request_left_unanswered_cannot_abort_the_process_later():
+    program = f"""
+import gc, time
+from airflow_provider_rentgen.ingest import broker
+broker.ANSWER_SECONDS = 0.5
+gc.disable()
+with broker.Broker(broker.Topic("t", {{"bootstrap.servers": "127.0.0.1:{free_port()}"}})) as unreachable:
+    unreachable.cycle = unreachable  # as an exception's traceback makes one
+    unreachable.copy_offsets({{0: 1}}, wait=False)
+del unreachable
+gc.set_threshold(1, 1, 1)
+gc.enable()
+time.sleep(1.5)
+"""
+    assert subprocess.run([sys.executable, "-c", program], check=False).returncode == 0

@@ -13,6 +13,10 @@ _SCHEME = re.compile(r"[A-Za-z][\w+.-]+:/")
 _ESCAPED_BY_SPARK = re.compile(r"""[\x00-\x1f"#%'*/:=?\\\x7f{\[\]^]""")
 
 
+def is_relative(path: str) -> bool:
+    return not (_SCHEME.match(path) or path.startswith(("/", "~/")))
+
+
 def base_path(step: Read | Write) -> str:
     """The dataset's path. One that is relative starts from the working directory, whatever Spark's file system is."""
     path = step.path or ""

@@ -217,6 +217,16 @@ def test_a_dag_of_several_pipelines_follows_their_data():
         pipeline_dag(*pipelines, parameters={"laek": "x"})
 
 
+def test_a_task_refuses_a_relative_path():
+    from airflow.sdk.exceptions import AirflowFailException
+
+    (task,) = pipeline_dag(EXAMPLE).tasks
+    with pytest.raises(
+        AirflowFailException, match="step 'customers', field 'path': 'shop/customers\\.csv' is relative"
+    ):
+        task.execute({})
+
+
 def test_checking_a_definition_imports_neither_spark_nor_airflow():
     program = (
         "import sys; from airflow_provider_rentgen.pipelines import Pipeline; Pipeline.load(sys.argv[1]);"

@@ -43,6 +43,7 @@ def test_operations_roll_up_when_their_parents_arrive_late(database):
     assert [(node.name, node.state) for node in ask(database, "a", grain="run").nodes if node.type == "run"] == [
         ("etl", "unknown")
     ]
+    assert len(connect.lineage(database).run(launched[0]["run"]["runId"]).accesses) == 2
     load(database, launched[:2] + submit)
     for grain in ("task", "run"):
         assert set(edges(ask(database, "a", grain=grain))) == {("a", "sales.submit"), ("sales.submit", "b")}

@@ -29,6 +29,7 @@ def cursor(postgres):
             "UPDATE t SET is_old = true, id = n FROM (SELECT ctid, row_number() OVER () AS n FROM t) x "
             "WHERE x.ctid = t.ctid; ANALYZE"
         )
+        cursor.execute("SET statement_timeout = '60s'")  # a few random joins in ten thousand would run for minutes
         connection.commit()
         yield cursor
 

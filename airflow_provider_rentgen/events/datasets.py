@@ -10,7 +10,7 @@ import msgspec
 from airflow_provider_rentgen.events import facets
 from airflow_provider_rentgen.events.columns import column_lineages, schemas
 from airflow_provider_rentgen.events.model import Dataset, Mention, StoredFacet, UnusableEvent
-from airflow_provider_rentgen.events.naming import UNKNOWN_NAMESPACE, locate, normalise
+from airflow_provider_rentgen.events.naming import UNKNOWN_NAMESPACE, locate, normalise, partition_condition
 from airflow_provider_rentgen.events.quality import read_checks, read_statistics
 from airflow_provider_rentgen.events.traits import Described, read_traits
 from airflow_provider_rentgen.events.values import ABSENT, MAX_VALUES, Memo, Shape, read_name, stored
@@ -83,6 +83,7 @@ class _Said(msgspec.Struct, frozen=True, gc=False):
 _LIST, _ENTRY, _FACETS = Shape(list[msgspec.Raw]), Shape(_Entry, text_only=True), Shape(_Facets, text_only=True)
 _SYMLINKS, _LIFECYCLE, _TYPE, _SUBSET = Shape(_Symlinks), Shape(_Lifecycle), Shape(_DatasetType), Shape(_Subset)
 _DBT_MODEL = Shape(_DbtModel)
+_NOTHING = _Said()
 
 
 @Memo
@@ -104,7 +105,9 @@ def read_dataset(piece: msgspec.Raw) -> Mention | None:
     if not entry or not mention:
         return None
     said = _groups[bytes(entry.facets)]
-    own = _groups[bytes(entry.input_facets or entry.output_facets)]
+    own = _groups[bytes(entry.output_facets)]
+    if own is _NOTHING:  # a producer may send the other side's key too, empty
+        own = _groups[bytes(entry.input_facets)]
     return Mention(
         mention.dataset,
         mention.facets + said.facets + own.facets,
@@ -124,8 +127,7 @@ def mention_of(namespace: object, name: object) -> Mention | None:
     space, table, partition = locate(read_name(namespace, "a dataset's namespace") or UNKNOWN_NAMESPACE, checked_name)
     if partition is None:
         return Mention(Dataset.named(space, table))
-    condition = {"type": "partition", "partitions": [{"dimensions": partition}]} if partition else None
-    return Mention(Dataset.named(space, table), stored(facets.Subset(condition)))
+    return Mention(Dataset.named(space, table), stored(facets.Subset(partition_condition(partition))))
 
 
 def _mark_whole(mentions: list[Mention]) -> Iterable[Mention]:
@@ -138,8 +140,8 @@ def _mark_whole(mentions: list[Mention]) -> Iterable[Mention]:
 @Memo
 def _groups(data: bytes) -> _Said:
     found = _FACETS.read(data)
-    if found is None:
-        return _Said()
+    if found is None or found == _Facets():
+        return _NOTHING
     schema = schemas[bytes(found.schema)]
     checks = read_checks(found.data_quality_assertions)
     rows, size, metrics = read_statistics(found.output_statistics, found.input_statistics, found.data_quality_metrics)

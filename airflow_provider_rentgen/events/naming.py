@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import functools
 import re
+from typing import Any
 from urllib.parse import unquote
 
 UNKNOWN_NAMESPACE = "unknown"
@@ -50,6 +51,11 @@ def locate(namespace: str, name: str) -> tuple[str, str, dict[str, str] | None]:
     elif scheme in LOWER_CASE:
         name = name.lower()
     return namespace + folder, name, None
+
+
+def partition_condition(values: dict[str, str] | None) -> dict[str, Any] | None:
+    """As the `subset` facet would give it."""
+    return {"type": "partition", "partitions": [{"dimensions": values}]} if values else None
 
 
 def from_uri(uri: str) -> tuple[str, str]:

@@ -30,6 +30,9 @@ def fill(attempt: Attempt, top: RunRecord, below: list[RunRecord], records: Reco
     runs = [top, *sorted(below, key=lambda run: (run.first_at, run.id))] if below else [top]
     declarations = [found for run in runs if run.facets for found in facets_of(run.facets, Declaration)]
     attempt.declaration = _merge(declarations) if declarations else None
+    attempt.has_failed_part = any(run.failed_at is not None for run in below)
+    if top.task and attempt.state == "success" and top.started_at is None and not below and not top.accesses:
+        attempt.state = "unknown"  # a lone COMPLETE is all that marking it a success sends
     spans = {top.id: (attempt.start, attempt.end)}
     for run in runs[1:]:
         _find_span(run, records, spans)

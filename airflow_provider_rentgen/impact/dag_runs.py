@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 
-from airflow_provider_rentgen.events.facets import Facet, TaskGraph, TaskStates
+from airflow_provider_rentgen.events.facets import Facet, Task, TaskGraph, TaskStates
 from airflow_provider_rentgen.events.model import Job, job_id
 from airflow_provider_rentgen.impact.attempts import end_of, state_of
 from airflow_provider_rentgen.impact.history import STILL, Attempt, DagRun, Graph, TaskRun
 from airflow_provider_rentgen.impact.plan import instance_key
-from airflow_provider_rentgen.impact.records import RunRecord, facets_of
+from airflow_provider_rentgen.impact.records import Records, RunRecord, facets_of
 
 EMPTY_OPERATORS = ("EmptyOperator", "DummyOperator")
+BRANCHING_OPERATORS = re.compile("Branch|ShortCircuit|LatestOnly")
 # Where two reports of one ending differ, the one that proves less stands.
 FINAL_STATES = ("upstream_failed", "failed", "skipped", "success")
 
@@ -19,7 +21,12 @@ Ending = tuple[float, float, dict[str, str]]  # one pass of a DAG run (a clear s
 
 
 class DagRunBuilder:
-    def __init__(self) -> None:
+    def __init__(self, records: Records) -> None:
+        self._records = records
+        self._latest_tasks: dict[tuple[str, str], dict[str, Task]] = defaultdict(dict)
+        for run in sorted(records.runs.values(), key=lambda run: (run.first_at, run.id)):
+            if run.task:
+                self._latest_tasks[run.job.namespace, run.task.dag_id][run.task.task_id] = run.task
         self._graphs: dict[frozenset[int], Graph] = {}
         self._last_graph: dict[tuple[str, str], TaskGraph] = {}
 
@@ -38,11 +45,12 @@ class DagRunBuilder:
             first.logical_at,
             graph,
         )
-        starts = {run.id: run.started_at for run in passes}
+        instances: dict[tuple[str, int], TaskRun] = {}
         for run in runs:
             if run.task:
-                start = run.started_at or starts.get(run.parent_id or "") or first.first_at
-                task_run = _task_run(dag_run, run.job, run.task.task_id, -1 if run.map_index is None else run.map_index)
+                start = run.started_at or self._records.start_of_parent(run) or first.first_at
+                name = (run.task.task_id, -1 if run.map_index is None else run.map_index)
+                task_run = instances[name] = instances.get(name) or _add_task_run(dag_run, run.job, *name)
                 task_run.task = run.task
                 attempt = Attempt(
                     task_run, min(start, run.first_at), end_of(run), state_of(run), run.id, run.try_number
@@ -66,6 +74,8 @@ class DagRunBuilder:
         elif dag in self._last_graph:  # tasks name only their neighbours, so two silent ones in a row would break it
             given = [self._last_graph[dag]]
         tasks = [run.task for run in runs if run.task]
+        if not given:  # other runs show where the tasks belong that sent nothing in this one
+            tasks += (self._latest_tasks[dag] | {task.task_id: task for task in tasks}).values()
         parts: list[Facet] = [*given, *tasks]
         key = frozenset(map(id, parts))  # the catalog gives one object for each stored facet
         if key not in self._graphs:
@@ -73,8 +83,12 @@ class DagRunBuilder:
             for task_id, entry in (item for whole in given for item in whole.tasks.items()):
                 for following in entry.downstream:
                     graph.link(task_id, following)
-                flags = (not entry.emits, entry.operator in EMPTY_OPERATORS and not entry.emits, entry.is_setup)
-                for members, belongs in zip((graph.silent, graph.empty, graph.setups), flags, strict=True):
+                for members, belongs in (
+                    (graph.silent, not entry.emits),
+                    (graph.empty, entry.operator in EMPTY_OPERATORS and not entry.emits),
+                    (graph.setups, entry.is_setup),
+                    (graph.branches, BRANCHING_OPERATORS.search(entry.operator)),
+                ):
                     if belongs:
                         members.add(task_id)
             for task in tasks:
@@ -85,14 +99,11 @@ class DagRunBuilder:
         return self._graphs[key]
 
 
-def _task_run(dag_run: DagRun, job: Job, task_id: str, map_index: int) -> TaskRun:
-    instances = dag_run.tasks.setdefault(task_id, [])
-    for task_run in reversed(instances):
-        if task_run.map_index == map_index:
-            return task_run
+def _add_task_run(dag_run: DagRun, job: Job, task_id: str, map_index: int) -> TaskRun:
     key = instance_key(dag_run.dag_id, dag_run.run_id, task_id, map_index)
-    instances.append(TaskRun(key, (job.namespace, dag_run.dag_id, task_id), job, dag_run, map_index))
-    return instances[-1]
+    task_run = TaskRun(key, (job.namespace, dag_run.dag_id, task_id), job, dag_run, map_index)
+    dag_run.tasks.setdefault(task_id, []).append(task_run)
+    return task_run
 
 
 def _ending(run: RunRecord) -> Ending:
@@ -144,23 +155,32 @@ def _ending_by_failures(dag_run: DagRun) -> list[Ending]:
 def _add_silent_attempts(dag_run: DagRun, namespace: str, ending: Ending) -> None:
     """An attempt for each task that reached a new final state without an event of its own."""
     start, end, states = ending
-    for task_id, state in states.items():
+    graph = dag_run.graph
+    last_ends = {
+        task_id: max((each.end for run in runs for each in run.attempts if each.run_id and each.end <= end), default=0)
+        for task_id, runs in dag_run.tasks.items()
+    }
+    for task_id, shown in states.items():
         instances = dag_run.tasks.get(task_id, [])
         earlier = [attempt for task_run in instances for attempt in task_run.attempts if attempt.start <= end]
-        if state not in FINAL_STATES or any(attempt.run_id for attempt in earlier):
+        if ran := [attempt for attempt in earlier if attempt.run_id]:
+            # A clear can leave it blocked or skipped. A mapped task's state may be just one instance's old skip.
+            was_passed_over = shown == "upstream_failed" or (shown == "skipped" and instances[0].map_index == -1)
+            if not was_passed_over or any(attempt.end >= start for attempt in ran):
+                continue
+        # With no event of a success, its events were lost or it was marked by hand.
+        state = "unknown" if shown == "success" and task_id not in graph.silent else shown
+        if shown not in FINAL_STATES or (earlier and earlier[-1].state == state):
             continue
-        if state == "success" and task_id not in dag_run.graph.silent:
-            state = "unknown"  # its events were lost, or it was marked by hand
-        if (earlier and earlier[-1].state == state) or (
-            state == "success" and task_id in dag_run.graph.empty and not earlier
-        ):
+        above = graph.ancestors(task_id)
+        # Airflow skips no task that stands in success, so an empty one would open the way down a branch not taken.
+        if state == "success" and task_id in graph.empty and not earlier and graph.branches.isdisjoint(above):
             continue
         name = f"{dag_run.dag_id}.{task_id}"
-        for task_run in instances or [_task_run(dag_run, Job(job_id(namespace, name), namespace, name), task_id, -1)]:
-            ends = [
-                each.end for above in task_run.ancestors() for each in above.attempts if each.run_id and each.end <= end
-            ]
-            attempt = Attempt(task_run, max([start, *ends]), end, state)
+        job = Job(job_id(namespace, name), namespace, name)
+        ready_at = max([start, *(last_ends[each] for each in last_ends.keys() & above)])
+        for task_run in instances or [_add_task_run(dag_run, job, task_id, -1)]:
+            attempt = Attempt(task_run, ready_at, end, state)
             task_run.attempts.insert(sum(each.start <= end for each in task_run.attempts), attempt)
             if attempt is task_run.attempts[-1]:
-                task_run.state = states[task_id]
+                task_run.state = shown

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable
 from datetime import UTC, date, datetime, timedelta
 
-from airflow_provider_rentgen.events.facets import Task
+from airflow_provider_rentgen.events.facets import Subset, Task
 from airflow_provider_rentgen.impact.records import UNKNOWN_JOB, AccessRecord, Records, RunRecord, facets_of
 from airflow_provider_rentgen.store.catalog import Catalog, KnownDataset
 from airflow_provider_rentgen.store.database import Row, id_array, queries
@@ -13,6 +13,12 @@ from airflow_provider_rentgen.store.database import Row, id_array, queries
 
 def day_of(seconds: float) -> date:
     return datetime.fromtimestamp(max(seconds, 0), UTC).date()
+
+
+def _detail(task: Task) -> tuple[int, bool]:
+    """Events of one try differ: some leave out the task's neighbours, and START precedes the rendering of templates."""
+    links = (*task.upstream, *task.downstream, task.triggers_dag, task.waits_for_dag, task.has_outlets)
+    return sum(map(bool, links)), "{{" not in (task.triggers_run or "")
 
 
 class Fetcher:
@@ -39,12 +45,12 @@ class Fetcher:
         found: dict[str, RunRecord] = {}
         wanted = set(ids)
         while wanted:
-            missing = wanted - self._runs.keys()
+            missing = {run_id for run_id in wanted if run_id not in self._runs}
             self._add(self.rows("runs_by_id", missing), missing)
             level = [self._runs[run_id] for run_id in sorted(wanted) if run_id in self._runs]
             found.update((run.id, run) for run in level)
-            below = (run for run in level if not run.task and not run.is_dag_run)
-            wanted = {above for run in below for above in (run.parent_id, run.root_id) if above} - found.keys()
+            above = (each for run in level if run.needs_parent for each in (run.parent_id, run.root_id))
+            wanted = {run_id for run_id in above if run_id and run_id not in found}
         return [*found.values(), *self._stand_in_for_absent_parents(found.values())]
 
     def descendants(self, runs: Iterable[RunRecord]) -> list[RunRecord]:
@@ -65,6 +71,7 @@ class Fetcher:
         datasets = self._catalog.datasets(row[1] for row in rows)
         facets = self._catalog.facets(facet_id for row in rows for facet_id in row[4])
         merged: dict[tuple[str, KnownDataset, bool], AccessRecord] = {}
+        names: dict[AccessRecord, dict[int, bool]] = {}  # whether each name that it went by came with a subset
         rows.sort()
         for run_id, dataset_id, is_write, is_check, facet_ids in rows:
             if dataset := datasets.get(dataset_id):
@@ -75,6 +82,12 @@ class Fetcher:
                 else:
                     access = merged[run_id, dataset, is_write] = AccessRecord(dataset, is_write, is_check, listed)
                     self._runs[run_id].accesses.append(access)
+                if len(dataset.ids) > 1:
+                    narrowed = names.setdefault(access, {})
+                    narrowed[dataset_id] = narrowed.get(dataset_id) or bool(facets_of(listed, Subset))
+        for access, narrowed in names.items():
+            if len(set(narrowed.values())) > 1:  # a partition of the path must not narrow the table
+                access.facets.append(Subset(None))
         return new
 
     def _by_age(self, runs: Iterable[RunRecord]) -> list[tuple[date, list[str]]]:
@@ -108,7 +121,7 @@ class Fetcher:
             run.job = jobs.get(run.job_id or 0, UNKNOWN_JOB)
             if run.facet_ids:
                 run.facets = [facets[facet_id] for facet_id in run.facet_ids if facet_id in facets]
-                run.task = next(iter(facets_of(run.facets, Task)), None) if run.dag_run_id else None
+                run.task = max(facets_of(run.facets, Task), key=_detail, default=None) if run.dag_run_id else None
             self._runs[run.id] = run
         self._new += runs
 

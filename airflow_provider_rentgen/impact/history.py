@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import bisect
+import itertools
 import math
 from collections import defaultdict
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable, Container, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Generic, TypeVar
 
 from airflow_provider_rentgen.events.facets import Declaration, Task
 from airflow_provider_rentgen.events.model import Job
@@ -36,6 +37,11 @@ class Attempt:
     try_number: int | None = None
     operations: list[Operation] = field(default_factory=list)
     declaration: Declaration | None = None
+    has_failed_part: bool = False  # an application can complete over a failed operation
+
+    @property
+    def did_everything(self) -> bool:
+        return self.state == "success" and not self.has_failed_part
 
     @cached_property
     def reads(self) -> list[Read]:
@@ -44,6 +50,11 @@ class Attempt:
     @cached_property
     def writes(self) -> list[Write]:
         return [write for operation in self.operations for write in operation.writes]
+
+    @cached_property
+    def removals(self) -> list[Write]:
+        """The writes that may have removed rows."""
+        return [write for write in self.writes if write.replaced is not None or write.changes]
 
 
 @dataclass(eq=False)
@@ -80,15 +91,18 @@ class TaskRun:
         return [write for attempt in self.attempts for write in attempt.writes if not write.is_scratch]
 
     def upstream(self) -> list[TaskRun]:
-        return self.dag_run.nearest(self.task_id, self.dag_run.graph.upstream) if self.dag_run else []
+        """The nearest tasks above it, seen through those that did nothing."""
+        if self.dag_run is None:
+            return []
+        return self.dag_run.instances(first_reached(self.task_id, self.dag_run.graph.upstream, self.dag_run.tasks))
 
-    def downstream(self) -> list[TaskRun]:
-        return self.dag_run.nearest(self.task_id, self.dag_run.graph.downstream) if self.dag_run else []
-
-    def ancestors(self) -> Iterator[TaskRun]:
-        if self.dag_run:
-            for task_id in self.dag_run.graph.ancestors(self.task_id):
-                yield from self.dag_run.tasks.get(task_id, ())
+    def writes_above(self, dataset: KnownDataset) -> list[Write]:
+        """Those of the tasks that precede it in its DAG run."""
+        if self.dag_run is None:
+            return []
+        above = self.dag_run.graph.ancestors(self.task_id)
+        by_task = self.dag_run.writes.get(dataset, {})
+        return [write for task_id, writes in by_task.items() if task_id in above for write in writes]
 
 
 @dataclass(eq=False)
@@ -98,13 +112,14 @@ class Graph:
     silent: set[str] = field(default_factory=set)
     empty: set[str] = field(default_factory=set)
     setups: set[str] = field(default_factory=set)
-    _ancestors: dict[str, list[str]] = field(default_factory=dict)
+    branches: set[str] = field(default_factory=set)  # these may skip the tasks behind them
+    _ancestors: dict[str, set[str]] = field(default_factory=dict)
 
     def link(self, before: str, after: str) -> None:
         self.downstream[before].add(after)
         self.upstream[after].add(before)
 
-    def ancestors(self, task_id: str) -> list[str]:
+    def ancestors(self, task_id: str) -> set[str]:
         if task_id not in self._ancestors:
             self._ancestors[task_id] = first_reached(task_id, self.upstream, stops=())
         return self._ancestors[task_id]
@@ -120,11 +135,22 @@ class DagRun:
     graph: Graph
     tasks: dict[str, list[TaskRun]] = field(default_factory=dict)  # several for a mapped task
     triggered_by: list[TaskRun] = field(default_factory=list)
+    fillers: dict[tuple[str, KnownDataset], list[TaskRun]] = field(default_factory=dict)  # those looked up so far
 
-    def nearest(self, task_id: str, edges: dict[str, set[str]]) -> list[TaskRun]:
-        """The neighbours along the edges, seen through tasks that did nothing."""
-        reached = first_reached(task_id, edges, stops=self.tasks)
-        return [task_run for each in reached for task_run in self.tasks.get(each, ())]
+    @cached_property
+    def writes(self) -> dict[KnownDataset, dict[str, list[Write]]]:
+        found: dict[KnownDataset, dict[str, list[Write]]] = {}
+        for task_run in self.instances(self.tasks):
+            for write in task_run.writes:
+                found.setdefault(write.dataset, {}).setdefault(task_run.task_id, []).append(write)
+        return found
+
+    @cached_property
+    def first_tasks(self) -> list[str]:
+        return [task_id for task_id, instances in self.tasks.items() if not instances[0].upstream()]
+
+    def instances(self, task_ids: Iterable[str]) -> list[TaskRun]:
+        return [task_run for task_id in sorted(task_ids) for task_run in self.tasks.get(task_id, ())]
 
 
 @dataclass
@@ -136,13 +162,35 @@ class History:
     writes: dict[KnownDataset, list[Write]] = field(default_factory=lambda: defaultdict(list))
 
 
+class Timeline(Generic[Item]):
+    """Hands out items by when their attempts ran, each only once, so that a busy table's readers are not revisited."""
+
+    def __init__(self, items: Iterable[Item], attempt_of: Callable[[Item], Attempt]) -> None:
+        self._items = sorted(items, key=lambda item: attempt_of(item).start)
+        self._starts = [attempt_of(item).start for item in self._items]
+        self._latest_ends = list(itertools.accumulate((attempt_of(item).end for item in self._items), max))
+        self._left = list(range(len(self._items)))
+
+    def span(self, start: float, end: float) -> range:
+        """The positions of all that ran in the period, and of some between them. Empty if none did."""
+        return range(bisect.bisect_left(self._latest_ends, start), bisect.bisect_left(self._starts, end))
+
+    def take(self, span: range, accept: Callable[[Item], bool]) -> list[Item]:
+        if not span:
+            return []
+        low, high = bisect.bisect_left(self._left, span.start), bisect.bisect_left(self._left, span.stop)
+        verdicts = [(position, accept(self._items[position])) for position in self._left[low:high]]
+        self._left[low:high] = [position for position, is_taken in verdicts if not is_taken]
+        return [self._items[position] for position, is_taken in verdicts if is_taken]
+
+
 def next_run(items: list[Item], after: Rank, rank: Callable[[Item], Rank]) -> list[Item]:
     """Of items that are oldest first, those of the first run that is newer than `after`."""
     start = bisect.bisect_right(items, after, key=rank)
     return items[start : bisect.bisect_right(items, rank(items[start]), key=rank)] if start < len(items) else []
 
 
-def first_reached(start: str, edges: dict[str, set[str]], stops: Container[str]) -> list[str]:
+def first_reached(start: str, edges: dict[str, set[str]], stops: Container[str]) -> set[str]:
     """All that the edges lead to, going no further than a stop."""
     seen, todo = {start}, [start]
     while todo:
@@ -151,4 +199,4 @@ def first_reached(start: str, edges: dict[str, set[str]], stops: Container[str])
                 seen.add(node)
                 if node not in stops:
                     todo.append(node)
-    return sorted(seen - {start})
+    return seen - {start}

@@ -14,7 +14,7 @@ from airflow_provider_rentgen.events.model import dag_run_key, dataset_id
 from airflow_provider_rentgen.events.naming import is_path
 from airflow_provider_rentgen.impact.fetching import Fetcher, day_of
 from airflow_provider_rentgen.impact.plan import runs_of_key
-from airflow_provider_rentgen.impact.records import Records, RunRecord, TaskKey, facets_of
+from airflow_provider_rentgen.impact.records import AccessRecord, Records, RunRecord, TaskKey, facets_of
 from airflow_provider_rentgen.impact.statements import defines_view
 from airflow_provider_rentgen.impact.usual import SAMPLES
 from airflow_provider_rentgen.store.catalog import Catalog, KnownDataset
@@ -106,13 +106,24 @@ class HistoryLoader:
         rows = self._fetcher.rows("declared_readers", _ids(datasets))
         jobs = self._catalog.jobs(job_id for _, job_id, _ in rows)
         known = self._catalog.datasets(each for read_id, _, written in rows for each in (read_id, *written))
+        runs: dict[int, list[RunRecord]] = defaultdict(list)
+        for run in self._fetcher.find("runs_by_job", jobs):
+            runs[run.job.id].append(run)
+        if runs:
+            self._load_families(self._fetcher.with_ancestors(run.id for listed in runs.values() for run in listed))
         for read_id, job_id, written in rows:
             job = jobs[job_id]
             # Nothing says when a pulled job runs, so at the least it passes bad data on as a view would.
             for view_id in written if job.kind == "view" or job.integration == "RENTGEN" else ():
                 self._add_view(known[view_id], known[read_id])
-            if job.kind != "view":
+            if job.kind != "view" and not runs[job_id]:
                 self.records.declared_readers[job].add(known[read_id])
+            # A producer may name a job's datasets once, in a JobEvent, and leave them out of its runs.
+            declared = dict.fromkeys([(known[read_id], False), *((known[each], True) for each in written)])
+            for run in runs[job_id]:
+                held = {(access.dataset, access.is_write) for access in run.accesses}
+                run.accesses += [AccessRecord(*each, False, []) for each in declared if each not in held]
+                self._link(run)
 
     def _add_view(self, view: KnownDataset, source: KnownDataset) -> None:
         self.records.view_sources[view].add(source)
@@ -129,9 +140,9 @@ class HistoryLoader:
             family = self._load_jobs(job_ids - self._jobs)
             self._jobs |= job_ids
             # A job that runs on its own may also run under a task, and then belongs to that.
-            adopted = [run.id for run in family if run.parent_id and not run.task and not run.is_dag_run]
+            adopted = [run.id for run in family if run.parent_id and run.needs_parent]
             below = self._fetcher.descendants([*tops, *family])
-            runs = [run for run in below if run.is_dag_run] + self._fetcher.with_ancestors(adopted)
+            runs = [run for run in below if run.task or run.is_dag_run] + self._fetcher.with_ancestors(adopted)
             triggered = {run.task.triggers_dag for run in (*tops, *family) if run.task and run.task.triggers_dag}
             dags = triggered - self._dags
         for run in self._fetcher.take_new():
@@ -169,12 +180,16 @@ class HistoryLoader:
                 self._inputs[key].add(access.dataset)
                 continue
             feeds[key].add(access.dataset)
+            if run.job.integration == "DBT":  # its other models may read a seed without listing it
+                feeds[access.dataset].add(key)
             if defines_view(run, access):
                 for source in run.accesses:
                     if not source.is_write:
                         self._add_view(access.dataset, source.dataset)
         if task := run.task:
             feeds[namespace, task.dag_id, WHOLE_DAG].add(key)
+            if (trigger := self.records.runs.get(run.parent_id or "")) and trigger.task:
+                feeds[trigger.task_key].add((namespace, task.dag_id, WHOLE_DAG))
             feeds[key].update((namespace, task.dag_id, following) for following in task.downstream)
             for preceding in task.upstream:
                 feeds[namespace, task.dag_id, preceding].add(key)

@@ -108,7 +108,7 @@ class Write(Access):
             claimed = union(known)
             # An author who says "replaces" and no more does not mean more than the write is seen to touch.
             return claimed if self.slice.covers(claimed) else None
-        if "TRUNCATE" in self._changes and not facets_of(self.facets, Subset) and self.slice.is_whole:
+        if "TRUNCATE" in self.changes and not facets_of(self.facets, Subset) and self.slice.is_whole:
             return WHOLE
         return None
 
@@ -128,7 +128,7 @@ class Write(Access):
             other.replaced is not None
             and other.operation.start <= self.operation.start
             and other.slice.overlaps(self.slice)
-            for other in self.attempt.writes
+            for other in self.attempt.removals
             if other.dataset is self.dataset and other is not self
         )
 
@@ -142,10 +142,10 @@ class Write(Access):
         # Spark's listener, which always gives a schema, reports a change for every mode but append.
         if self.operation.integration != "SPARK" or not facets_of(self.facets, Schema):
             return False
-        return not any(other._changes for other in self.attempt.writes if other.dataset is self.dataset)
+        return not any(other.changes for other in self.attempt.removals if other.dataset is self.dataset)
 
     @cached_property
-    def _changes(self) -> set[str]:
+    def changes(self) -> set[str]:
         return {lifecycle.change for lifecycle in facets_of(self.facets, Lifecycle)}
 
     @cached_property

@@ -2,19 +2,25 @@
 
 from __future__ import annotations
 
+import bisect
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
 from itertools import groupby
 
 from airflow_provider_rentgen.events.slices import WHOLE, Slice, SliceIndex
-from airflow_provider_rentgen.impact.history import DagRun, TaskRun, first_reached, next_run
+from airflow_provider_rentgen.impact.history import DagRun, Rank, TaskRun, first_reached, next_run
 from airflow_provider_rentgen.impact.records import TaskKey
-from airflow_provider_rentgen.impact.replacements import stagers
+from airflow_provider_rentgen.impact.replacements import fillers, stagers
 from airflow_provider_rentgen.store.catalog import KnownDataset
 
 Edges = dict[TaskRun, set[TaskRun]]  # each step, and those that it follows
 Accept = Callable[[TaskRun], bool]
+
+# Where steps of one task wait for the same steps, and for more than this many, the first waits for them and the
+# rest wait for it. Two mapped tasks of 5,000 would otherwise be joined by 25 million edges.
+MAX_REPEATED_EDGES = 200
 
 
 @dataclass
@@ -24,14 +30,16 @@ class Order:
     staged_by: Edges
 
 
-def order(steps: Collection[TaskRun]) -> Order:
-    graph = _Graph(steps)
-    after = {step: graph.fixed[step] | graph.by_data(step) for step in steps}
+def order(steps: Collection[TaskRun], *, share: bool = True) -> Order:
+    graph = _Graph(steps, share)
+    after = {step: graph.fixed[step] | graph.by_data(step) for step in graph.steps}
     waves = _waves(after)
     # In a cycle, the original order of execution decides: first about data, and then, if need be, about everything.
     for keep_fixed in (True, False):
         if len(waves) < len(after):
             for cycle in _cycles({step: after[step] for step in after if step not in waves}):
+                if not cycle.isdisjoint(graph.stand_ins):  # it is about to lose edges that others rely on
+                    return order(steps, share=False)
                 for step in cycle:
                     in_order = _executed_before(step, cycle)
                     kept = graph.fixed[step] | graph.by_data(step, in_order) if keep_fixed else after[step]
@@ -41,7 +49,8 @@ def order(steps: Collection[TaskRun]) -> Order:
 
 
 def _executed_before(step: TaskRun, cycle: set[TaskRun]) -> Accept:
-    return lambda other: other not in cycle or _first_start(other) < _first_start(step)
+    own = _first_start(step)
+    return lambda other: other not in cycle or _first_start(other) < own
 
 
 def _first_start(step: TaskRun) -> tuple[float, int, str]:
@@ -50,11 +59,14 @@ def _first_start(step: TaskRun) -> tuple[float, int, str]:
     return step.attempts[0].start, depth, step.key
 
 
+def _rank(step: TaskRun) -> Rank:
+    return step.rank
+
+
 class _Writers:
     """The steps of one task that write one dataset. Those of a slice follow each other, so the last stands for all."""
 
     def __init__(self) -> None:
-        self.only_append = True
         self._by_slice: dict[Slice, list[TaskRun]] = {}
         self._index: SliceIndex[list[TaskRun]] = SliceIndex()
 
@@ -63,10 +75,11 @@ class _Writers:
             self._index.add(part, self._by_slice.setdefault(part, []))
         self._by_slice[part].append(step)
 
-    def last(self, part: Slice, accept: Accept | None = None) -> Iterator[TaskRun]:
+    def last(self, part: Slice, accept: Accept | None = None, before: Rank | None = None) -> Iterator[TaskRun]:
         for steps in self._index.overlapping(part):
             rank = None
-            for step in reversed(steps):
+            for position in reversed(range(bisect.bisect_left(steps, before, key=_rank) if before else len(steps))):
+                step = steps[position]
                 if rank is not None and step.rank != rank:
                     break
                 if accept is None or accept(step):
@@ -74,84 +87,147 @@ class _Writers:
                     yield step
 
 
+@dataclass(eq=False)
+class _Turns:
+    """The tasks that have written one slice so far, in the original order of execution."""
+
+    newest: dict[TaskKey, list[TaskRun]] = field(default_factory=dict)
+    changer: TaskKey | None = None  # the last that did more than append. It stands for those before it.
+    before_changer: set[TaskKey] = field(default_factory=set)
+    appenders: set[TaskKey] = field(default_factory=set)  # since then
+
+    def ahead_of(self, task_key: TaskKey, appends: bool) -> set[TaskKey]:
+        changers = self.before_changer if self.changer in (task_key, None) else {self.changer}
+        return {key for key in (changers if appends else changers | self.appenders) if key and key != task_key}
+
+    def add(self, step: TaskRun, appends: bool) -> None:
+        _keep_newest(self.newest, step)
+        if appends:
+            self.appenders.add(step.task_key)
+        else:
+            self.before_changer = self.ahead_of(step.task_key, appends)
+            self.changer, self.appenders = step.task_key, set()
+
+
+def _keep_newest(newest: dict[TaskKey, list[TaskRun]], step: TaskRun) -> None:
+    known = newest.get(step.task_key)
+    if not known or known[0].rank < step.rank:
+        newest[step.task_key] = [step]
+    elif known[0].rank == step.rank:
+        known.append(step)
+
+
 class _Graph:
-    def __init__(self, steps: Collection[TaskRun]) -> None:
-        self._steps = steps
-        self.fixed: Edges = {step: set() for step in steps}
+    def __init__(self, steps: Collection[TaskRun], share: bool) -> None:
+        self.steps = sorted(steps, key=lambda step: (step.rank, _first_start(step)))
+        self.fixed: Edges = {step: set() for step in self.steps}
         self.staged_by: Edges = defaultdict(set)
+        self.stand_ins: set[TaskRun] = set()
+        self._share = share
+        self._first_to_ask: dict[Hashable, TaskRun] = {}
         self._writers: dict[KnownDataset | None, dict[TaskKey, _Writers]] = defaultdict(lambda: defaultdict(_Writers))
         self._staged: dict[TaskRun, set[KnownDataset]] = defaultdict(set)
+        self._sensed: Edges = defaultdict(set)
         self._by_task: dict[TaskKey, list[TaskRun]] = defaultdict(list)
-        self._planned_tasks: dict[DagRun | None, set[str]] = defaultdict(set)
-        for step in sorted(steps, key=lambda step: (step.rank, step.key)):
+        self._by_date: dict[tuple[str, float | None], list[TaskRun]] = defaultdict(list)
+        self._planned_tasks: dict[DagRun, set[str]] = defaultdict(set)
+        for step in self.steps:
             self._by_task[step.task_key].append(step)
-            self._planned_tasks[step.dag_run].add(step.task_id)
+            if step.dag_run:
+                self._by_date[step.dag_run.dag_id, step.dag_run.logical_at].append(step)
+                self._planned_tasks[step.dag_run].add(step.task_id)
         for task_steps in self._by_task.values():
             self._put_oldest_first(task_steps)
-        for step in steps:
-            self._follow_airflow(step)
-            self._keep_staging_together(step)
+        for step in self.steps:
+            if step.dag_run:
+                self.fixed[step] |= self._once(step, step.dag_run, partial(self._in_airflow, step, step.dag_run))
+                self._keep_staging_together(step)
+        self._take_turns()
 
     def by_data(self, step: TaskRun, accept: Accept | None = None) -> set[TaskRun]:
-        """The steps that write what this one reads, and other tasks' that wrote the same rows before it did."""
-
-        def is_older_run(other: TaskRun) -> bool:
-            return other.rank < step.rank and (accept is None or accept(other))
-
-        def wrote_earlier(other: TaskRun) -> bool:
-            return _first_start(other) < _first_start(step)
-
-        found: set[TaskRun] = set()
+        """The steps that write what this one reads, or that its sensors wait for."""
+        found = set(filter(accept, self._sensed.get(step, ())))
         staged = self._staged.get(step, ())
         for dataset, part in {(read.dataset, read.slice) for read in step.reads if read.dataset not in staged}:
-            for task_key, writers in self._writers.get(dataset, {}).items():
-                found.update(writers.last(part, is_older_run if task_key == step.task_key else accept))
-        for write in step.writes:
-            for task_key, writers in self._writers[write.dataset].items():
-                if task_key != step.task_key and not (write.appends and writers.only_append):
-                    found.update(writers.last(write.slice, wrote_earlier))
+            if by_task := self._writers.get(dataset):
+                if own := by_task.get(step.task_key):
+                    found.update(own.last(part, accept, before=step.rank))
+                others = (writers for task_key, writers in by_task.items() if task_key != step.task_key)
+                last = (each for writers in others for each in writers.last(part, accept))
+                found |= set(last) if accept else self._once(step, ("reads", dataset, part), last.__iter__)
+        return found
+
+    def _once(self, step: TaskRun, question: Hashable, find: Callable[[], Iterable[TaskRun]]) -> set[TaskRun]:
+        """The steps that `find` gives or, if they are many, an earlier step of this task that follows them all."""
+        if (first := self._first_to_ask.get((step.task_key, question))) and first is not step:
+            self.stand_ins.add(first)
+            return {first}
+        found = set(find())
+        if self._share and len(found) > MAX_REPEATED_EDGES:
+            self._first_to_ask[step.task_key, question] = step
         return found
 
     def _put_oldest_first(self, task_steps: list[TaskRun]) -> None:
-        for _, run in groupby(task_steps, key=lambda step: step.rank):
+        for rank, run in groupby(task_steps, key=_rank):
             # With no known outputs, it may yet write the same file on every run.
             written: list[tuple[TaskRun, KnownDataset | None, Slice]] = []
             for step in run:
                 written += {(step, write.dataset, write.slice) for write in step.writes} or [(step, None, WHOLE)]
             for step, dataset, part in written:
-                self.fixed[step].update(self._writers[dataset][step.task_key].last(part))
+                older = partial(self._writers[dataset][step.task_key].last, part)
+                self.fixed[step] |= self._once(step, ("older", rank, dataset, part), older)
             for step, dataset, part in written:
-                writers = self._writers[dataset][step.task_key]
-                writers.add(part, step)
-                writers.only_append &= all(write.appends for write in step.writes if write.dataset is dataset)
+                self._writers[dataset][step.task_key].add(part, step)
 
-    def _follow_airflow(self, step: TaskRun) -> None:
-        dag_run = step.dag_run
-        if dag_run is None:
-            return
-        above = first_reached(step.task_id, dag_run.graph.upstream, stops=self._planned_tasks[dag_run])
-        self._follow(step, (each for task_id in above for each in dag_run.tasks.get(task_id, ())))
-        self._follow(step, dag_run.triggered_by)
-        if step.task and step.task.waits_for_dag:
-            for (_, dag_id, task_id), others in self._by_task.items():
-                if dag_id == step.task.waits_for_dag and task_id in (step.task.waits_for_tasks or (task_id,)):
-                    self._follow(step, (o for o in others if o.dag_run and o.dag_run.logical_at == dag_run.logical_at))
-
-    def _follow(self, step: TaskRun, others: Iterable[TaskRun]) -> None:
-        self.fixed[step].update(other for other in others if other in self._steps and other is not step)
+    def _in_airflow(self, step: TaskRun, dag_run: DagRun) -> Iterator[TaskRun]:
+        above = dag_run.instances(first_reached(step.task_id, dag_run.graph.upstream, self._planned_tasks[dag_run]))
+        # A sensor that is no step stays green, and holds nothing back.
+        for sensor in (step, *(each for each in above if each not in self.fixed)):
+            if sensor.task and sensor.task.waits_for_dag:
+                task_ids = sensor.task.waits_for_tasks
+                for other in self._by_date.get((sensor.task.waits_for_dag, dag_run.logical_at), ()):
+                    if other is not step and (not task_ids or other.task_id in task_ids):
+                        self._sensed[step].add(other)
+        return (other for other in (*above, *dag_run.triggered_by) if other in self.fixed and other is not step)
 
     def _keep_staging_together(self, reader: TaskRun) -> None:
         """The next run may refill the table only once this one has been read."""
         for dataset in {read.dataset for read in reader.reads}:
-            own = stagers(reader, dataset)
-            if own:
+            own = fillers(reader, dataset)
+            planned = [filler for filler in own if filler in self.fixed]
+            if own and (len(planned) == len(own) or stagers(reader, dataset)):
                 self._staged[reader].add(dataset)
-            for stager in own:
-                if stager in self._steps:
-                    self.staged_by[reader].add(stager)
-                runs = self._by_task.get(stager.task_key, [])
-                for refill in next_run(runs, reader.rank, lambda step: step.rank):
-                    self.fixed[refill].add(reader)
+                self.staged_by[reader].update(planned)
+                for task_key in {filler.task_key for filler in own}:
+                    for refill in next_run(self._by_task.get(task_key, []), reader.rank, _rank):
+                        self.fixed[refill].add(reader)
+
+    def _take_turns(self) -> None:
+        """Tasks that write the same rows keep their original order, and so do DAGs that share a staging table."""
+        turns: dict[tuple[KnownDataset, Slice], _Turns] = {}
+        indexes: dict[KnownDataset, SliceIndex[_Turns]] = defaultdict(SliceIndex)
+        readers: dict[KnownDataset, dict[TaskKey, list[TaskRun]]] = defaultdict(dict)
+        for step in sorted(self.steps, key=_first_start):
+            written: dict[tuple[KnownDataset, Slice], bool] = {}
+            for write in step.writes:
+                if len(self._writers[write.dataset]) > 1:
+                    key = (write.dataset, write.slice)
+                    written[key] = written.get(key, True) and write.appends
+            for (dataset, part), appends in written.items():
+                ahead = [
+                    each.newest[task_key]
+                    for each in indexes[dataset].overlapping(part)
+                    for task_key in each.ahead_of(step.task_key, appends)
+                ]
+                ahead += [last for task_key, last in readers[dataset].items() if task_key[1] != step.task_key[1]]
+                for last in ahead:
+                    self.fixed[step] |= self._once(step, ("turn", step.rank, id(last), last[-1]), last.copy)
+            for (dataset, part), appends in written.items():
+                if (dataset, part) not in turns:
+                    indexes[dataset].add(part, turns.setdefault((dataset, part), _Turns()))
+                turns[dataset, part].add(step, appends)
+            for dataset in self._staged.get(step, ()):
+                _keep_newest(readers[dataset], step)
 
 
 def _waves(after: Edges) -> dict[TaskRun, int]:

@@ -106,6 +106,7 @@ class Step(Affected, kw_only=True):
     reads: list[str]
     writes: list[str]
     staged_by: list[int] = []  # steps of its own DAG run that refill a staging table that it reads
+    replaces_whole: bool = False  # it has outputs, and provably replaces each of them whole
 
     @property
     def needs_person(self) -> bool:

@@ -11,7 +11,8 @@ import msgspec
 from airflow_provider_rentgen.collection import without_collection
 from airflow_provider_rentgen.errors import InputError, NotFoundError
 from airflow_provider_rentgen.events.facets import Schema
-from airflow_provider_rentgen.events.slices import WHOLE, parse_slice
+from airflow_provider_rentgen.events.naming import locate, partition_condition, split_uri
+from airflow_provider_rentgen.events.slices import WHOLE, Slice, from_condition, parse_slice
 from airflow_provider_rentgen.impact import blind_spots, writing
 from airflow_provider_rentgen.impact.assembly import assemble
 from airflow_provider_rentgen.impact.columns import column_key
@@ -86,8 +87,9 @@ class Planner:
     def _answer(self, question: Question, also_load: str | None = None) -> _Outcome:
         catalog = self._new_catalog()
         with without_collection(), catalog.database.transaction(snapshot=True):
-            incident = _incident(catalog, question)
-            datasets = [stain.dataset for stain in incident]
+            by_name = _incident(catalog, question)
+            incident = list(by_name.values())
+            datasets = list(dict.fromkeys(stain.dataset for stain in incident))
             loader = HistoryLoader(catalog, day_of(incident[0].start))
             if also_load:
                 loader.load_instance(also_load)
@@ -116,7 +118,7 @@ class Planner:
                     *_unread(catalog, history, datasets),
                     *blind_spots.of_plan(selection, damage, {key: step.id for key, step in steps.items()}, consumers),
                 ],
-                question=msgspec.structs.replace(question, datasets=tuple(each.full_name for each in datasets)),
+                question=msgspec.structs.replace(question, datasets=tuple(by_name)),
                 made_at=now(),
                 estimated_seconds=writing.estimated_seconds(steps.values()),
                 steps=list(steps.values()),
@@ -129,7 +131,8 @@ class Planner:
         return _Outcome(plan, history, damage)
 
 
-def _incident(catalog: Catalog, question: Question) -> list[Stain]:
+def _incident(catalog: Catalog, question: Question) -> dict[str, Stain]:
+    """By full name, which keeps the partition that a path picks out."""
     if not 0 < len(question.datasets) <= MAX_DATASETS:
         raise InputError(f"Name between 1 and {MAX_DATASETS:,} datasets that were bad.")
     if any(time and time.tzinfo is None for time in (question.since, question.until)):
@@ -141,8 +144,16 @@ def _incident(catalog: Catalog, question: Question) -> list[Stain]:
     # Rows whose bad column put them outside the slice are missing from it, and present elsewhere.
     part = parse_slice(question.slice).whole_days().without(columns or ()) if question.slice else WHOLE
     start, end = question.since.timestamp(), question.until.timestamp() if question.until else STILL
-    datasets = dict.fromkeys(catalog.find_dataset(name) for name in question.datasets)
-    return [Stain(dataset, part, columns, start, end, certain=True) for dataset in datasets]
+    stains = {}
+    for name in map(str.strip, question.datasets):
+        dataset, folder = catalog.find_dataset(name), _partition_in(name).without(columns or ())
+        stain = Stain(dataset, part & folder, columns, start, end, certain=True)
+        stains[dataset.full_name if folder.is_whole else name] = stain
+    return stains
+
+
+def _partition_in(name: str) -> Slice:
+    return from_condition(partition_condition(locate(*split_uri(name))[2]))
 
 
 def _check_columns(catalog: Catalog, records: Records, question: Question, datasets: list[KnownDataset]) -> None:

@@ -59,6 +59,11 @@ class RunRecord(msgspec.Struct, eq=False, gc=False):
         return self.task is None and (self.dag_run_key is not None or self.job.kind == "dag")
 
     @property
+    def needs_parent(self) -> bool:
+        """To say which step it is part of or, for a task that sent no START, when it began."""
+        return self.started_at is None if self.task else not self.is_dag_run
+
+    @property
     def task_key(self) -> TaskKey:
         if self.task:
             return self.job.namespace, self.task.dag_id, self.task.task_id
@@ -90,6 +95,10 @@ class Records:
             run = parent
         self._tops.update(dict.fromkeys(path, top))
         return top
+
+    def start_of_parent(self, run: RunRecord) -> float | None:
+        parent = self.runs.get(run.parent_id or "")
+        return parent.started_at if parent else None
 
     def also_read(self, dataset: KnownDataset) -> list[KnownDataset]:
         """What else a reader of the dataset sees."""

@@ -12,8 +12,23 @@ from airflow_provider_rentgen.store.catalog import KnownDataset
 
 
 def is_done(write: Write) -> bool:
-    """An assumed write proves nothing, and neither does a failed one."""
-    return write.operation.succeeded and not write.is_assumed
+    """An assumed write proves nothing, and neither does one that failed or never ended."""
+    operation = write.operation
+    return operation.succeeded and operation.run is not None and operation.run.has_ended
+
+
+def failed_to_write(attempt: Attempt, dataset: KnownDataset) -> bool:
+    """Whether a write of the dataset failed, and no later operation of the attempt made up for it."""
+    if attempt.did_everything:
+        return False
+    writes = [write for write in attempt.writes if write.dataset is dataset]
+    return any(
+        not any(
+            is_done(again) and _start(again) >= _start(write) and again.slice.covers(write.slice) for again in writes
+        )
+        for write in writes
+        if not write.operation.succeeded
+    )
 
 
 def repeats(later: Attempt, earlier: Attempt) -> bool:
@@ -26,12 +41,27 @@ def later_attempts(attempt: Attempt) -> list[Attempt]:
     return attempts[attempts.index(attempt) + 1 :]
 
 
-def stagers(task_run: TaskRun, dataset: KnownDataset) -> list[TaskRun]:
-    """Rule 10: the tasks above this one in its DAG run that fill the dataset, if one of them replaces it whole."""
-    writes = [write for above in task_run.ancestors() for write in above.writes if write.dataset is dataset]
-    if not any(write.replaces_whole for write in writes) or all(map(_is_plain_copy, writes)):
+def fillers(task_run: TaskRun, dataset: KnownDataset) -> list[TaskRun]:
+    """The tasks above this one in its DAG run that fill the dataset, if one of them replaces it whole."""
+    if task_run.dag_run is None or dataset not in task_run.dag_run.writes:
         return []
-    return list(dict.fromkeys(write.attempt.task_run for write in writes))
+    known, key = task_run.dag_run.fillers, (task_run.task_id, dataset)
+    if key not in known:
+        writes = task_run.writes_above(dataset)
+        is_refilled = any(write.replaces_whole for write in writes)
+        known[key] = list(dict.fromkeys(write.attempt.task_run for write in writes)) if is_refilled else []
+    return known[key]
+
+
+def stagers(task_run: TaskRun, dataset: KnownDataset) -> list[TaskRun]:
+    """Rule 10: its fillers, if each run fills the dataset with rows of its own."""
+    own = fillers(task_run, dataset)
+    writes = (write for filler in own for write in filler.writes if write.dataset is dataset)
+    return [] if all(map(_is_plain_copy, writes)) else own
+
+
+def reads_staging(task_run: TaskRun) -> bool:
+    return any(stagers(task_run, read.dataset) for read in task_run.reads)
 
 
 def _is_plain_copy(write: Write) -> bool:
@@ -39,7 +69,7 @@ def _is_plain_copy(write: Write) -> bool:
     task_run = write.attempt.task_run
     if not task_run.has_constant_sql or not write.in_sql or not write.in_sql.tables:
         return False
-    return not any(stagers(task_run, read.dataset) for read in task_run.reads)
+    return not reads_staging(task_run)
 
 
 class _Replacers:
@@ -66,9 +96,14 @@ class Replacements:
         """The time, and the write that ended it."""
         if bad_columns and write.in_sql and bad_columns & write.in_sql.keeps:
             self._kept.add(write)
-        endings = [found for found in (self._rewritten(write), self.replaced_by(write)) if found]
-        ending = min(endings, key=lambda each: each.operation.end, default=None)
-        return (ending.operation.end, ending) if ending else (STILL, None)
+        endings = []
+        if again := self._rewritten(write):
+            # Appended rows stay until they are deleted, which may be after the rerun.
+            deleted_at = self._rows_deleted.get(write.attempt.task_run.key, 0) if self.outlasts_rerun(write) else 0
+            endings.append((max(again.operation.end, deleted_at), again))
+        if other := self.replaced_by(write):
+            endings.append((other.operation.end, other))
+        return min(endings, key=lambda ending: ending[0]) if endings else (STILL, None)
 
     def replaced_by(self, write: Write) -> Write | None:
         """The first write of another attempt that provably removed all of this one's rows."""
@@ -77,9 +112,9 @@ class Replacements:
     def first_covering(self, dataset: KnownDataset, part: Slice, after: Attempt) -> Write | None:
         replacers = self._of(dataset)
         found = []
-        for replaced in replacers.index.overlapping(part):
+        for replaced in [WHOLE] if part.is_whole else replacers.index.overlapping(part):
             if replaced.covers(part):
-                writes = replacers.by_slice[replaced]
+                writes = replacers.by_slice.get(replaced, [])
                 position = bisect.bisect_left(writes, after.end, key=_start)
                 found += [write for write in writes[position : position + 2] if write.attempt is not after][:1]
         return min(found, key=_start, default=None)
@@ -110,7 +145,7 @@ class Replacements:
             return None
         for attempt in later:
             again = [each for each in attempt.writes if each.dataset is write.dataset]
-            if all(each.operation.succeeded or attempt.state == "skipped" for each in again):
+            if attempt.state == "skipped" or not failed_to_write(attempt, write.dataset):
                 overlapping = [each for each in again if each.slice.overlaps(write.slice) or write.slice.is_empty]
                 if overlapping:
                     return max(overlapping, key=lambda each: each.operation.end)

@@ -4,15 +4,24 @@ from __future__ import annotations
 
 import bisect
 from collections import defaultdict, deque
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 
 from airflow_provider_rentgen.events.slices import Slice, SliceIndex
 from airflow_provider_rentgen.impact.history import STILL, History, Rank, TaskRun, next_run
 from airflow_provider_rentgen.impact.operations import Write
 from airflow_provider_rentgen.impact.records import TaskKey
-from airflow_provider_rentgen.impact.replacements import Replacements, is_done, later_attempts, repeats, stagers
+from airflow_provider_rentgen.impact.replacements import (
+    Replacements,
+    failed_to_write,
+    is_done,
+    later_attempts,
+    reads_staging,
+    repeats,
+    stagers,
+)
 from airflow_provider_rentgen.impact.spread import Cause, Damage, Stain
+from airflow_provider_rentgen.impact.statements import have_constant_sql
 from airflow_provider_rentgen.store.catalog import KnownDataset
 
 BLOCKING = ("failed", "upstream_failed")
@@ -34,7 +43,6 @@ class _TaskWrites:
     """One task's writes of one dataset, by slice, each list oldest first."""
 
     def __init__(self) -> None:
-        self.count = 0  # with those that are not listed
         self.by_slice: dict[Slice, list[Write]] = {}
         self.index: SliceIndex[list[Write]] = SliceIndex()
 
@@ -53,6 +61,9 @@ class _Selector:
         self._wrong: dict[TaskRun, Cause] = {}
         self._todo: deque[TaskRun] = deque()
         self._task_writes: dict[tuple[TaskKey, KnownDataset], _TaskWrites] = {}
+        self._lasting: dict[KnownDataset, SliceIndex[Write]] = {}
+        self._newer_writes: dict[Hashable, list[Write]] = {}
+        self._asked: set[Hashable] = set()
 
     def run(self, suspects: Iterable[Write]) -> Selection:
         stains: dict[TaskRun, list[Stain]] = defaultdict(list)
@@ -66,7 +77,7 @@ class _Selector:
         for task_run, cause in self._wrong.items():
             if self._still_matters(task_run, stains[task_run]):
                 self._add(task_run, cause)
-        for task_run in [*self._selection.repaired, *self._wrong]:
+        for task_run in sorted([*self._selection.repaired, *self._wrong], key=lambda each: -each.attempts[-1].start):
             self._undo_reruns_by_hand(task_run)
         while self._todo:
             self._add_what_it_needs(self._todo.popleft())
@@ -103,7 +114,7 @@ class _Selector:
                 ender = stain.ended_by.attempt.task_run if stain.ended_by else task_run
                 matters |= ender is not task_run and ender.dag_run is task_run.dag_run is not None
             elif stain.write.replaces_whole and (newest := self._newer(stain.write)) and newest[0].replaces_whole:
-                self._add_on_top(task_run, newest)
+                self._add_on_top(task_run, stain.write)
             else:
                 matters = True
         return matters or all(stain.ended_by and stain.ended_by.attempt.task_run is task_run for stain in stains)
@@ -114,102 +125,110 @@ class _Selector:
         for each in dict.fromkeys((task_run, *staging)):
             last = each.attempts[-1]
             for write in last.writes if len(each.attempts) > 1 else ():
-                if is_done(write) and not write.is_scratch and not write.appends:
-                    newer = [
-                        other for other in self._newer(write) if other.attempt.task_run.attempts[-1].start < last.start
-                    ]
-                    self._add_on_top(task_run, newer)
+                if not is_done(write) or write.is_scratch or write.appends:
+                    continue
+                if self._is_new("undo", _place(write)):
+                    for other in self._newer(write):
+                        newer = other.attempt.task_run
+                        if newer.attempts[-1].start < last.start and not _are_alike(write, other):
+                            self._add(newer, Cause("newest_run", task_run, dataset=write.dataset))
+
+    def _is_new(self, *question: Hashable) -> bool:
+        """The instances of a mapped task all ask the same, and the answer may be thousands long."""
+        is_new = question not in self._asked
+        self._asked.add(question)
+        return is_new
 
     def _add(self, task_run: TaskRun, cause: Cause) -> None:
         if task_run not in self._selection.steps:
             self._selection.steps[task_run] = self._wrong.get(task_run, cause)
             self._todo.append(task_run)
 
-    def _add_on_top(self, older: TaskRun, writes: list[Write]) -> None:
-        for write in writes:
-            self._add(write.attempt.task_run, Cause("newest_run", older, dataset=write.dataset))
+    def _add_on_top(self, older: TaskRun, write: Write) -> None:
+        for newer in self._newer(write) if self._is_new("on top", _place(write)) else ():
+            self._add(newer.attempt.task_run, Cause("newest_run", older, dataset=write.dataset))
 
     def _add_what_it_needs(self, step: TaskRun) -> None:
-        dag_run = step.dag_run
-        for above in (*step.upstream(), *(dag_run.triggered_by if dag_run and not step.upstream() else ())):
-            # Airflow would not start it behind a task that is still failed, whatever the cause of that was.
-            if above in self._wrong or (step.state == "upstream_failed" and above.state in BLOCKING):
-                self._add(above, Cause("prepares", step))
-        if dag_run and dag_run.graph.setups:
-            for above in step.ancestors():
-                if above.task_id in dag_run.graph.setups:
+        dag_run, is_blocked = step.dag_run, step.state == "upstream_failed"
+        if dag_run and self._is_new("above", dag_run, step.task_id, is_blocked):
+            for above in step.upstream() or dag_run.triggered_by:
+                # Airflow would not start it behind a task that is still failed, whatever the cause of that was.
+                if above in self._wrong or (is_blocked and above.state in BLOCKING):
+                    self._add(above, Cause("prepares", step))
+            if setups := dag_run.graph.setups:
+                for above in dag_run.instances(setups & dag_run.graph.ancestors(step.task_id)):
                     self._add(above, Cause("prepares", step))
         for dataset in dict.fromkeys(read.dataset for read in step.reads):
-            self._add_staging(step, dataset)
+            if (own := stagers(step, dataset)) and self._is_new("staging", dag_run, step.task_id, dataset):
+                self._add_staging(step, dataset, own)
         for write in step.writes:
             if write.appends:
                 self._add_clearing(step, write)
             elif not write.is_view:
-                self._add_on_top(step, self._newer(write))
+                self._add_on_top(step, write)
             if write.replaced is not None:
                 self._add_wiped(step, write, write.replaced)
 
-    def _add_staging(self, step: TaskRun, dataset: KnownDataset) -> None:
-        own = stagers(step, dataset)
+    def _add_staging(self, step: TaskRun, dataset: KnownDataset, own: list[TaskRun]) -> None:
         writes = [write for stager in own for write in stager.writes if write.dataset is dataset]
-        if own and (self._replacements.holder(dataset) not in own or any(map(self._newer, writes))):
+        if self._replacements.holder(dataset) not in own or any(map(self._newer, writes)):
             for stager in own:
                 self._add(stager, Cause("stages", step, dataset=dataset))
 
     def _add_clearing(self, step: TaskRun, append: Write) -> None:
         """With the task that deletes before it, an append is safe to repeat."""
-        for above in step.ancestors():
-            for write in above.writes:
-                if (
-                    write.dataset is append.dataset
-                    and write.replaced is not None
-                    and write.replaced.covers(append.slice)
-                ):
-                    self._selection.cleared_for.add(append)
-                    self._add(above, Cause("prepares", step, dataset=append.dataset))
+        for write in step.writes_above(append.dataset):
+            if write.replaced is not None and write.replaced.covers(append.slice):
+                self._selection.cleared_for.add(append)
+                self._add(write.attempt.task_run, Cause("prepares", step, dataset=append.dataset))
 
     def _add_wiped(self, step: TaskRun, write: Write, replaced: Slice) -> None:
         """What other tasks wrote there afterwards would be lost by this rerun."""
-        is_last = None
-        for other in self._writes_of_other_tasks(write):
-            task_run = other.attempt.task_run
-            if other.attempt.start < step.attempts[0].start or not (
-                replaced.is_whole or replaced.proves_overlap(other.slice)
-            ):
-                continue
-            if task_run.dag_run is None or task_run.dag_run is not step.dag_run:
-                is_last = not self._newer(write) if is_last is None else is_last
-                if not is_last or not is_done(other) or other.attempt.start < write.attempt.start:
-                    continue
-                if self._replacements.replaced_by(other):
-                    continue
-            if replaced.covers(other.slice):
-                self._selection.cleared_for.add(other)
-            self._add(task_run, Cause("restores", step, dataset=write.dataset))
+        by_task = step.dag_run.writes[write.dataset] if step.dag_run else {}
+        others = [other for task_id, writes in by_task.items() if task_id != step.task_id for other in writes]
+        others = [other for other in others if other.attempt.start >= step.attempts[0].start and not other.is_view]
+        if not self._newer(write):  # or else the newer run has removed it already
+            lasting = self._lasting_writes(write.dataset, step.task_key, replaced)
+            others += [other for other in lasting if other.attempt.start >= write.attempt.start]
+        for other in others:
+            if replaced.is_whole or replaced.proves_overlap(other.slice):
+                if replaced.covers(other.slice):
+                    self._selection.cleared_for.add(other)
+                self._add(other.attempt.task_run, Cause("restores", step, dataset=write.dataset))
 
-    def _writes_of_other_tasks(self, write: Write) -> list[Write]:
-        own = self._writes_of(write)
-        every = self._history.writes[write.dataset]
-        if own.count == len(every):
-            return []
-        task_key = write.attempt.task_run.task_key
-        return [other for other in every if other.attempt.task_run.task_key != task_key and not other.is_view]
+    def _lasting_writes(self, dataset: KnownDataset, but: TaskKey, part: Slice) -> list[Write]:
+        """Other tasks' writes that nothing has replaced."""
+        if dataset not in self._lasting:
+            index = self._lasting[dataset] = SliceIndex()
+            writes = self._history.writes[dataset]
+            for write in writes if len({each.attempt.task_run.task_key for each in writes}) > 1 else ():
+                if is_done(write) and not write.is_view and not self._replacements.replaced_by(write):
+                    index.add(write.slice, write)
+        return [write for write in self._lasting[dataset].overlapping(part) if write.attempt.task_run.task_key != but]
 
     def _newer(self, write: Write) -> list[Write]:
         """Rule 9: the writes of newer runs of its task that must follow this one, lest old data stay on top."""
-        rank = write.attempt.task_run.rank
+        place = _place(write)
+        if place not in self._newer_writes:
+            self._newer_writes[place] = self._find_newer(write)
+        return self._newer_writes[place]
+
+    def _find_newer(self, write: Write) -> list[Write]:
+        rank = _rank(write)
         lists = [writes for writes in self._writes_of(write).index.overlapping(write.slice) if _rank(writes[-1]) > rank]
         if not lists:
             return []
         newest_rank = max(_rank(writes[-1]) for writes in lists)
         newest = [each for writes in lists for each in _last_run(writes) if _rank(each) == newest_rank]
-        # A merge of a slice of its input overwrites rows that only some later run, not the newest, would bring back.
-        is_incremental = write.merges and any(not read.slice.is_whole for read in write.operation.reads)
-        if not is_incremental and any(each.slice.covers(write.slice) for each in newest):
-            return newest
-        if is_incremental:  # the next run brings the one after it, and so on
+        if _is_incremental(write):  # the next run brings the one after it, and so on
             return [each for writes in lists for each in next_run(writes, rank, _rank)]
-        return [each for writes in lists for each in _last_run(writes)]
+        if not any(each.slice.covers(write.slice) for each in newest):
+            newest = [each for writes in lists for each in _last_run(writes)]
+        if all(each.is_assumed and each.attempt.state == "success" for each in newest):
+            # That run may have written nothing, and then the last one that said it did must be on top.
+            known = [each for writes in lists for each in writes if not each.is_assumed and _rank(each) > rank]
+            newest += _last_run(sorted(known, key=_rank)) if known else []
+        return newest
 
     def _writes_of(self, write: Write) -> _TaskWrites:
         key = (write.attempt.task_run.task_key, write.dataset)
@@ -217,19 +236,34 @@ class _Selector:
             found = self._task_writes[key] = _TaskWrites()
             for task_run in self._history.by_task[key[0]]:
                 for each in task_run.writes:
-                    if each.dataset is write.dataset:
-                        found.count += 1
-                        # A run that wrote nothing has nothing to restore, unless it must rerun for its own sake.
-                        if each.operation.succeeded or each.attempt.state == "running" or task_run in self._wrong:
-                            found.add(each)
+                    # A run that wrote nothing has nothing to restore, unless it must rerun for its own sake.
+                    counts = each.operation.succeeded or each.attempt.state == "running" or task_run in self._wrong
+                    if counts and each.dataset is write.dataset:
+                        found.add(each)
         return self._task_writes[key]
 
 
 def _failed_again(write: Write) -> bool:
-    again = [each for each in write.attempt.task_run.attempts[-1].writes if each.dataset is write.dataset]
-    return write.attempt.task_run.attempts[-1].state == "success" and not all(
-        each.operation.succeeded for each in again
-    )
+    last = write.attempt.task_run.attempts[-1]
+    return last.state == "success" and failed_to_write(last, write.dataset)
+
+
+def _is_incremental(write: Write) -> bool:
+    """A merge of a slice of its input overwrites rows that only some later run, not the newest, would bring back."""
+    return write.merges and any(not read.slice.is_whole for read in write.operation.reads)
+
+
+def _are_alike(one: Write, other: Write) -> bool:
+    """Runs of one statement, such as those that an asset starts, leave the same rows whichever goes last."""
+    runs = [write.operation.run for write in (one, other) if write.operation.run and write.in_sql]
+    if len(runs) < 2 or not one.in_sql or not one.in_sql.tables:
+        return False
+    return have_constant_sql(runs) and not reads_staging(one.attempt.task_run)
+
+
+def _place(write: Write) -> Hashable:
+    """All that decides which writes are newer."""
+    return write.attempt.task_run.task_key, _rank(write), write.dataset, write.slice, _is_incremental(write)
 
 
 def _rank(write: Write) -> Rank:

@@ -5,13 +5,14 @@ from __future__ import annotations
 import heapq
 import itertools
 from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Literal
 
-from airflow_provider_rentgen.events.slices import Slice, SliceIndex
+from airflow_provider_rentgen.events.slices import WHOLE, Slice, SliceIndex
 from airflow_provider_rentgen.impact import columns
 from airflow_provider_rentgen.impact.columns import Columns
-from airflow_provider_rentgen.impact.history import STILL, Attempt, History, TaskRun
+from airflow_provider_rentgen.impact.history import STILL, Attempt, DagRun, History, TaskRun, Timeline
 from airflow_provider_rentgen.impact.operations import Operation, Read, Write
 from airflow_provider_rentgen.impact.plan import ReasonKind
 from airflow_provider_rentgen.impact.replacements import Replacements, later_attempts, repeats, stagers
@@ -87,6 +88,10 @@ class _Spread:
         self._wholly_bad: set[Attempt] = set()
         self._seen: dict[Read, tuple[Columns, bool]] = {}
         self._readers: dict[KnownDataset, SliceIndex[list[Read]]] = {}
+        # What a stain of these columns and this certainty has yet to reach, among the readers of a slice or (None) all.
+        self._unreached: dict[tuple[KnownDataset, Slice | None, Columns, bool], Timeline[Read]] = {}
+        self._unspoiled: dict[tuple[DagRun, str], Timeline[Attempt]] = {}
+        self._unfed: dict[tuple[Attempt, bool, bool], list[Operation]] = {}
         # Certain before possible and early before late, so that the first cause found is the plainest.
         self._queue: list[tuple[bool, float, int, Stain | Attempt]] = []
         self._tickets = itertools.count()
@@ -106,22 +111,18 @@ class _Spread:
         heapq.heappush(self._queue, (not certain, item.start, next(self._tickets), item))
 
     def _reach_readers(self, stain: Stain) -> None:
-        for reads in self._readers_of(stain.dataset).overlapping(stain.slice):
-            is_shown = (
-                stain.write is None
-                or stain.write.replaces_whole
-                or (reads and reads[0].slice.proves_overlap(stain.slice))
-            )
-            certain = stain.certain and bool(is_shown)
-            remaining = []
-            for read in reads:
-                if escape(read, stain) is None:
-                    self._read_bad(read, stain, certain and not read.is_assumed)
-                # A read that cannot get worse is dropped, or each stain of a busy table would visit all its readers.
-                seen = self._seen.get(read)
-                if seen is None or seen[0] is not None or (stain.certain and not seen[1] and not read.slice.is_whole):
-                    remaining.append(read)
-            reads[:] = remaining
+        groups: list[tuple[Slice | None, list[Read]]] = [(None, self._history.reads.get(stain.dataset, []))]
+        if not stain.slice.is_whole:
+            groups = [(reads[0].slice, reads) for reads in self._readers_of(stain.dataset).overlapping(stain.slice)]
+        for part, reads in groups:
+            is_shown = stain.write is None or stain.write.replaces_whole or (part or WHOLE).proves_overlap(stain.slice)
+            certain = stain.certain and is_shown
+            key = (stain.dataset, part, stain.columns, certain)
+            if key not in self._unreached:
+                self._unreached[key] = Timeline(reads, lambda read: read.attempt)
+            timeline = self._unreached[key]
+            for read in timeline.take(timeline.span(stain.start, stain.end), lambda read: not escape(read, stain)):
+                self._read_bad(read, stain, certain and not read.is_assumed)
 
     def _readers_of(self, dataset: KnownDataset) -> SliceIndex[list[Read]]:
         if dataset not in self._readers:
@@ -148,10 +149,26 @@ class _Spread:
             kind: ReasonKind = "read_stain" if source else "read_incident"
             self._affect(attempt, Cause(kind, source, certain, stain.dataset, read, stain))
         certain = self._causes[attempt].certain
-        if attempt.state != "success":  # what it was still to write is missing
-            hit = dict.fromkeys(attempt.writes)
-        for write, bad_columns in (hit | dict.fromkeys(_fed_indirectly(read))).items():
+        for write in self._fed_indirectly(read, certain) + ([] if read.operation.succeeded else read.operation.writes):
+            hit[write] = None
+        for write, bad_columns in hit.items():
             self._stain(write, bad_columns, certain)
+
+    def _fed_indirectly(self, read: Read, certain: bool) -> list[Write]:
+        """The writes of other operations that the data can have reached, or that are missing because of it."""
+        source, attempt = read.operation, read.attempt
+        if len(attempt.operations) == 1:
+            return []
+        # A stream has thousands of operations, so each is handed out once, and only to a read that could reach it.
+        reaches_any = source.encloses_others or not source.writes
+        key = (attempt, certain, reaches_any)
+        if key not in self._unfed:
+            writing = (each for each in attempt.operations if each.writes)
+            self._unfed[key] = [each for each in writing if reaches_any or not each.reads or _takes_any_input(each)]
+        fed = dict.fromkeys(each for each in self._unfed[key] if each is not source and _may_pass(read, each))
+        if fed:
+            self._unfed[key] = [each for each in self._unfed[key] if each not in fed]
+        return [write for operation in fed for write in operation.writes]
 
     def _affect(self, attempt: Attempt, cause: Cause) -> None:
         known = self._causes.get(attempt)
@@ -178,17 +195,30 @@ class _Spread:
         """XCom, files and a triggered run's conf are invisible, so all that follows is taken to have used them."""
         task_run, later = attempt.task_run, later_attempts(attempt)
         until = next((each.end for each in later if repeats(each, attempt)), STILL)
-        followers: list[tuple[ReasonKind, TaskRun]] = [("upstream_task", each) for each in task_run.downstream()]
+        if own := task_run.dag_run:
+            below = own.graph.downstream.get(task_run.task_id, ())
+            self._spoil_tasks(own, below, attempt.start, until, Cause("upstream_task", task_run))
         for dag_run in self._history.triggered.get(task_run, ()):
-            instances = (each for listed in dag_run.tasks.values() for each in listed)
-            followers += [("triggered", each) for each in instances if not each.upstream()]
-        for kind, follower in followers:
-            for following in follower.attempts:
-                if following.end >= attempt.start and following.start < until:
-                    self._spoil(following, Cause(kind, task_run))
+            self._spoil_tasks(dag_run, dag_run.first_tasks, attempt.start, until, Cause("triggered", task_run))
         for again in later:
             if staged := self._wrong_staging(again):
                 self._spoil(again, Cause("wrong_staging", self._causes[attempt].source, dataset=staged))
+
+    def _spoil_tasks(self, dag_run: DagRun, task_ids: Collection[str], start: float, end: float, cause: Cause) -> None:
+        """Their attempts in the period. Where a task has none, those of the tasks behind it."""
+        todo, seen = sorted(task_ids), set(task_ids)
+        for task_id in todo:
+            if (dag_run, task_id) not in self._unspoiled:
+                attempts = (attempt for each in dag_run.tasks.get(task_id, ()) for attempt in each.attempts)
+                self._unspoiled[dag_run, task_id] = Timeline(attempts, lambda attempt: attempt)
+            timeline = self._unspoiled[dag_run, task_id]
+            if span := timeline.span(start, end):
+                for attempt in timeline.take(span, lambda attempt: attempt.end >= start):
+                    self._spoil(attempt, cause)
+            else:
+                behind = dag_run.graph.downstream.get(task_id, set()) - seen
+                seen |= behind
+                todo += sorted(behind)
 
     def _wrong_staging(self, attempt: Attempt) -> KnownDataset | None:
         """A rerun of a reader alone takes the rows that another run has staged since, and so repairs nothing."""
@@ -211,25 +241,21 @@ class _Spread:
                 self._stain(write, None, self._causes[attempt].certain)
 
 
-def _fed_indirectly(read: Read) -> list[Write]:
-    """Writes of other operations that the data can have reached through the memory of the program that ran them."""
+def _takes_any_input(target: Operation) -> bool:
+    """It stands for the whole program, or the program stopped before it was done."""
+    return target.encloses_others or (target.attempt.state != "success" and not target.succeeded)
+
+
+def _may_pass(read: Read, target: Operation) -> bool:
+    """Whether data can have gone from one operation to another through the memory of the program that ran them."""
     source = read.operation
-    if len(source.attempt.operations) == 1:
-        return []
-    return [
-        write
-        for target in source.attempt.operations
-        if target is not source and _may_pass(read, source, target)
-        for write in target.writes
-    ]
-
-
-def _may_pass(read: Read, source: Operation, target: Operation) -> bool:
-    if source.encloses_others or target.encloses_others:
+    if source.encloses_others or _takes_any_input(target):
         return True
-    if source.integration == "DBT" or read.is_check or target.end < source.start:
+    if source.integration == "DBT" or read.is_check:
         return False
-    return not source.writes or not target.reads
+    if not source.writes and not target.reads and target.integration != "AIRFLOW":
+        return True  # the two halves of a CREATE TABLE AS, in either order
+    return target.end >= source.start and (not source.writes or not target.reads)
 
 
 def _join(one: Columns, other: Columns) -> Columns:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import bisect
-from collections import defaultdict
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import cached_property
@@ -50,19 +50,18 @@ class UsualWrite(Write):
 
 def assume_usual(task_runs: list[TaskRun]) -> None:
     """Fills in the attempts of one task's runs, which are given oldest first."""
-    good: dict[int, list[Attempt]] = defaultdict(list)
-    lacking = []
-    for attempt in (attempt for task_run in task_runs for attempt in task_run.attempts):
-        if attempt.state == "success" and attempt.operations:
-            good[attempt.task_run.map_index].append(attempt)
-        if attempt.state != "success" or not _reported(attempt, "reads") or not _reported(attempt, "writes"):
-            lacking.append(attempt)
+    attempts = [attempt for task_run in task_runs for attempt in task_run.attempts]
+    informative = [attempt for attempt in attempts if attempt.operations]
+    if not informative:
+        return
     # A task that never reports outputs lacks nothing, and must not hide the runs that do report them.
-    pools = {
-        side: {index: [each for each in attempts if _reported(each, side)] for index, attempts in good.items()}
-        for side in ("reads", "writes")
-    }
-    assumed = [(attempt, _assume(attempt, pools)) for attempt in lacking] if good else []
+    pools = {side: _pools([each for each in informative if _reported(each, side)]) for side in ("reads", "writes")}
+    good = _pools(informative)
+    assumed = [
+        (attempt, _assume(attempt, pools))
+        for attempt in attempts
+        if not (attempt.did_everything and _reported(attempt, "reads") and _reported(attempt, "writes"))
+    ]
     for attempt, operation in assumed:
         attempt.declaration = attempt.declaration or _usual_ban(attempt, good)
         if operation.reads or operation.writes:
@@ -78,24 +77,40 @@ def repeat(attempt: Attempt, earlier: Attempt) -> None:
     attempt.declaration = earlier.declaration
 
 
+def _pools(attempts: list[Attempt]) -> dict[int, list[Attempt]]:
+    """By map index: the successes or, for a task that has had none, whatever its other tries reported."""
+    pools: dict[int, list[Attempt]] = defaultdict(list)
+    for attempt in [each for each in attempts if each.state == "success"] or attempts:
+        pools[attempt.task_run.map_index].append(attempt)
+    return pools
+
+
 def _assume(attempt: Attempt, pools: dict[str, dict[int, list[Attempt]]]) -> Operation:
-    operation = Operation(attempt, attempt.start, attempt.end, attempt.state == "success", encloses_others=True)
-    stopped_short = attempt.state != "success"
+    operation = Operation(attempt, attempt.start, attempt.end, attempt.did_everything, encloses_others=True)
     # A task that was skipped for it never looked at its inputs.
-    was_passed_over = attempt.state == "skipped" and attempt.run_id is None
-    if (stopped_short or not _reported(attempt, "reads")) and not was_passed_over:
-        known = {read.dataset for read in _reads([attempt])}
-        usual = _by_dataset(_reads(_nearest(attempt, pools["reads"])))
-        operation.reads = [UsualRead(operation, key, [], samples=same) for key, same in usual if key not in known]
-    if stopped_short or not _reported(attempt, "writes"):
-        known = {write.dataset for write in _writes([attempt])}
-        usual_writes = _by_dataset(_writes(_nearest(attempt, pools["writes"])))
-        operation.writes = [
-            UsualWrite(operation, key, [], is_view=same[0].is_view, samples=same)
-            for key, same in usual_writes
-            if key not in known
-        ]
+    if attempt.state != "skipped" or attempt.run_id:
+        usual = _missing(attempt, pools["reads"], _reads)
+        operation.reads = [UsualRead(operation, key, [], samples=same) for key, same in usual]
+    operation.writes = [
+        UsualWrite(operation, key, [], is_view=same[0].is_view, samples=same)
+        for key, same in _missing(attempt, pools["writes"], _writes)
+    ]
     return operation
+
+
+def _missing(
+    attempt: Attempt, pools: dict[int, list[Attempt]], accesses: Callable[[list[Attempt]], list[Sampled]]
+) -> list[tuple[KnownDataset, list[Sampled]]]:
+    """The datasets that its task usually uses and that it did not report, or stopped before it was done with."""
+    own = Counter(access.dataset for access in accesses([attempt]))
+    if own and attempt.did_everything:
+        return []
+    return [
+        (dataset, same)
+        for dataset, same in _by_dataset(accesses(_nearest(attempt, pools)))
+        if dataset not in own
+        or (attempt.state == "failed" and own[dataset] < min(Counter(each.attempt for each in same).values()))
+    ]
 
 
 def _usual_ban(attempt: Attempt, good: dict[int, list[Attempt]]) -> Declaration | None:

@@ -89,6 +89,7 @@ def steps(
             reads=_full_names(step.reads),
             writes=_full_names(step.writes),
             staged_by=sorted(ids[stager] for stager in order.staged_by.get(step, ())),
+            replaces_whole=bool(step.writes) and all(write.replaces_whole for write in step.writes),
         )
     return found
 

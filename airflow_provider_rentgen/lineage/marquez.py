@@ -66,7 +66,7 @@ def lineage(context: Context, node_id: str, depth: int) -> Json:
 def column_lineage(context: Context, node_id: str, depth: int, *, with_downstream: bool) -> Json:
     """Every edge's `origin` is the node that lists it, as in Marquez, where a depth of 0 also acts as 1."""
     start = _find(context, node_id, ("dataset", "datasetField", "job"))
-    source = ColumnSource(context, Window(), indirect=False)
+    source = ColumnSource(context, Window())
     starts = columns_at(context, source, start, Window())
     ways = [UPSTREAM, DOWNSTREAM] if with_downstream else [UPSTREAM]
     reach = Walker(source, starts).walk(ways, max(depth, 1), MAX_NODES)
@@ -83,12 +83,16 @@ def column_lineage(context: Context, node_id: str, depth: int, *, with_downstrea
             "inEdges": [],
             "outEdges": [],
         }
-    for (before, after, _), (link, _) in sorted(reach.links.items()):
+    # Marquez has one edge for a pair of columns, even where one both gives the other's value and groups its rows.
+    pairs: dict[tuple[Ref, Ref], set[str]] = {}
+    for (before, after, _), (link, _) in reach.links.items():
+        pairs.setdefault((before, after), set()).update(link.transformations)
+    for (before, after), transformations in sorted(pairs.items()):
         origin, target = graph[before], graph[after]
         target["inEdges"].append({"origin": target["id"], "destination": origin["id"]})
         origin["outEdges"].append({"origin": origin["id"], "destination": target["id"]})
         field = {key: origin["data"][key] for key in ("namespace", "dataset", "field")}
-        how = ", ".join(sorted(link.transformations)) or None
+        how = ", ".join(sorted(transformations)) or None
         target["data"]["inputFields"].append({**field, "transformationDescription": None, "transformationType": how})
     return {"graph": sorted(graph.values(), key=lambda node: node["id"])}
 

@@ -108,7 +108,12 @@ def test_a_column_edge_starts_at_the_node_that_lists_it(shop):
     start = field("staging.orders:amount_eur")
     graph = graph_of(shop, "column-lineage", start, depth=0)
     assert graph == graph_of(shop, "column-lineage", start, depth=1)
-    assert graph.keys() == {start, field("raw.orders:amount"), field("raw.fx_rates:rate")}
+    kinds = {
+        (each["dataset"], each["field"]): each["transformationType"] for each in graph[start]["data"]["inputFields"]
+    }
+    direct = {source for source, kind in kinds.items() if kind.startswith("DIRECT")}
+    assert direct == {("shop.raw.orders", "amount"), ("shop.raw.fx_rates", "rate")}
+    assert kinds["shop.raw.customers", "customer_id"] == "INDIRECT/JOIN"
     assert {edge["destination"] for edge in graph[start]["inEdges"]} == graph.keys() - {start}
     both = graph_of(shop, "column-lineage", f"dataset:{SHOP}:shop.staging.orders", withDownstream=True)
     assert {field("src.orders:amount"), field("mart.daily_revenue:revenue")} <= both.keys()

@@ -128,7 +128,7 @@ def checked_dataset(
     column_metrics: Mapping[str, Mapping[str, int]],
 ) -> Json:
     """`side` is input or output. The standard has the quality facets of an output only among its general facets."""
-    quality = {
+    quality: dict[str, Json] = {
         "dataQualityAssertions": {"assertions": [_assertion(result) for result in results]},
         "dataQualityMetrics": {"rowCount": rows, "columnMetrics": column_metrics},
     }

@@ -223,7 +223,8 @@ class Check(Transformation, frozen=True, kw_only=True):
     min_rows: Annotated[int, msgspec.Meta(ge=0)] = 0
 
 
-STEP_TYPES: dict[str, type[Step]] = {kind.type_name(): kind for kind in (Read, *Transformation.__subclasses__())}
+_STEPS: list[type[Step]] = [Read, *Transformation.__subclasses__()]
+STEP_TYPES = {kind.type_name(): kind for kind in _STEPS}
 RULE_TYPES: dict[str, type[Rule]] = {kind.type_name(): kind for kind in Rule.__subclasses__()}
 
 

@@ -20,6 +20,8 @@ VERBOSE_LOG = """
 appender.console.type = Console
 appender.console.name = console
 rootLogger = info, console
+logger.kafka = debug
+logger.kafka.name = org.apache.kafka
 logger.lineage = debug
 logger.lineage.name = io.openlineage
 """

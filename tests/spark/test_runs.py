@@ -1,12 +1,15 @@
 """Whole runs of pipelines on real Spark, with the real listener."""
 
 import json
+from datetime import UTC, datetime
 from types import SimpleNamespace
 
 import pytest
 
+from airflow_provider_rentgen import connect
 from airflow_provider_rentgen.cli.main import main
 from airflow_provider_rentgen.errors import RentgenError
+from airflow_provider_rentgen.impact.plan import Question
 from airflow_provider_rentgen.pipelines import (
     Check,
     Completeness,
@@ -21,6 +24,7 @@ from airflow_provider_rentgen.pipelines import (
     Uniqueness,
     Write,
 )
+from tests.support.store import load
 
 pytestmark = [pytest.mark.spark, pytest.mark.usefixtures("spark_variables")]
 
@@ -226,3 +230,24 @@ def test_a_failure_leaves_every_sink_as_it_was(tmp_path, text, between, partitio
     assert written(tmp_path / "out") == [(7,)]
     assert not (tmp_path / "first").exists()
     assert "FAIL" in [event["eventType"] for event in events_in(tmp_path) if event["job"]["name"] == "failing"]
+
+
+def test_a_later_run_is_proven_to_repair_its_own_partition_only(tmp_path, database):
+    def run(day):
+        source = Read("in", format="json", path=tmp_path / "in", partition={"dt": day})
+        sink = Write("save", path=tmp_path / "out", partition={"dt": day})
+        Pipeline("copy", [source, sink]).run(events_file=tmp_path / "events")
+        load(database, events_in(tmp_path))
+
+    for day in ("a", "b"):
+        (tmp_path / f"in/dt={day}").mkdir(parents=True)
+        (tmp_path / f"in/dt={day}/rows").write_text('{"id": 1}')
+    since = datetime.now(UTC)
+    run("a")
+    run("b")
+    question = Question((f"file{tmp_path}/in",), since, datetime.now(UTC))
+    assert [step.hazards for step in connect.planner(database).plan(question).steps] == [[], []]
+    run("a")
+    plan = connect.planner(database).plan(question)
+    still_bad = [each.slices for each in plan.stained if each.name.endswith("/out") and each.until is None]
+    assert (len(plan.steps), still_bad) == (1, [["dt = 'b'"]])

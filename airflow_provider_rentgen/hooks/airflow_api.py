@@ -111,6 +111,13 @@ class AirflowApi:
             _run_state(run) for run in self._pages(f"{_path(dag_id)}/dagRuns", "dag_runs", state=["queued", "running"])
         ]
 
+    def has_asset_events(self, dag_id: str) -> bool:
+        try:
+            answer = self._call("GET", f"{_path(dag_id)}/assets/queuedEvents")
+        except RefusedError:  # a recovery can do without the right to read assets
+            return False
+        return bool(answer and answer["total_entries"])
+
     def instances(self, dag_id: str, run_id: str, task_id: str | None = None) -> list[TaskState]:
         return self._instances(_path(dag_id, run_id), **({"task_id": task_id} if task_id else {}))
 

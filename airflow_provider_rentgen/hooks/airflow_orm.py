@@ -8,6 +8,7 @@ from datetime import datetime
 from typing import Any
 
 from airflow.models import DagModel, DagRun, Log, TaskInstance
+from airflow.models.dataset import DatasetDagRunQueue
 from airflow.models.serialized_dag import SerializedDagModel
 from airflow.models.taskinstance import clear_task_instances
 from airflow.providers.openlineage.conf import namespace
@@ -48,6 +49,9 @@ class AirflowOrm:
 
     def active_runs(self, dag_id: str) -> list[RunState]:
         return _runs(dag_id, DagRun.state.in_([DagRunState.QUEUED, DagRunState.RUNNING]))
+
+    def has_asset_events(self, dag_id: str) -> bool:
+        return bool(_rows(select(DatasetDagRunQueue.dataset_id).filter_by(target_dag_id=dag_id).limit(1)))
 
     def instances(self, dag_id: str, run_id: str, task_id: str | None = None) -> list[TaskState]:
         of_task = [TaskInstance.task_id == task_id] if task_id else []

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import functools
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable
+from datetime import datetime
 
 from msgspec.structs import replace
 
 from airflow_provider_rentgen.errors import RentgenError
 from airflow_provider_rentgen.impact.plan import Plan, Step
-from airflow_provider_rentgen.recovery import history, holds, staging
+from airflow_provider_rentgen.recovery import history, holds, other_runs
 from airflow_provider_rentgen.recovery.plans import share_a_write
 from airflow_provider_rentgen.recovery.progress import (
     PASSED_OVER,
@@ -65,6 +66,19 @@ class Layout:
                 tasks = {task for task in (step.task_id, self.steps[writer].task_id) if task}
                 self.staging_tasks[step.id] |= tasks
                 self.staging_tasks[writer] |= tasks
+        # Only the tasks that follow a step in its own run could need its XCom, and so that very try.
+        needed = {
+            earlier
+            for step in plan.steps
+            for earlier in step.after
+            if (self.steps[earlier].dag_id, self.steps[earlier].run_id) == (step.dag_id, step.run_id)
+        }
+        steps_of_task = Counter(step.job for step in plan.steps)
+        self.replaceable = {
+            step.id
+            for step in plan.steps
+            if step.replaces_whole and step.map_index == -1 and steps_of_task[step.job] == 1 and step.id not in needed
+        }
         self.next_look: dict[int, tuple[int, float]] = {}  # a step's revision, and when to ask Airflow about it again
 
 
@@ -168,8 +182,9 @@ class Turn:
         if not intent.claimed:
             return intent
         unclaimed = replace(intent, state="waiting", before=None, cleared_at=None)
-        if waiting := self._ask_if_unprepared(unclaimed) or self._wait_for_staging(unclaimed, standing):
-            return waiting
+        for guard in (self._ask_if_unprepared, self._wait_for_staging, self._give_way_to_newer_run):
+            if instead := guard(unclaimed, standing.ready_at[progress.id]):
+                return instead
         claimed = self._claim(intent)
         if claimed is None:
             return progress
@@ -190,7 +205,7 @@ class Turn:
         self.progress.update((each.id, each) for each in saved)
         return saved[0] if saved else None
 
-    def _ask_if_unprepared(self, progress: Progress) -> Progress | None:
+    def _ask_if_unprepared(self, progress: Progress, _ready_at: datetime) -> Progress | None:
         step = self.layout.steps[progress.id]
         skipped = (self.layout.steps[each] for each in step.after if self.progress[each].state in PASSED_OVER)
         partner = next((each for each in skipped if share_a_write(each, step)), None)
@@ -199,28 +214,45 @@ class Turn:
         note = f"{partner.task_id} writes the same data before it, and was skipped. Confirm that it is safe alone."
         return ask(progress, "unprepared", note)
 
-    def _wait_for_staging(self, progress: Progress, standing: Standing) -> Progress | None:
+    def _wait_for_staging(self, progress: Progress, ready_at: datetime) -> Progress | None:
         step = self.layout.steps[progress.id]
         tasks = self.layout.staging_tasks.get(step.id)
         if not tasks or "staging" in progress.settled_doubts:
             return None
         assert step.dag_id
         anyway = "Confirm to run it on whatever the table holds."
-        if staging.is_in_use(self.airflow, step, tasks, self._held_runs(step.dag_id)):
-            if now() - standing.ready_at[step.id] > self.patience.stall:
+        if other_runs.have_yet_to_finish(self.airflow, step, tasks, self._held_runs(step.dag_id)):
+            if now() - ready_at > self.patience.stall:
                 return replace(progress, attention=True, note="Another run has long been using its staging table.")
             return replace(progress, note="Another run of its DAG is using its staging table.")
         for writer in (self.layout.steps[each] for each in step.staged_by):
             written = self.progress[writer.id]
             if written.state != "done":
                 return ask(progress, "staging", f"{writer.task_id} did not refill its staging table. {anyway}")
-            if staging.was_overwritten(self.airflow, writer, written):
+            if other_runs.was_overwritten(self.airflow, writer, written):
                 if written.refills >= MAX_REFILLS:
                     note = f"Other runs keep overwriting its staging table. Clear {writer.task_id} between two of them."
                     return ask(progress, "staging", f"{note} {anyway}")
                 again = start_over(writer, written, "Another run overwrote its staging table.")
                 self._change(replace(again, refills=written.refills + 1))
                 return progress
+        return None
+
+    def _give_way_to_newer_run(self, progress: Progress, ready_at: datetime) -> Progress | None:
+        """A step that replaces whole datasets must not land on top of a run that the reruns have just triggered."""
+        step = self.layout.steps[progress.id]
+        if step.id not in self.layout.replaceable:
+            return None
+        assert step.dag_id and step.task_id
+        waited = now() - ready_at
+        # In the order in which Airflow moves things along, so that a run cannot slip between two questions.
+        if (waited < self.patience.new_run and self.airflow.has_asset_events(step.dag_id)) or (
+            waited < self.patience.events
+            and other_runs.have_yet_to_finish(self.airflow, step, [step.task_id], self._held_runs(step.dag_id))
+        ):
+            return replace(progress, note="A newer run is about to replace all that it wrote.")
+        if other_runs.has_newer_success(self.airflow, step, ready_at):
+            return replace(progress, state="done", note="A newer run has replaced all that it wrote.", ended_at=now())
         return None
 
     def _attempt(self, progress: Progress, action: Callable[[Progress], Progress]) -> None:

@@ -32,6 +32,7 @@ class Patience:
     stall: timedelta = timedelta(minutes=30)  # a cleared instance that has not started by then is reported
     look_again: timedelta = timedelta(seconds=10)  # at a step that is stuck or has failed
     events: timedelta = timedelta(minutes=5)  # for the reruns' events, before the proof
+    new_run: timedelta = timedelta(seconds=30)  # for queued asset events to start a run; they may wait for others
     between_checks: timedelta = timedelta(seconds=5)
 
 

@@ -59,6 +59,9 @@ class Scheduler(Protocol):
 
     def active_runs(self, dag_id: str) -> list[RunState]: ...
 
+    def has_asset_events(self, dag_id: str) -> bool:
+        """Whether any are queued for it, so that a new run may be about to start."""
+
     def instances(self, dag_id: str, run_id: str, task_id: str | None = None) -> list[TaskState]: ...
 
     def started_since(self, dag_id: str, task_id: str, since: datetime) -> list[TaskState]:

@@ -309,6 +309,19 @@ def test_a_reader_asks_when_its_staging_table_was_not_refilled(database):
     assert bench.act("skip", 1) == ["skipped", "needs_person"]
 
 
+@pytest.mark.parametrize(("newer", "cleared"), [("success", []), ("failed", ["b.report"])])
+def test_an_old_run_is_not_put_on_top_of_one_that_the_reruns_triggered(database, newer, cleared):
+    bench = Bench(database, [step(1, "a.load"), step(2, "b.report", [1], replaces_whole=True)]).start()
+    bench.airflow.asset_events.add("b")
+    assert bench.end("a.load") == ["done", "waiting"]
+    bench.airflow.asset_events.clear()
+    bench.airflow.add("b.report", "triggered", state=None, try_number=0)
+    bench.airflow.begin("b.report", "triggered")
+    assert bench.tick() == ["done", "waiting"]
+    assert bench.end("b.report", newer, run="triggered") == ["done", "running" if cleared else "done"]
+    assert bench.airflow.cleared == ["a.load", *cleared]
+
+
 def test_two_recoveries_take_turns_in_a_dag_that_they_share(database):
     first = Bench(database, [step(1, "a.load"), step(2, "a.build", [1])]).start()
     first.airflow.add("c.other")

@@ -111,7 +111,8 @@ def test_a_recovery_approved_in_the_browser_outlives_the_scheduler_and_repairs_e
     assert shop.rows() == shop.expected_rows()
     after = tries(airflow, DAG_IDS)
     planned = {step.key for step in recovery.steps}
-    assert {key for key in before if after[key] != before[key]} == planned
+    rerun = {step.key for step in recovery.steps if "newer run has replaced" not in step.note}
+    assert {key for key in before if after[key] != before[key]} == rerun
     assert {key.partition("/")[0] for key in planned} == set(DAG_IDS) - {"shop_customers"}
     assert recoveries.incidents.get(incident_id).status == "resolved"
     assert not (site.folder / "told_marketing").exists()

@@ -71,6 +71,7 @@ class StillAirflow:
         self.tasks = defaultdict(dict)  # by DAG and run, then by task and map index
         self.cleared = []
         self.requeued = []
+        self.asset_events = set()
         self.on_clear = lambda clear: clear()
 
     def add(self, name, run="day1", index=-1, state="success", try_number=1):
@@ -127,6 +128,9 @@ class StillAirflow:
 
     def active_runs(self, dag_id):
         return [run for (dag, _), run in self.runs.items() if dag == dag_id and run.active]
+
+    def has_asset_events(self, dag_id):
+        return dag_id in self.asset_events
 
     def instances(self, dag_id, run_id, task_id=None):
         return [replace(each) for each in self.tasks[dag_id, run_id].values() if task_id in (None, each.task_id)]

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import argparse
 import importlib
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -45,6 +46,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             module.configure(command)
             command.set_defaults(run_command=module.run)
     arguments = parser.parse_args(words or ["--help"])
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name that the locale cannot show must not end the command
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         return int(arguments.run_command(arguments))
     except RentgenError as error:

@@ -1,6 +1,7 @@
 """What Rentgen costs the Airflow around it: the transport, imports, and the pace of a recovery."""
 
 import json
+import shutil
 import statistics
 import sys
 from pathlib import Path
@@ -52,6 +53,7 @@ def recovery(site):
         airflow.use_rentgen(url)
         shop = Shop(airflow, site.postgres.create_database())
         shop.install()
+        shutil.copytree(Path(__file__).parents[2] / "dags", airflow.dags_folder, dirs_exist_ok=True)
         airflow.start("web", "scheduler", "dag-processor", "triggerer")
         since, until = shop.play().as_text()
         shop.ingest_lineage(url)

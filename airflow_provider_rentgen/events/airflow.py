@@ -24,8 +24,8 @@ from airflow_provider_rentgen.events.values import (
 )
 
 # Lists arrive as Python's repr of them. An asset's `extra` may hold any object, so they are searched, not evaluated.
-_QUOTED = re.compile(r"'([^']+)'")
-_ASSET_URI = re.compile(r"""\buri'?[:=] ?(?:'([^']+)'|"([^"]+)")""")
+_QUOTED = re.compile(r"""['"]([^'"]+)['"]""")
+_ASSET_URI = re.compile(r"""\buri['"]?[:=] ?(?:'([^']+)'|"([^"]+)")""")
 
 
 class _Dag(msgspec.Struct, gc=False):

@@ -57,11 +57,11 @@ def schemas(data: bytes) -> tuple[StoredFacet, ...]:
 
 
 @Memo
-def column_lineages(data: bytes) -> tuple[StoredFacet, ...]:
-    """All of the facet or none: a part of it would clear a run of using the columns that were left out."""
+def column_lineages(data: bytes) -> tuple[tuple[StoredFacet, ...], tuple[tuple[str, str], ...]]:
+    """With the names of its sources. All or none: a part of it would clear a run of using the columns that were left out."""
     found = _COLUMN_LINEAGE.read(data)
     if found is None or not (found.fields or found.dataset):
-        return ()
+        return (), ()
     positions: dict[tuple[str, str], int] = {}
 
     def sources(fields: list[_InputField]) -> tuple[facets.ColumnSource, ...]:
@@ -76,7 +76,7 @@ def column_lineages(data: bytes) -> tuple[StoredFacet, ...]:
 
     fields = {name: sources(output.input_fields) for name, output in found.fields.items()}
     whole = None if found.dataset is None else sources(found.dataset)
-    return stored(facets.ColumnLineage(tuple(normalise(*name) for name in positions), fields, whole))
+    return stored(facets.ColumnLineage(tuple(normalise(*name) for name in positions), fields, whole)), tuple(positions)
 
 
 def _flatten(fields: list[_Field], prefix: str, depth: int) -> Iterator[facets.Field]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterable
 from typing import Any
 
@@ -13,7 +14,7 @@ from airflow_provider_rentgen.events.model import Dataset, Mention, StoredFacet,
 from airflow_provider_rentgen.events.naming import UNKNOWN_NAMESPACE, locate, normalise, partition_condition
 from airflow_provider_rentgen.events.quality import read_checks, read_statistics
 from airflow_provider_rentgen.events.traits import Described, read_traits
-from airflow_provider_rentgen.events.values import ABSENT, MAX_VALUES, Memo, Shape, read_name, stored
+from airflow_provider_rentgen.events.values import ABSENT, MAX_NAME_LENGTH, MAX_VALUES, Memo, Shape, read_name, stored
 
 MAX_DATASETS = 100_000
 WHOLE_DATASET = stored(facets.Subset(None))
@@ -49,6 +50,7 @@ class _Symlinks(msgspec.Struct):
 
 class _Lifecycle(msgspec.Struct, rename="camel"):
     lifecycle_state_change: str
+    previous_identifier: msgspec.Raw = ABSENT
 
 
 class _DatasetType(msgspec.Struct, rename="camel"):
@@ -78,6 +80,7 @@ class _Said(msgspec.Struct, frozen=True, gc=False):
     row_count: int | None = None
     byte_count: int | None = None
     failed_checks: int | None = None
+    sources: tuple[tuple[str, str], ...] = ()
 
 
 _LIST, _ENTRY, _FACETS = Shape(list[msgspec.Raw]), Shape(_Entry, text_only=True), Shape(_Facets, text_only=True)
@@ -116,7 +119,15 @@ def read_dataset(piece: msgspec.Raw) -> Mention | None:
         said.row_count if own.row_count is None else own.row_count,
         said.byte_count if own.byte_count is None else own.byte_count,
         said.failed_checks if own.failed_checks is None else own.failed_checks,
+        said.sources + own.sources,
     )
+
+
+def implied_inputs(outputs: tuple[Mention, ...]) -> tuple[Mention, ...]:
+    """For an event that lists no inputs: the sources in its outputs' column lineage, and a renamed table's old name."""
+    names = dict.fromkeys(name for output in outputs for name in output.sources)
+    usable = (name for name in names if max(map(len, name)) <= MAX_NAME_LENGTH)
+    return tuple(filter(None, (mention_of(*name) for name in itertools.islice(usable, MAX_DATASETS))))
 
 
 def mention_of(namespace: object, name: object) -> Mention | None:
@@ -147,16 +158,17 @@ def _groups(data: bytes) -> _Said:
     rows, size, metrics = read_statistics(found.output_statistics, found.input_statistics, found.data_quality_metrics)
     lifecycle, kind = _LIFECYCLE.read(found.lifecycle_state_change), stored(_read_type(found))
     change = facets.Lifecycle(lifecycle.lifecycle_state_change.upper()) if lifecycle else None
+    lineage, sources = column_lineages[bytes(found.column_lineage)]
+    if lifecycle and (previous := _ENTRY.read(lifecycle.previous_identifier)) and previous.name:
+        sources += ((previous.namespace or "", previous.name),)
     return _Said(
-        schema
-        + kind
-        + column_lineages[bytes(found.column_lineage)]
-        + stored(change, _read_subset(found.subset), checks, metrics),
+        schema + kind + lineage + stored(change, _read_subset(found.subset), checks, metrics),
         schema + kind + read_traits(found),
         _aliases[bytes(found.symlinks)],
         rows,
         size,
         sum(not check.success for check in checks.checks) if checks else None,
+        sources,
     )
 
 
@@ -182,6 +194,6 @@ def _aliases(data: bytes) -> tuple[Dataset, ...]:
     for entry in filter(None, map(_ENTRY.read, found.identifiers if found else ())):
         namespace, name = read_name(entry.namespace, "an alias"), read_name(entry.name, "an alias")
         # Flink's default catalog lives inside one job, and two jobs may use a name there for different topics.
-        if namespace and name and not name.startswith("default_catalog."):
+        if namespace and name and not name.replace("`", "").startswith("default_catalog."):
             aliases.append(Dataset.named(*normalise(namespace, name)))
     return tuple(aliases)

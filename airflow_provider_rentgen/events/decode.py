@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from airflow_provider_rentgen.events import airflow, facets
-from airflow_provider_rentgen.events.datasets import dataset_lists, mention_of, read_dataset
+from airflow_provider_rentgen.events.datasets import dataset_lists, implied_inputs, mention_of, read_dataset
 from airflow_provider_rentgen.events.jobs import in_airflow, job_sections, parents
 from airflow_provider_rentgen.events.model import Event, Job, Mention, StoredFacet, UnusableEvent
 from airflow_provider_rentgen.events.values import (
@@ -144,6 +144,8 @@ def _read_event(envelope: _Envelope, latest: datetime) -> Event:
         dataset_lists[bytes(envelope.outputs)] + section.outputs,
         section.facets,
     )
+    if event.outputs and not event.inputs:
+        event.inputs = implied_inputs(event.outputs)
     if envelope.run is None:
         return event
     event.run_id = read_run_id(envelope.run.run_id)

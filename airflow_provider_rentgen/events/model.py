@@ -49,6 +49,7 @@ class Mention(msgspec.Struct, frozen=True, eq=False, gc=False):
     row_count: int | None = None
     byte_count: int | None = None
     failed_checks: int | None = None
+    sources: tuple[tuple[str, str], ...] = ()  # the names that its facets say it was made from, not normalised
 
 
 class Job(msgspec.Struct, frozen=True, eq=False, gc=False):

@@ -121,14 +121,22 @@ def _add_confirmed_reruns(history: History, confirmations: Iterable[Confirmation
         if confirmation.kind != "rerun_by_hand" or task_run is None:
             continue
         last = task_run.attempts[-1]
-        # A skip does not take back what an earlier try wrote.
-        ran = (operation for attempt in task_run.attempts if attempt.run_id for operation in attempt.operations)
-        is_silent = last.run_id is None and not any(operation.succeeded and operation.writes for operation in ran)
-        if (task_run.dag_run is None or is_silent) and last.start <= at:
+        if last.start <= at and _can_end_silently(task_run):
             if last.end == STILL:
                 last.end = at
             task_run.attempts.append(Attempt(task_run, at, at, "success"))
             usual.repeat(task_run.attempts[-1], last)
+
+
+def _can_end_silently(task_run: TaskRun) -> bool:
+    last = task_run.attempts[-1]
+    if task_run.dag_run is None:
+        return True
+    # No event says which instances of a mapped task a later pass skipped or removed.
+    is_left_out = task_run.map_index != -1 and last.end < task_run.dag_run.last_cleared_at
+    # Neither takes back what an earlier try wrote.
+    ran = (operation for attempt in task_run.attempts if attempt.run_id for operation in attempt.operations)
+    return (last.run_id is None or is_left_out) and not any(each.succeeded and each.writes for each in ran)
 
 
 def _index(history: History, records: Records) -> None:

@@ -60,6 +60,7 @@ class DagRunBuilder:
         endings = sorted(
             (_ending(run) for run in passes if facets_of(run.facets, TaskStates)), key=lambda ending: ending[1]
         )
+        dag_run.last_cleared_at = endings[-1][0] if endings else 0
         for task_runs in dag_run.tasks.values():
             for task_run in task_runs:
                 _settle(task_run, endings)

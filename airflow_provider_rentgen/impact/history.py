@@ -134,6 +134,7 @@ class DagRun:
     logical_at: float | None
     graph: Graph
     tasks: dict[str, list[TaskRun]] = field(default_factory=dict)  # several for a mapped task
+    last_cleared_at: float = 0  # the start of the last of its passes that has ended
     triggered_by: list[TaskRun] = field(default_factory=list)
     fillers: dict[tuple[str, KnownDataset], list[TaskRun]] = field(default_factory=dict)  # those looked up so far
 
@@ -157,7 +158,8 @@ class DagRun:
 class History:
     task_runs: dict[str, TaskRun] = field(default_factory=dict)
     by_task: dict[TaskKey, list[TaskRun]] = field(default_factory=lambda: defaultdict(list))  # oldest first
-    triggered: dict[TaskRun, list[DagRun]] = field(default_factory=lambda: defaultdict(list))
+    # The DAG runs that a task run triggered, each with the tries that did.
+    triggered: dict[TaskRun, dict[DagRun, list[Attempt]]] = field(default_factory=lambda: defaultdict(dict))
     reads: dict[KnownDataset, list[Read]] = field(default_factory=lambda: defaultdict(list))
     writes: dict[KnownDataset, list[Write]] = field(default_factory=lambda: defaultdict(list))
 

@@ -139,6 +139,9 @@ class HistoryLoader:
             self._dags |= dags
             family = self._load_jobs(job_ids - self._jobs)
             self._jobs |= job_ids
+            # A try that was killed long ago sent no end. Only a later try, or its DAG run's end, shows that it is over.
+            unended = {top.dag_run_key for top in tops if top.dag_run_key is not None and not top.has_ended}
+            family += self._fetcher.find("earlier_runs_by_dag_run", unended)
             # A job that runs on its own may also run under a task, and then belongs to that.
             adopted = [run.id for run in family if run.parent_id and run.needs_parent]
             below = self._fetcher.descendants([*tops, *family])

@@ -198,8 +198,13 @@ class _Spread:
         if own := task_run.dag_run:
             below = own.graph.downstream.get(task_run.task_id, ())
             self._spoil_tasks(own, below, attempt.start, until, Cause("upstream_task", task_run))
-        for dag_run in self._history.triggered.get(task_run, ()):
-            self._spoil_tasks(dag_run, dag_run.first_tasks, attempt.start, until, Cause("triggered", task_run))
+        for dag_run, tries in self._history.triggered.get(task_run, {}).items():
+            # A try that waits for the run that it starts or resets ends only after that run's tasks.
+            if any(each not in later for each in tries):
+                reset_at = min(
+                    (each.start for each in tries if each in later and repeats(each, attempt)), default=until
+                )
+                self._spoil_tasks(dag_run, dag_run.first_tasks, attempt.start, reset_at, Cause("triggered", task_run))
         for again in later:
             if staged := self._wrong_staging(again):
                 self._spoil(again, Cause("wrong_staging", self._causes[attempt].source, dataset=staged))

@@ -49,9 +49,11 @@ def link(
             [each for each in triggers if each not in taken], [each for each in candidates if each not in taken]
         )
 
-    for trigger, dag_run in dict.fromkeys((attempt.task_run, dag_run) for attempt, dag_run in links):
-        dag_run.triggered_by.append(trigger)
-        history.triggered[trigger].append(dag_run)
+    for attempt, dag_run in dict.fromkeys(links):
+        tries = history.triggered[attempt.task_run].setdefault(dag_run, [])
+        if not tries:
+            dag_run.triggered_by.append(attempt.task_run)
+        tries.append(attempt)
 
 
 def _dated_while_running(triggers: list[Attempt], candidates: list[DagRun]) -> Iterator[Link]:

@@ -269,3 +269,68 @@ def test_what_a_failed_application_finished_from_clean_inputs_is_clean(database)
     sales = run("sales", 1.3, 1.4, parent=build, state="FAIL", **OPERATION, **BUILD)
     plan = plan_for(database, build, pay, sales, task("b.pay", 20, reads=["pay"]), LATE_READER)
     assert waves(plan) == BUILD_THEN_READER
+
+
+@pytest.mark.parametrize("ended_by", ["dag run", "later try"])
+def test_a_try_that_was_killed_long_ago_is_not_still_running(database, ended_by):
+    ending = {
+        "dag run": dag_run("a", -500, -499, {"read": []}, day=-20, states={"read": "failed"}),
+        "later try": task("a.read", -499, day=-20, attempt=2, reads=["orders"]),
+    }
+    since_then = [task("a.read", 24 * day, day=day, reads=["orders"]) for day in range(-9, -3)]
+    killed = task("a.read", -500, None, day=-20, reads=["orders"])
+    assert plan_for(database, killed, ending[ended_by], *since_then).steps == []
+
+
+@pytest.mark.parametrize("resets", [True, False])
+def test_what_a_clean_rerun_of_a_trigger_started_and_waited_for_is_clean(database, resets):
+    first = task("a.trigger", 1, 2, reads=["orders"])
+    again = task("a.trigger", 20, 21, attempt=2, reads=["orders"])
+    day = 1 if resets else 2
+    plan = plan_for(
+        database,
+        first + dag_run("b", 1.1, 1.9, {"send": []}, parent=first) + task("b.send", 1.5),
+        again + dag_run("b", 20.1, 20.9, {"send": []}, day=day, clear=1, parent=again),
+        task("b.send", 20.5, day=day, attempt=1 + resets),
+    )
+    assert list(steps(plan)) == ([] if resets else ["b.send@day1"])
+
+
+def test_a_mapped_instance_that_the_rerun_no_longer_has_leaves_the_plan_on_a_persons_word(database):
+    def expanded(start, attempt, count):
+        each = [task("a.each", start + 0.5, attempt=attempt, map_index=index) for index in range(count)]
+        whole = dag_run("a", start, start + 1, {"read": ["each"], "each": []}, clear=attempt)
+        return [whole, task("a.read", start, attempt=attempt, reads=["orders"]), *each]
+
+    [removed] = plan_for(database, *expanded(1, 1, 2), *expanded(20, 2, 1)).steps
+    assert plan_for(database, confirmations=(Confirmation(removed.key, "rerun_by_hand", at(22)),)).steps == []
+
+
+ORDERS = {key: table("orders")[key] for key in ("namespace", "name")}
+
+
+@pytest.mark.parametrize(
+    "facets",
+    [
+        {"lifecycleStateChange": {"lifecycleStateChange": "RENAME", "previousIdentifier": ORDERS}},
+        {"columnLineage": {"fields": {"total": {"inputFields": [{**ORDERS, "field": "total"}]}}}},
+    ],
+)
+def test_an_input_may_be_named_only_by_an_outputs_facet(database, facets):
+    build = task("a.build", 1, writes=[table("sales", **facets)])
+    plan = plan_for(database, task("in.load", -5, writes=["orders"]), build, LATE_READER)
+    assert waves(plan) == BUILD_THEN_READER
+
+
+def test_a_tasks_lists_may_be_json(database):
+    read = task("a.read", 1, fields={"inlets": '[{"uri": "s3://lake/orders"}]', "downstream_task_ids": '["mail"]'})
+    assert len(plan_for(database, read, task("a.mail", 20), dataset="s3://lake/orders").steps) == 2
+
+
+def test_flinks_quoted_local_names_join_no_topics(database):
+    local = {"namespace": "kafka://k", "name": "`default_catalog`.`default_database`.`input`"}
+    topics = [
+        {"namespace": "kafka://k", "name": name, "facets": {"symlinks": {"identifiers": [local]}}} for name in "ab"
+    ]
+    readers = [run(topic["name"], 1, 2, reads=[topic]) for topic in topics]
+    assert list(steps(plan_for(database, *readers, dataset="kafka://k/a"))) == ["a"]

@@ -241,6 +241,8 @@ def check_tabs_and_theme(airflow, on_call):
         expect(view.get_by_role("link", name="Incident #1:")).to_be_visible()
     view.get_by_role("link", name="Incident #1:").click()
     expect(view.get_by_role("heading", name="#1 Bad data")).to_be_visible()
+    page.goto(f"{airflow.url}/plugin/rentgen#/health")
+    expect(view.get_by_role("heading", name="Health")).to_be_visible()
     for theme in ("dark", "light"):
         page.emulate_media(color_scheme=theme)
         expect(view.locator("html")).to_have_attribute("data-theme", theme)

@@ -94,7 +94,8 @@ export function InstanceName({ step }) {
 /** An incident's or a question's datasets, columns and window, as a sentence. */
 export function Scope({ of }) {
   const columns = of.columns?.length > 0 && ` (${plural(of.columns.length, "column")}: ${of.columns.join(", ")})`;
+  const seconds = [of.since, of.until].some((time) => time && new Date(time).getUTCSeconds() > 0);
   return html`<${DatasetLinks} names=${of.datasets} />${columns}${of.slice && ` where ${of.slice}`}
-    ${" bad from "}<${Time} value=${of.since} />
-    ${of.until ? html`${" to "}<${Time} value=${of.until} />` : ", and still bad"}`;
+    ${" bad from "}<${Time} value=${of.since} seconds=${seconds} />
+    ${of.until ? html`${" to "}<${Time} value=${of.until} seconds=${seconds} />` : ", and still bad"}`;
 }

@@ -31,13 +31,13 @@ function App({ pages, menu }) {
 export async function start(areas) {
   const root = document.getElementById("app");
   followTheme();
+  mirrorAddress(); // before the frame has loaded, when Airflow 3 would overwrite its own address with ours
   try {
     Object.assign(session, await get("api/session"));
   } catch (error) {
     render(html`<main><${ErrorNotice} error=${error} onRetry=${() => location.reload()} /></main>`, root);
     return;
   }
-  mirrorAddress();
   const menu = areas.flatMap((area) => area.menu).sort((a, b) => a.order - b.order);
   render(html`<${App} pages=${areas.flatMap((area) => area.pages)} menu=${menu} />`, root);
 }

@@ -52,6 +52,10 @@ class Attempt:
         return [write for operation in self.operations for write in operation.writes]
 
     @cached_property
+    def written(self) -> set[KnownDataset]:
+        return {write.dataset for write in self.writes}
+
+    @cached_property
     def removals(self) -> list[Write]:
         """The writes that may have removed rows."""
         return [write for write in self.writes if write.replaced is not None or write.changes]

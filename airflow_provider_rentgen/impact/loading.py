@@ -87,20 +87,20 @@ class HistoryLoader:
 
     def _relate_paths(self, datasets: set[KnownDataset]) -> None:
         self._located |= datasets
-        paths = {
-            path_id: (dataset, namespace, name)
-            for dataset in datasets
-            for path_id, (namespace, name) in zip(dataset.ids, dataset.names, strict=True)
-            if is_path(namespace)
-        }
-        pairs = self._fetcher.rows("datasets_below", paths)
-        for path_id, (_, namespace, name) in paths.items():
+        spellings = self._catalog.merges.spellings
+        paths = [(dataset, name) for dataset in datasets for name in spellings(dataset.names) if is_path(name[0])]
+        if not paths:
+            return
+        namespaces, names = map(list, zip(*(name for _, name in paths), strict=True))
+        below = self._catalog.database.rows(queries("paths")["datasets_below"], namespaces=namespaces, names=names)
+        pairs = [(paths[position - 1][0], other_id) for position, other_id in below]
+        for dataset, (namespace, name) in paths:
             while name := name.rpartition("/")[0]:
-                pairs.append((path_id, dataset_id(namespace, name)))
+                pairs += ((dataset, dataset_id(*folder)) for folder in spellings([(namespace, name)]))
         known = self._catalog.datasets(other_id for _, other_id in pairs)
-        for path_id, other_id in pairs:
-            if other_id in known and known[other_id] is not paths[path_id][0]:
-                self.records.overlapping_paths[known[other_id]].add(paths[path_id][0])
+        for dataset, other_id in pairs:
+            if other_id in known and known[other_id] is not dataset:
+                self.records.overlapping_paths[known[other_id]].add(dataset)
 
     def _follow_declarations(self, datasets: set[KnownDataset]) -> None:
         rows = self._fetcher.rows("declared_readers", _ids(datasets))

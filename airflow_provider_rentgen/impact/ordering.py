@@ -127,6 +127,7 @@ class _Graph:
         self._first_to_ask: dict[Hashable, TaskRun] = {}
         self._writers: dict[KnownDataset | None, dict[TaskKey, _Writers]] = defaultdict(lambda: defaultdict(_Writers))
         self._staged: dict[TaskRun, set[KnownDataset]] = defaultdict(set)
+        self._turns: dict[KnownDataset, SliceIndex[_Turns]] = defaultdict(SliceIndex)
         self._sensed: Edges = defaultdict(set)
         self._by_task: dict[TaskKey, list[TaskRun]] = defaultdict(list)
         self._by_date: dict[tuple[str, float | None], list[TaskRun]] = defaultdict(list)
@@ -152,7 +153,11 @@ class _Graph:
             if by_task := self._writers.get(dataset):
                 if own := by_task.get(step.task_key):
                     found.update(own.last(part, accept, before=step.rank))
-                others = (writers for task_key, writers in by_task.items() if task_key != step.task_key)
+                task_keys: Iterable[TaskKey] = by_task
+                if len(by_task) > MAX_REPEATED_EDGES and accept is None:  # they take turns, so the last ones will do
+                    turns = self._turns[dataset].overlapping(part)
+                    task_keys = {key for each in turns for key in each.ahead_of(step.task_key, appends=False)}
+                others = (by_task[task_key] for task_key in task_keys if task_key != step.task_key)
                 last = (each for writers in others for each in writers.last(part, accept))
                 found |= set(last) if accept else self._once(step, ("reads", dataset, part), last.__iter__)
         return found
@@ -205,7 +210,6 @@ class _Graph:
     def _take_turns(self) -> None:
         """Tasks that write the same rows keep their original order, and so do DAGs that share a staging table."""
         turns: dict[tuple[KnownDataset, Slice], _Turns] = {}
-        indexes: dict[KnownDataset, SliceIndex[_Turns]] = defaultdict(SliceIndex)
         readers: dict[KnownDataset, dict[TaskKey, list[TaskRun]]] = defaultdict(dict)
         for step in sorted(self.steps, key=_first_start):
             written: dict[tuple[KnownDataset, Slice], bool] = {}
@@ -216,7 +220,7 @@ class _Graph:
             for (dataset, part), appends in written.items():
                 ahead = [
                     each.newest[task_key]
-                    for each in indexes[dataset].overlapping(part)
+                    for each in self._turns[dataset].overlapping(part)
                     for task_key in each.ahead_of(step.task_key, appends)
                 ]
                 ahead += [last for task_key, last in readers[dataset].items() if task_key[1] != step.task_key[1]]
@@ -224,7 +228,7 @@ class _Graph:
                     self.fixed[step] |= self._once(step, ("turn", step.rank, id(last), last[-1]), last.copy)
             for (dataset, part), appends in written.items():
                 if (dataset, part) not in turns:
-                    indexes[dataset].add(part, turns.setdefault((dataset, part), _Turns()))
+                    self._turns[dataset].add(part, turns.setdefault((dataset, part), _Turns()))
                 turns[dataset, part].add(step, appends)
             for dataset in self._staged.get(step, ()):
                 _keep_newest(readers[dataset], step)

@@ -72,6 +72,8 @@ def escape(read: Read, stain: Stain) -> Escape | None:
     if writer is attempt:
         is_fed = stain.write.operation is not operation and operation.end >= stain.write.operation.start
         return None if is_fed else "own_output"
+    if writer.task_run is reader and not read.through and stain.dataset not in attempt.written:
+        return None  # a retry that resumes from what an earlier try left
     # A task that reads its own table is rerun oldest first, so no order could keep later runs' rows from it.
     is_own_later = writer.task_run.task_key == reader.task_key and writer.task_run.rank > reader.rank
     if writer.task_run is reader or (is_own_later and not read.slice.proves_overlap(stain.slice)):

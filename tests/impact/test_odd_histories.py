@@ -334,3 +334,28 @@ def test_flinks_quoted_local_names_join_no_topics(database):
     ]
     readers = [run(topic["name"], 1, 2, reads=[topic]) for topic in topics]
     assert list(steps(plan_for(database, *readers, dataset="kafka://k/a"))) == ["a"]
+
+
+def test_a_retry_that_resumes_from_its_first_tries_bad_table_is_not_clean(database):
+    first, again = task("a.build", 1, 2, state="FAIL"), task("a.build", 20, 21, attempt=2)
+    plan = plan_for(
+        database,
+        first + run("stage", 1.1, 1.2, parent=first, reads=["orders"], writes=["staged"], kind="DBT/MODEL"),
+        again + run("sales", 20.1, 20.2, parent=again, reads=["staged"], writes=["sales"], kind="DBT/MODEL"),
+        LATE_READER,
+    )
+    assert waves(plan) == BUILD_THEN_READER
+
+
+def test_a_reader_of_a_table_with_many_writers_follows_them_through_the_last(database):
+    writers = [task(f"d{number}.write", 1 + number / 100, **BUILD) for number in range(250)]
+    plan = plan_for(database, *writers, LATE_READER)
+    assert [step.after for step in plan.steps] == [[], *([number] for number in range(1, 251))]
+
+
+@pytest.mark.parametrize(("written", "read"), [("out/a.csv", "out"), ("out", "out/a.csv")])
+def test_a_folder_holds_its_files_under_a_merged_namespace_too(database, monkeypatch, written, read):
+    monkeypatch.setenv("RENTGEN_MERGE_NAMESPACES", "s3://lake = s3://mirror")
+    reader = task("b.late", 20, reads=[{"namespace": "s3://mirror", "name": read}])
+    plan = plan_for(database, task("a.build", 1, reads=["orders"], writes=[path(written)]), reader)
+    assert waves(plan) == BUILD_THEN_READER

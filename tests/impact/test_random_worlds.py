@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 import pytest
 
 from airflow_provider_rentgen import connect
+from airflow_provider_rentgen.impact import ordering
 from airflow_provider_rentgen.impact.plan import Confirmation
 from tests.support.events import at, task
 from tests.support.plans import question
@@ -183,7 +184,9 @@ class World:
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("RENTGEN_TEST_WORLDS", "25"))))
-def test_carrying_out_the_plan_leaves_every_row_right_and_nothing_to_do(database, seed):
+def test_carrying_out_the_plan_leaves_every_row_right_and_nothing_to_do(database, monkeypatch, seed):
+    if seed % 3 == 0:  # order it as a very large plan would be
+        monkeypatch.setattr(ordering, "MAX_REPEATED_EDGES", 1)
     world = World(random.Random(seed))
     world.design()
     world.live()

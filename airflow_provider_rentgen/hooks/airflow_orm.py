@@ -8,7 +8,7 @@ from datetime import datetime
 from typing import Any
 
 from airflow.models import DagModel, DagRun, Log, TaskInstance
-from airflow.models.dataset import DatasetDagRunQueue
+from airflow.models.dataset import DatasetDagRunQueue  # type: ignore[import-not-found]
 from airflow.models.serialized_dag import SerializedDagModel
 from airflow.models.taskinstance import clear_task_instances
 from airflow.providers.openlineage.conf import namespace

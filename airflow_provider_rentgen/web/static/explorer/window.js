@@ -1,6 +1,5 @@
 // The time window of a page, kept in its address as `since` and `until`.
-import { fromField, toField } from "../oncall/zones.js";
-import { Dialog, formatTime, html, Notice, Select, setQuery, timeZone, useState } from "../shell/index.js";
+import { Dialog, formatTime, fromField, html, Notice, Select, setQuery, timeZone, toField, useState } from "../shell/index.js";
 import { describeWindow } from "./drawing/present.js";
 
 const SPANS = { "24h": "Last 24 hours", "7d": "Last 7 days", "30d": "Last 30 days", "90d": "Last 90 days" };

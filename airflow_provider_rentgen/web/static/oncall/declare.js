@@ -1,10 +1,9 @@
 // The form that declares an incident, or edits one.
 import {
-  Card, Combobox, ErrorNotice, PageHeader, Select, get, html, navigate, send, session, timeZone, useAction, useEffect,
-  useId, useMemo, useRef, useState, wallClock,
+  Card, Combobox, ErrorNotice, PageHeader, Select, fromField, get, html, navigate, send, session, timeZone, toField,
+  useAction, useEffect, useId, useMemo, useRef, useState, wallClock,
 } from "../shell/index.js";
 import { shortName } from "./words.js";
-import { fromField, toField } from "./zones.js";
 
 const HOUR_MS = 3_600_000;
 const RECENT = [["1 h", 1], ["6 h", 6], ["24 h", 24], ["3 days", 72], ["7 days", 168]];

@@ -6,3 +6,4 @@ export * from "./combobox.js";
 export * from "./components.js";
 export * from "./format.js";
 export * from "./router.js";
+export * from "./zones.js";

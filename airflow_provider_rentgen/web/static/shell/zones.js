@@ -1,5 +1,5 @@
 // From what a clock in some zone showed to the moment that it stands for.
-import { wallClock } from "../shell/index.js";
+import { wallClock } from "./format.js";
 
 const DAY_MS = 86_400_000;
 

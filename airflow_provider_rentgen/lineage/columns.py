@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ from airflow_provider_rentgen.events.facets import ColumnLineage, Field, Schema,
 from airflow_provider_rentgen.events.model import dataset_id
 from airflow_provider_rentgen.events.naming import full_name
 from airflow_provider_rentgen.lineage.context import Context, Touch, Window
+from airflow_provider_rentgen.lineage.model import EdgeKind
 from airflow_provider_rentgen.lineage.walk import Link, Ref, Role, Source
 from airflow_provider_rentgen.sql.origins import ANY_COLUMN
 from airflow_provider_rentgen.sql.script import may_be_one
@@ -20,7 +22,11 @@ class _Use(NamedTuple):
     dataset_id: int
     column: str
     target: str | None  # None: it decides the rows, and so bears on every column
-    transformations: tuple[str, ...]
+    transformations: frozenset[str]
+
+    @property
+    def is_indirect(self) -> bool:
+        return self.target is None or _only_indirect(self.transformations)
 
 
 class _Write(NamedTuple):
@@ -33,6 +39,7 @@ class _Write(NamedTuple):
 
 class _Mapping(NamedTuple):
     touch: Touch
+    via: frozenset[Ref]  # its job; empty where the viewer may not read that
     by_target: dict[str | None, list[_Use]]  # names are in lower case here, as engines disagree about it
     by_source: dict[tuple[int, str], list[_Use]]
 
@@ -68,10 +75,22 @@ class ColumnSource(Source):
         self._load_mappings({ref.key for ref in refs}, downstream)
         for ref in refs:
             for mapping in self._next_to[downstream][ref.key]:
+                touch, via = mapping.touch, mapping.via
                 for other, use in self._fed_by(ref, mapping) if downstream else self._feeding(ref, mapping):
-                    link = self._link(other, use, mapping.touch)
-                    if self._indirect or link.kind == "direct":
-                        yield ref, link
+                    kind: EdgeKind = "indirect" if use.is_indirect else "direct"
+                    if self._indirect or kind == "direct":
+                        yield (
+                            ref,
+                            Link(
+                                other,
+                                kind,
+                                touch.last_at,
+                                touch.run_id is None,
+                                transformations=use.transformations if via else frozenset(),
+                                via=via,
+                                restricted=not via,
+                            ),
+                        )
 
     def _feeding(self, ref: Ref, mapping: _Mapping) -> Iterator[tuple[Ref, _Use]]:
         for use in mapping.by_target.get(ref.part) or mapping.by_target.get(ANY_COLUMN, []):
@@ -90,14 +109,6 @@ class ColumnSource(Source):
                     yield from ((Ref("column", output, target), use) for target in targets)
                 else:
                     yield Ref("column", output, ref.part if use.column == use.target == ANY_COLUMN else use.target), use
-
-    def _link(self, to: Ref, use: _Use, touch: Touch) -> Link:
-        hows = use.transformations
-        is_indirect = use.target is None or (hows and all(how.startswith("INDIRECT") for how in hows))
-        link = Link(to, "indirect" if is_indirect else "direct", touch.last_at, touch.run_id is None)
-        if not self._context.jobs.may_read_owner(touch.owner_id):
-            return link._replace(restricted=True)
-        return link._replace(transformations=frozenset(hows), via=frozenset([Ref("job", touch.owner_id)]))
 
     def _load_mappings(self, datasets: Collection[int], downstream: bool) -> None:
         context, known = self._context, self._next_to[downstream]
@@ -121,7 +132,9 @@ class ColumnSource(Source):
         context.load_datasets(dataset_id(*name) for name in named)
         self.load_schemas({each for write in writes for each in (write.touch.dataset_id, *write.input_ids)})
         for write in writes:
-            mapping = self._mappings[_key(write.touch)] = _Mapping(write.touch, {}, {})
+            owner = write.touch.owner_id
+            via = frozenset([Ref("job", owner)] if context.jobs.may_read_owner(owner) else ())
+            mapping = self._mappings[_key(write.touch)] = _Mapping(write.touch, via, {}, {})
             for source, column, target, hows in self._uses(write):
                 target = target and self._spelled(write.touch.dataset_id, target)
                 use = _Use(source, self._spelled(source, column), target, hows)
@@ -169,7 +182,7 @@ class ColumnSource(Source):
         sources = [self._dataset_named(*name, write) for name in facet.datasets]
         for target, fields in (*facet.fields.items(), (None, facet.whole or ())):
             for source in fields:
-                hows = tuple(how.rstrip("/") for how in source.transformations)
+                hows = frozenset(how.rstrip("/") for how in source.transformations)
                 yield _Use(sources[source.dataset], source.column, target, hows)
 
     def _parsed(self, facet: Sql, write: _Write) -> Iterator[_Use]:
@@ -182,7 +195,7 @@ class ColumnSource(Source):
         for target, origins in (*found.lineage.items(), (None, found.row_lineage)) if found else ():
             for origin in origins:
                 source = ids.get(origin.table) or self._dataset_beside(output, origin.table, write)
-                yield _Use(source, origin.column, target, (origin.how,))
+                yield _Use(source, origin.column, target, frozenset([origin.how]))
 
     def _dataset_beside(self, output: KnownDataset, name: str, write: _Write) -> int:
         """For a table that the SQL names and the event does not list as an input, such as another of its outputs."""
@@ -221,6 +234,11 @@ class ColumnSource(Source):
             fields = self._schemas[dataset.id] = next(found, ())
             spellings = {field.name.lower(): field.name for field in fields}
             self._spellings[dataset.id] = spellings | self._spellings.get(dataset.id, {}) | spellings
+
+
+@functools.lru_cache(maxsize=256)
+def _only_indirect(transformations: frozenset[str]) -> bool:
+    return bool(transformations) and all(each.startswith("INDIRECT") for each in transformations)
 
 
 def _key(touch: Touch) -> tuple[int, int, int, str | None]:

@@ -6,6 +6,8 @@ from collections.abc import Collection, Iterable, Sequence
 from datetime import UTC, datetime
 from typing import NamedTuple, TypeVar
 
+import msgspec
+
 from airflow_provider_rentgen.errors import InputError
 from airflow_provider_rentgen.events.facets import Facet
 from airflow_provider_rentgen.lineage.families import SQL, Jobs, Runs, text_array
@@ -52,7 +54,7 @@ class Touch(NamedTuple):
     facet_ids: Sequence[int] = ()  # of the declaration
 
 
-class RunTouch(NamedTuple):
+class RunTouch(msgspec.Struct, gc=False):
     run_id: str
     dataset_id: int
     is_write: bool
@@ -67,19 +69,23 @@ class Context:
     def __init__(self, catalog: Catalog, viewer: Viewer, hiding: Hiding, priority_tags: Sequence[str]) -> None:
         self.catalog = catalog
         self.database = catalog.database
+        self.lookups = catalog.lookups
         self.viewer = viewer
         self.hiding = hiding
         self.priority_tags = priority_tags
-        self.jobs = Jobs(self.database, viewer)
-        self.runs = Runs(self.database, viewer, self.jobs)
+        self.jobs = Jobs(self.lookups, viewer)
+        self.runs = Runs(self.lookups, viewer, self.jobs)
         self.datasets: dict[int, KnownDataset] = {}  # by any of their ids
+        self._is_noise: dict[int, bool] = {}
 
     def load_datasets(self, ids: Iterable[int]) -> None:
         for dataset in self.catalog.datasets(set(ids).difference(self.datasets)).values():
             self.datasets.update(dict.fromkeys(dataset.ids, dataset))
 
     def is_noise(self, dataset_id: int) -> bool:
-        return self.hiding.hides(self.datasets[dataset_id].full_name)
+        if dataset_id not in self._is_noise:
+            self._is_noise[dataset_id] = self.hiding.hides(self.datasets[dataset_id].full_name)
+        return self._is_noise[dataset_id]
 
     def all_ids(self, dataset_ids: Iterable[int]) -> str:
         return id_array(each for dataset_id in dataset_ids for each in self.datasets[dataset_id].ids)
@@ -89,7 +95,7 @@ class Context:
 
     def run_facet_ids(self, run_ids: Collection[str]) -> dict[str, set[int]]:
         found: dict[str, set[int]] = {run_id: set() for run_id in run_ids}
-        for run_id, facet_ids in self.database.rows(SQL["run_facets"], ids=text_array(run_ids)) if run_ids else ():
+        for run_id, facet_ids in self.lookups.rows(SQL["run_facets"], ids=text_array(run_ids)) if run_ids else ():
             found[run_id].update(facet_ids)
         return found
 
@@ -97,7 +103,7 @@ class Context:
         if not dataset_ids:
             return []
         ids = self.all_ids(dataset_ids)
-        rows = self.database.rows(SQL["edges_of_datasets"], ids=ids, is_write=is_write, **window.parameters)
+        rows = self.lookups.rows(SQL["edges_of_datasets"], ids=ids, is_write=is_write, **window.parameters)
         self.jobs.load(row[1] for row in rows)
         touches = self._touches(rows, is_write, window)
         # A DAG run reads the assets that triggered it. That is worth showing only where none of its tasks does.
@@ -111,7 +117,7 @@ class Context:
     def touches_of_jobs(self, job_ids: Collection[int], is_write: bool, window: Window) -> list[Touch]:
         if not job_ids:
             return []
-        rows = self.database.rows(
+        rows = self.lookups.rows(
             SQL["edges_of_jobs"],
             ids=id_array(job_ids),
             apart=id_array(job_id for job_id in job_ids if len(self.jobs.owners(job_id)) > 1),
@@ -128,7 +134,7 @@ class Context:
         """Those of runs that overlap the window."""
         if not dataset_ids:
             return []
-        rows = self.database.rows(
+        rows = self.lookups.rows(
             SQL["accesses_of_datasets"],
             ids=self.all_ids(dataset_ids),
             is_write=is_write,
@@ -154,7 +160,7 @@ class Context:
         ]
 
     def accesses_of_runs(self, run_ids: Collection[str]) -> list[RunTouch]:
-        return self.accesses(self.database.rows(SQL["accesses_of_runs"], ids=text_array(run_ids)) if run_ids else [])
+        return self.accesses(self.lookups.rows(SQL["accesses_of_runs"], ids=text_array(run_ids)) if run_ids else [])
 
     def accesses(self, rows: list[Row]) -> list[RunTouch]:
         self.load_datasets(row[1] for row in rows)
@@ -188,7 +194,7 @@ class Context:
     def _cut_to_window(self, rows: list[Row], is_write: bool, window: Window) -> list[Touch]:
         if not rows:
             return []
-        found = self.database.rows(
+        found = self.lookups.rows(
             SQL["newest_in_window"],
             dataset_ids=id_array(row[0] for row in rows),
             job_ids=id_array(row[1] for row in rows),

@@ -124,14 +124,15 @@ def job(context: Context, ref: Ref) -> JobDetail:
         return _uses(context, [(Ref("dataset", touch.dataset_id), touch) for touch in shown])
 
     declared = {facet_id for touch in writes if touch.job_id in own for facet_id in touch.facet_ids}
-    ran = context.run_facet_ids(_newest_run(context, own)).values()
-    statements = [each.query for facet_ids in (*ran, declared) for each in context.facets(facets.Sql, facet_ids)]
-    description, tags = _traits(context, own)
+    newest = _newest_run(context, own) if ref.type != "dag" else []
+    ran = context.run_facet_ids([each for run_id in newest for each in _readable_work(context, run_id)])
+    statements = _statements(context, ran.values()) or _statements(context, [declared])
+    description, tags = _traits(context, [each for each in own if jobs.may_read_traits(each)])
     return JobDetail(
         node=describe_in_order(context, [ref])[0],
         description=description,
         tags=tags,
-        sql=next(iter(statements), None),
+        sql=";\n\n".join([*(each.rstrip("; \n") for each in statements[:-1]), *statements[-1:]]) or None,
         parents=relatives(parents),
         children=relatives(children),
         reads=uses(reads),
@@ -156,15 +157,15 @@ def run(context: Context, ref: Ref) -> RunDetail:
         parent = runs[parent].parent_id
     node, *above = describe_in_order(context, ancestors.values())
 
-    work = [each for each in runs.work_of(ref.key) if runs.may_read(each)]
+    work = _readable_work(context, ref.key)
     facet_ids = context.run_facet_ids(work)
-    context.catalog.facets(set().union(*facet_ids.values()))
+    statements = _statements(context, facet_ids.values())
     own = facet_ids[ref.key]
     counts = context.facets(facets.RowCounts, own)
     return RunDetail(
         node=node,
         ancestors=above,
-        sql=list(dict.fromkeys(each.query for ids in facet_ids.values() for each in context.facets(facets.Sql, ids))),
+        sql=statements,
         errors=list(
             dict.fromkeys(each.message for ids in facet_ids.values() for each in context.facets(facets.Error, ids))
         ),
@@ -187,8 +188,7 @@ def airflow_accesses(
     """Of every try and every clear, oldest first. Hidden datasets are left out."""
     runs = context.runs
     keys = {dag_run_key(each.namespace, dag_id, run_id) for each in context.jobs.of_dags([dag_id])[dag_id]}
-    ids = [each for (each,) in context.database.rows(SQL["runs_of_dag_run"], keys=id_array(keys))]
-    runs.load(ids)
+    ids = runs.of_dag_runs(keys)
     wanted = [
         each for each in ids if task_id in (None, runs.place(each)[1]) and map_index in (None, runs[each].map_index)
     ]
@@ -236,6 +236,15 @@ def _newest_run(context: Context, job_ids: list[int]) -> list[str]:
     ids = [row[1] for row in sorted(rows, key=lambda row: row[2], reverse=True)]
     context.runs.load(ids)
     return [each for each in ids if context.runs.may_read(each)][:1]
+
+
+def _readable_work(context: Context, run_id: str) -> list[str]:
+    return [each for each in context.runs.work_of(run_id) if context.runs.may_read(each)]
+
+
+def _statements(context: Context, facet_ids: Collection[set[int]]) -> list[str]:
+    context.catalog.facets(set().union(*facet_ids))
+    return list(dict.fromkeys(each.query for ids in facet_ids for each in context.facets(facets.Sql, ids)))
 
 
 def _readable(

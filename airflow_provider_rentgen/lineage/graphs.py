@@ -1,21 +1,19 @@
-"""Answers the lineage query, and the two overviews that are made from it."""
+"""Answers the lineage query, and the row flow that is made from it."""
 
 from __future__ import annotations
 
 import difflib
-from collections import Counter
 from datetime import datetime, timedelta
 
 from airflow_provider_rentgen.errors import InputError, NotFoundError
 from airflow_provider_rentgen.lineage.columns import ColumnSource
 from airflow_provider_rentgen.lineage.context import Context, Window
-from airflow_provider_rentgen.lineage.dependencies import Dependencies
 from airflow_provider_rentgen.lineage.families import SQL
 from airflow_provider_rentgen.lineage.grains import JobSource, RunSource
-from airflow_provider_rentgen.lineage.model import Dependency, Edge, Flow, Grain, Graph, Matrix, Node, Query, RowFlow
+from airflow_provider_rentgen.lineage.model import Edge, Flow, Grain, Graph, Query, RowFlow
 from airflow_provider_rentgen.lineage.nodes import describe, name_of
 from airflow_provider_rentgen.lineage.search import find
-from airflow_provider_rentgen.lineage.walk import DOWNSTREAM, UPSTREAM, Link, Reach, Ref, Source, Walker, add
+from airflow_provider_rentgen.lineage.walk import DOWNSTREAM, EVERY_CLEAR, UPSTREAM, Reach, Ref, Source, Walker, add
 from airflow_provider_rentgen.store.database import id_array
 
 MAX_NODES = 1_000_000
@@ -90,30 +88,6 @@ def row_flow(context: Context, query: Query) -> RowFlow:
     )
 
 
-def matrix(context: Context, window: Window) -> Matrix:
-    jobs, source = context.jobs, JobSource(context, window, "dag", datasets=False)
-    ids = [each for (each,) in context.database.rows(SQL["all_jobs"])]
-    jobs.load(ids)
-    owners = {owner for each in ids for owner in jobs.owners(each) if jobs.may_read_owner(owner)}
-    units = sorted({source.unit(owner) for owner in owners})
-    links = Walker(source, units).walk([DOWNSTREAM], 1, MAX_NODES).links
-    cells = {
-        (before, after): Dependency(source=before.id, target=after.id, datasets=list(_via(context, link)), kinds=[kind])
-        for (before, after, kind), (link, _) in links.items()
-        if not link.restricted
-    }
-    for job_id, other_id, kind in Dependencies(context, window).across_dags(owners, DOWNSTREAM):
-        before, after = source.unit(job_id), source.unit(other_id)
-        if other_id in owners and before != after:
-            cell = cells.setdefault(
-                (before, after), Dependency(source=before.id, target=after.id, datasets=[], kinds=[])
-            )
-            cell.kinds = sorted({*cell.kinds, kind})
-    joined = {ref for pair in cells for ref in pair}
-    nodes = describe(context, [ref for ref in units if ref.type == "dag" or ref in joined])
-    return Matrix(nodes=_upstream_first(nodes, list(cells)), cells=list(cells.values()))
-
-
 def newest_activity(context: Context, start: Ref) -> datetime | None:
     if start.type == "run":
         return context.runs[start.key].last_at
@@ -147,8 +121,9 @@ def _window_for_runs(context: Context, start: Ref, window: Window) -> Window:
         newest = context.database.value(SQL["newest_event"])
     if newest is None:
         return window
-    began = context.runs[start.key].first_at if start.type == "run" else None
-    return Window((began or newest) - AROUND_RUNS, newest + AROUND_RUNS)
+    work = _work_at(context, start) if start.type == "run" else []
+    began = min((context.runs[each].first_at or newest for each in work), default=newest)
+    return Window(began - AROUND_RUNS, newest + AROUND_RUNS)
 
 
 def _begin(context: Context, query: Query, start: Ref, grain: Grain, window: Window) -> tuple[Source, list[Ref]]:
@@ -175,10 +150,19 @@ def owners_at(context: Context, start: Ref) -> list[int]:
     return [owner for owner in jobs.owners(start.key) if jobs.may_read_owner(owner)]
 
 
+def _work_at(context: Context, start: Ref) -> list[str]:
+    runs = context.runs
+    if start.part != EVERY_CLEAR or (key := runs[start.key].dag_run_key) is None:
+        return runs.work_of(start.key)
+    ids = [member for _, member in runs.members(runs.of_dag_runs([key]))]
+    runs.load(ids)
+    return ids
+
+
 def _runs_at(context: Context, start: Ref, grain: Grain, window: Window) -> list[Ref]:
     runs = context.runs
     if start.type == "run":
-        ids = runs.work_of(start.key)
+        ids = _work_at(context, start)
     else:
         asked = {"ids": id_array(job_ids_of(context, start)), "offset": 0, "limit": MAX_STARTING_RUNS + 1}
         ids = [each for (each,) in context.database.rows(SQL["runs_of_jobs"], **asked, **window.parameters)]
@@ -199,7 +183,7 @@ def columns_at(context: Context, source: ColumnSource, start: Ref, window: Windo
     if start.type == "dataset":
         return source.columns([start.key])
     if start.type == "run":
-        accesses = context.accesses_of_runs(context.runs.work_of(start.key))
+        accesses = context.accesses_of_runs(_work_at(context, start))
         outputs = {access.dataset_id for access in accesses if access.is_write}
     elif start.type != "column":
         owners = owners_at(context, start)
@@ -222,12 +206,17 @@ def columns_at(context: Context, source: ColumnSource, start: Ref, window: Windo
 
 def _edges(context: Context, reach: Reach, first: int, end: int) -> list[Edge]:
     places = {ref: place for place, ref in enumerate(reach.depths)}
+    ids = {ref: ref.id for ref in reach.depths}
+    named = {
+        via: tuple(sorted({name_of(context, ref) for ref in via}))
+        for via in {link.via for link, _ in reach.links.values()}
+    }
     return [
         Edge(
-            source=source.id,
-            target=target.id,
+            source=ids[source],
+            target=ids[target],
             kind=kind,
-            via=_via(context, link) if link.via else (),
+            via=named[link.via],
             restricted=link.restricted,
             declared=link.declared,
             last_at=link.last_at,
@@ -238,24 +227,3 @@ def _edges(context: Context, reach: Reach, first: int, end: int) -> list[Edge]:
         for (source, target, kind), (link, known) in sorted(reach.links.items())
         if first <= max(places[source], places[target], known - 1) < end
     ]
-
-
-def _via(context: Context, link: Link) -> tuple[str, ...]:
-    return tuple(sorted({name_of(context, ref) for ref in link.via}))
-
-
-def _upstream_first(nodes: dict[Ref, Node], pairs: list[tuple[Ref, Ref]]) -> list[Node]:
-    """Layer by layer. A cycle is broken at the node that waits for the fewest."""
-    waiting = Counter(dict.fromkeys(nodes, 0))
-    waiting.update(after for _, after in pairs)
-    following: dict[Ref, list[Ref]] = {}
-    for before, after in pairs:
-        following.setdefault(before, []).append(after)
-    ordered = []
-    while waiting:
-        layer = [ref for ref, count in waiting.items() if not count] or [min(waiting, key=waiting.__getitem__)]
-        for ref in sorted(layer, key=lambda ref: nodes[ref].name):
-            del waiting[ref]
-            waiting.subtract(after for after in following.get(ref, ()) if after in waiting)
-            ordered.append(nodes[ref])
-    return ordered

@@ -146,7 +146,7 @@ class JobDetail(Value, kw_only=True):
     node: Node
     description: str
     tags: list[str]
-    sql: str | None  # of the newest run or declaration
+    sql: str | None  # of the newest run, with all that it launched, or else of the declaration
     parents: list[Node]
     children: list[Node]
     reads: list[Use]  # with those of all that it launched

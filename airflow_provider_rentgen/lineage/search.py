@@ -7,12 +7,14 @@ import re
 from collections.abc import Collection
 
 from airflow_provider_rentgen.errors import InputError, NotFoundError
+from airflow_provider_rentgen.events.model import dag_run_key
 from airflow_provider_rentgen.events.values import MAX_NAME_LENGTH
-from airflow_provider_rentgen.lineage.context import Context
-from airflow_provider_rentgen.lineage.families import SQL
+from airflow_provider_rentgen.lineage.columns import ColumnSource
+from airflow_provider_rentgen.lineage.context import Context, Window
+from airflow_provider_rentgen.lineage.families import SQL, Run
 from airflow_provider_rentgen.lineage.hiding import escape_like
 from airflow_provider_rentgen.lineage.nodes import job_ref
-from airflow_provider_rentgen.lineage.walk import Ref
+from airflow_provider_rentgen.lineage.walk import EVERY_CLEAR, Ref
 from airflow_provider_rentgen.store.catalog import MAX_SUGGESTIONS
 
 EVERYTHING = ("dataset", "job", "run")
@@ -37,7 +39,9 @@ def find(context: Context, text: str, types: Collection[str] = EVERYTHING) -> Re
         return Ref("dataset", datasets[0].id)
     if "job" in types and (ref := _job_named(context, typed)):
         return ref
-    if "run" in types and (ref := _run(context, typed)):
+    if "run" in types and (ref := _run(context, typed) or _dag_run(context, typed)):
+        return ref
+    if not datasets and set(types) == set(EVERYTHING) and (ref := _column(context, typed)):
         return ref
     if datasets or set(types) == {"dataset"}:
         context.catalog.find_dataset(typed)  # raises, with the candidates
@@ -62,7 +66,7 @@ def search(context: Context, text: str, types: Collection[str], enough: int) -> 
     found = [
         _search_datasets(context, typed, patterns, enough) if "dataset" in types else [],
         _search_jobs(context, patterns, enough) if "job" in types else [],
-        _search_runs(context, typed, enough) if "run" in types and len(typed) >= SHORTEST_RUN_ID else [],
+        _search_runs(context, typed, enough) if "run" in types else [],
     ]
     return [refs[place] for place in range(enough) for refs in found if place < len(refs)]
 
@@ -94,9 +98,37 @@ def _search_jobs(context: Context, patterns: dict[str, list[str]], enough: int) 
 
 
 def _search_runs(context: Context, typed: str, enough: int) -> list[Ref]:
-    found = [each for (each,) in context.database.rows(SQL["search_runs"], start=typed, limit=4 * enough)]
+    found = [run.id for run in _airflow_runs(context, typed)]
+    if len(typed) >= SHORTEST_RUN_ID:
+        found += [each for (each,) in context.database.rows(SQL["search_runs"], start=typed, limit=4 * enough)]
     context.runs.load(found)
-    return [Ref("run", each) for each in found if context.runs.may_read(each)]
+    return [Ref("run", each) for each in dict.fromkeys(found) if context.runs.may_read(each)]
+
+
+def _airflow_runs(context: Context, typed: str) -> list[Run]:
+    """By Airflow's whole run id, perhaps after a part of a DAG's id. DAG runs come first, and the newest of each."""
+    if not typed:
+        return []
+    *first, last = typed.split(maxsplit=1)
+    keys = [
+        dag_run_key(namespace, dag_id, run_id)
+        for namespace, dag_id in context.database.rows(SQL["all_dags"])
+        for run_id in ({typed, last} if all(word.lower() in dag_id.lower() for word in first) else {typed})
+    ]
+    runs = [context.runs[each] for each in context.runs.of_dag_runs(keys) if context.runs.may_read(each)]
+    runs.sort(key=lambda run: (run.first_at, run.id), reverse=True)
+    return sorted(runs, key=lambda run: ((job := context.jobs[run.job_id]).kind != "dag", job.name))
+
+
+def _dag_run(context: Context, typed: str) -> Ref | None:
+    newest: dict[str, Run] = {}
+    for run in _airflow_runs(context, typed):
+        if (job := context.jobs[run.job_id]).kind == "dag":
+            newest.setdefault(f"{job.dag_id} {run.dag_run_id}", run)
+    if len(newest) > 1 and typed not in newest:
+        names = list(newest)[:MAX_SUGGESTIONS]
+        raise NotFoundError(f"{typed!r} could be {', '.join(names)}. Put the DAG's id first.", names)
+    return Ref("run", newest.get(typed, next(iter(newest.values()))).id, EVERY_CLEAR) if newest else None
 
 
 def _by_id(context: Context, kind: str, match: re.Match[str]) -> Ref | None:
@@ -126,6 +158,15 @@ def _run(context: Context, run_id: str) -> Ref | None:
     return next((Ref("run", each) for each in spellings if context.runs.may_read(each)), None)
 
 
+def _column(context: Context, typed: str) -> Ref | None:
+    name, _, column = typed.rpartition(".")
+    if len(datasets := context.catalog.datasets_called(name)) != 1:
+        return None
+    context.load_datasets([known := datasets[0].id])
+    ref = Ref("column", known, column.lower())
+    return ref if ref in ColumnSource(context, Window()).columns([known]) else None
+
+
 def _dag(context: Context, dag_id: str) -> Ref | None:
     return Ref("dag", dag_id) if context.jobs.of_dags([dag_id])[dag_id] and context.viewer.may_read(dag_id) else None
 
@@ -152,10 +193,11 @@ def _close_datasets(context: Context, typed: str) -> list[str]:
 def _close_jobs(context: Context, typed: str) -> list[str]:
     wanted = typed.lower()[-200:]
     rows = context.database.rows(SQL["jobs_to_suggest"], start=wanted[:4], end=wanted[-4:])
-    by_name = {name.lower(): (job_id, name) for job_id, name in rows}
-    close = [by_name[name] for name in difflib.get_close_matches(wanted, by_name, MAX_SUGGESTIONS // 2, 0.75)]
-    context.jobs.load(job_id for job_id, _ in close)
-    return [name for job_id, name in close if context.jobs.may_read(job_id)]
+    context.jobs.load(job_id for job_id, _ in rows)
+    by_name = {name.lower(): name for job_id, name in rows if context.jobs.may_read(job_id)}
+    tasks = [name for name in by_name if name.endswith(f".{wanted}")]
+    close = dict.fromkeys(tasks + difflib.get_close_matches(wanted, by_name, cutoff=0.75))
+    return [by_name[name] for name in close][: MAX_SUGGESTIONS // 2]
 
 
 def _checked(text: str) -> str:

@@ -8,10 +8,12 @@ from typing import Any, get_args
 
 import msgspec
 
+from airflow_provider_rentgen.collection import without_collection
 from airflow_provider_rentgen.errors import InputError, NotFoundError
 from airflow_provider_rentgen.lineage import details, graphs, marquez
 from airflow_provider_rentgen.lineage.context import Context, Window
 from airflow_provider_rentgen.lineage.hiding import Hiding
+from airflow_provider_rentgen.lineage.matrix import matrix
 from airflow_provider_rentgen.lineage.model import (
     Access,
     Column,
@@ -65,7 +67,7 @@ class Lineage:
 
     def matrix(self, window: Window = ALL_TIME) -> Matrix:
         with self._reading() as context:
-            return graphs.matrix(context, window)
+            return matrix(context, window)
 
     def search(self, text: str, types: Collection[str] = EVERYTHING, offset: int = 0, limit: int = 20) -> Page[Node]:
         end = offset + limit
@@ -150,8 +152,9 @@ class Lineage:
     @contextmanager
     def _reading(self, *, show_hidden: bool = False) -> Iterator[Context]:
         """One moment of the store, so that an ingest beside it cannot show half a batch."""
-        with self._catalog.database.transaction(snapshot=True):
-            yield Context(self._catalog, self._viewer, Hiding() if show_hidden else self._hiding, self._priority_tags)
+        catalog = self._catalog
+        with without_collection(), catalog.database.transaction(snapshot=True), catalog.lookups.planned_once():
+            yield Context(catalog, self._viewer, Hiding() if show_hidden else self._hiding, self._priority_tags)
 
 
 def _check(query: Query) -> None:

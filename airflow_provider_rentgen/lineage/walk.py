@@ -9,17 +9,20 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
+import msgspec
+
 from airflow_provider_rentgen.lineage.model import EdgeKind
 
 DAWN = datetime.min.replace(tzinfo=UTC)
 DUSK = datetime.max.replace(tzinfo=UTC)
 UPSTREAM, DOWNSTREAM = False, True
+EVERY_CLEAR = "every clear"  # a DAG run as Airflow knows it, where OpenLineage has a new run after each clear
 
 
 class Ref(NamedTuple):
     type: str  # dataset, column, job, dag or run
     key: Any
-    part: Any = ""  # a column's name, or which of a task's jobs is meant
+    part: Any = ""  # a column's name, which of a task's jobs is meant, or EVERY_CLEAR
 
     @property
     def id(self) -> str:
@@ -33,7 +36,7 @@ class Role(enum.Enum):
     RESTRICTED = enum.auto()
 
 
-class Link(NamedTuple):
+class Link(msgspec.Struct, frozen=True, gc=False):
     to: Ref
     kind: EdgeKind
     last_at: datetime | None = None
@@ -181,8 +184,8 @@ class Walker:
         while missing := [ref for ref in refs if ref not in links]:
             found: dict[Ref, dict[tuple[Ref, EdgeKind], Link]] = {ref: {} for ref in missing}
             for ref, link in self._source.load(missing, downstream):
-                same = found[ref].get((link.to, link.kind))
-                found[ref][link.to, link.kind] = same.beside(link) if same else link
+                known, key = found[ref], (link.to, link.kind)
+                known[key] = known[key].beside(link) if key in known else link
             links.update((ref, each.values()) for ref, each in found.items())
             beyond = {to for each in found.values() for to, _ in each}
             self._roles.update({ref: self._source.role(ref) for ref in beyond - self._roles.keys()})

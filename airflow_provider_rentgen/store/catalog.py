@@ -14,6 +14,7 @@ from airflow_provider_rentgen.events.facets import KINDS, Facet
 from airflow_provider_rentgen.events.model import Job, dataset_id
 from airflow_provider_rentgen.events.values import MAX_NAME_LENGTH
 from airflow_provider_rentgen.store.database import Database, Row, id_array, queries
+from airflow_provider_rentgen.store.lookups import Lookups
 from airflow_provider_rentgen.store.merges import Merges, Name, readings
 
 MAX_SUGGESTIONS = 8
@@ -44,7 +45,8 @@ class KnownDataset(msgspec.Struct, frozen=True, eq=False):
 class Catalog:
     def __init__(self, database: Database, merges: Merges | None = None) -> None:
         self.database = database
-        self._merges = merges or Merges()
+        self.merges = merges or Merges()
+        self.lookups = Lookups(database)
         self._datasets: dict[int, KnownDataset] = {}
         self._jobs: dict[int, Job] = {}
         self._facets: dict[int, Facet] = {}
@@ -53,7 +55,7 @@ class Catalog:
         """All the ids of one dataset give the same object. Unknown ids are left out."""
         wanted = set(ids)
         groups = self._alias_groups(wanted.difference(self._datasets))
-        if self._merges:
+        if self.merges:
             self._join_merged(groups)
         for asked, members in groups.items():
             if members and asked not in self._datasets:
@@ -75,7 +77,7 @@ class Catalog:
 
     def current_facets(self, owner_ids: Iterable[int]) -> dict[int, list[Facet]]:
         """The newest facet of each kind, for each job or dataset id that has any."""
-        rows = self.database.rows(queries("catalog")["current_facets"], ids=id_array(owner_ids))
+        rows = self.lookups.rows(queries("catalog")["current_facets"], ids=id_array(owner_ids))
         facets = self.facets(facet_id for _, facet_id in rows)
         found: dict[int, list[Facet]] = {}
         for owner_id, facet_id in rows:
@@ -101,12 +103,12 @@ class Catalog:
         raise NotFoundError(f"No dataset is called {typed[:200]!r}. {advice}", close)
 
     def datasets_called(self, text: str) -> list[KnownDataset]:
-        found = self.datasets_named(readings(text)) or self._by_ending(text)
-        unquoted = text.replace('"', "").replace("`", "")
-        return found if found or unquoted in (text, "") else self._by_ending(unquoted)
+        endings = dict.fromkeys((text, text.rstrip("/"), text.replace('"', "").replace("`", "").rstrip("/")))
+        by_ending = filter(None, map(self._by_ending, filter(None, endings)))
+        return self.datasets_named(readings(text)) or next(by_ending, [])
 
     def datasets_named(self, names: Iterable[Name]) -> list[KnownDataset]:
-        spellings = self._merges.spellings(naming.normalise(*name) for name in names)
+        spellings = self.merges.spellings(naming.normalise(*name) for name in names)
         return self._distinct(dataset_id(*name) for name in spellings)
 
     def _alias_groups(self, ids: set[int]) -> dict[int, dict[Name, int]]:
@@ -119,7 +121,7 @@ class Catalog:
         """A merged name may have aliases, and those may be merged in turn."""
         loaded, growing = dict(groups), list(groups.values())
         while growing:
-            twins = [{dataset_id(*name) for name in self._merges.spellings(group) - group.keys()} for group in growing]
+            twins = [{dataset_id(*name) for name in self.merges.spellings(group) - group.keys()} for group in growing]
             loaded |= self._alias_groups(set().union(*twins).difference(loaded))
             joined = [{name: found for twin in ids for name, found in loaded[twin].items()} for ids in twins]
             for group, more in zip(growing, joined, strict=True):
@@ -127,10 +129,9 @@ class Catalog:
             growing = [group for group, more in zip(growing, joined, strict=True) if more]
 
     def _rank(self, name: Name) -> tuple[bool, bool, Name]:
-        return self._merges.is_outranked(*name), naming.is_path(name[0]), name
+        return self.merges.is_outranked(*name), naming.is_path(name[0]), name
 
-    def _by_ending(self, typed: str) -> list[KnownDataset]:
-        ending = typed.rstrip("/") or typed
+    def _by_ending(self, ending: str) -> list[KnownDataset]:
         last_part = ending.rpartition("/")[2]
         rows = self.database.rows(queries("catalog")["datasets_by_ending"], ending=last_part or "/")
         # The case as typed decides between names that differ only in it.
@@ -159,4 +160,4 @@ class Catalog:
 
     def _missing(self, query: str, wanted: set[int], known: Iterable[int]) -> list[Row]:
         missing = wanted.difference(known)
-        return self.database.rows(queries("catalog")[query], ids=id_array(missing)) if missing else []
+        return self.lookups.rows(queries("catalog")[query], ids=id_array(missing)) if missing else []

@@ -27,3 +27,7 @@ SELECT id, kind, body FROM rentgen.facet WHERE id = ANY(%(ids)s::bigint[]);
 
 -- name: current_facets
 SELECT owner_id, facet_id FROM rentgen.current_facet WHERE owner_id = ANY(%(ids)s::bigint[]) ORDER BY seen_at;
+
+-- name: prepared_statements
+SET LOCAL plan_cache_mode = force_generic_plan;
+SELECT name FROM pg_prepared_statements;

@@ -39,6 +39,16 @@ SELECT job_id FROM rentgen.job_parent WHERE parent_job_id = ANY(%(ids)s::bigint[
 -- name: all_jobs
 SELECT id FROM rentgen.job;
 
+-- name: readers_of_writers
+-- Each job that has written, the jobs that read the same names, and whether any of those has another name.
+SELECT writer_id, array_remove(array_agg(reader_id), NULL), bool_or(has_alias) FROM (
+    SELECT writer.job_id AS writer_id, reader.job_id AS reader_id,
+           bool_or(writer.dataset_id IN (SELECT dataset_id FROM rentgen.alias)) AS has_alias
+    FROM rentgen.edge AS writer
+    LEFT JOIN rentgen.edge AS reader ON reader.dataset_id = writer.dataset_id AND NOT reader.is_write
+    WHERE writer.is_write GROUP BY writer.job_id, reader.job_id
+) AS pair GROUP BY writer_id;
+
 -- name: jobs_named
 SELECT id FROM rentgen.job WHERE name = %(name)s OR namespace || '/' || name = %(name)s;
 
@@ -212,6 +222,9 @@ SELECT DISTINCT run_id FROM (
     SELECT run_id FROM rentgen.run_day WHERE run_id >= %(start)s AND run_id < %(start)s || chr(1114111)
     ORDER BY run_id LIMIT %(limit)s
 ) AS run ORDER BY run_id;
+
+-- name: all_dags
+SELECT DISTINCT namespace, dag_id FROM rentgen.job WHERE dag_id IS NOT NULL;
 
 -- name: newest_event
 SELECT max(last_at) FROM rentgen.raw_chunk;

@@ -103,7 +103,7 @@ def search(
     offset: Offset = 0,
     limit: Limit = 20,
 ) -> Response:
-    """Datasets and jobs whose names hold every word, and runs and operations by the start of their id."""
+    """Datasets and jobs whose names hold every word, and runs by Airflow's run id or the start of OpenLineage's."""
     return reply(lineage.search(q, types or EVERYTHING, offset, limit))
 
 

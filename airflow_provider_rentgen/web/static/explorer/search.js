@@ -8,7 +8,7 @@ const TYPES = [["", "All"], ["dataset", "Datasets"], ["job", "DAGs, tasks and jo
 const COLUMNS = [
   ["Name", (node) => html`<${NodeLink} node=${node} /> <${Priority} value=${node.priority} /> <${State} node=${node} />`, "breaks"],
   ["Kind", kindOf],
-  ["Where", (node) => (node.type === "run" ? html`${node.dag_run_id} <${Time} value=${node.started_at} />` : node.namespace), "muted breaks"],
+  ["Where", (node) => (node.type === "run" ? html`${node.dag_run_id && `${node.dag_run_id} · `}<${Time} value=${node.started_at} />` : node.namespace), "muted breaks"],
   ["", (node) => html`<${Link} to="/lineage" query=${{ start: node.type === "dataset" ? fullName(node) : node.id }}>Show lineage<//>`, "number"],
 ];
 

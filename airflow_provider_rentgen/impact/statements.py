@@ -50,7 +50,7 @@ class Statements:
 
     def kinds(self, dataset: KnownDataset) -> set[str]:
         """Also from SQL that proves nothing, since a hazard needs no proof."""
-        return {write.kind for analysis in self._analyses if (write := analysis.write(table_name(dataset)))}
+        return {kind for analysis in self._analyses if (kind := sql.kind_of(analysis, table_name(dataset)))}
 
     def is_temporary(self, dataset: KnownDataset) -> bool:
         return self._trusted is not None and self._trusted.is_temporary(table_name(dataset))

@@ -4,5 +4,6 @@ from airflow_provider_rentgen.sql.analysis import Analysis, TableRead, TableWrit
 from airflow_provider_rentgen.sql.dialects import dialect_of
 from airflow_provider_rentgen.sql.origins import Origin
 from airflow_provider_rentgen.sql.shapes import analyse
+from airflow_provider_rentgen.sql.skimming import kind_of
 
-__all__ = ["Analysis", "Origin", "TableRead", "TableWrite", "analyse", "dialect_of"]
+__all__ = ["Analysis", "Origin", "TableRead", "TableWrite", "analyse", "dialect_of", "kind_of"]

@@ -3,25 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from airflow_provider_rentgen.events.slices import EMPTY, WHOLE, Slice, union
 from airflow_provider_rentgen.sql.origins import Origins
+from airflow_provider_rentgen.sql.outcome import Outcome, WriteKind
 from airflow_provider_rentgen.sql.predicates import Bound, Literals, bind
-from airflow_provider_rentgen.sql.script import Action, Effect, Table, may_be_one
+from airflow_provider_rentgen.sql.script import Action, Effect, Schemas, Table, may_be_one
 from airflow_provider_rentgen.sql.summary import Columns, Summary
-
-WriteKind = Literal["replace", "append", "merge", "delete", "unknown"]
-
-RISKIEST_FIRST: tuple[WriteKind, ...] = ("append", "unknown", "merge", "replace", "delete")
-KINDS: dict[Action, WriteKind] = {
-    Action.DELETE_MATCHES: "delete",
-    Action.DROP: "delete",
-    Action.OVERWRITE: "replace",
-    Action.CREATE: "unknown",
-    Action.MERGE: "merge",
-    Action.ACCUMULATE: "append",
-}
 
 
 class TableRead(NamedTuple):
@@ -63,10 +52,18 @@ class TableWrite(NamedTuple):
 
 
 class Analysis:
-    __slots__ = ("_literals", "_summary")
+    __slots__ = ("_literals", "_summary", "query")
 
-    def __init__(self, summary: Summary, literals: Literals) -> None:
-        self._summary, self._literals = summary, literals
+    def __init__(self, summary: Summary, literals: Literals, query: str) -> None:
+        self._summary, self._literals, self.query = summary, literals, query
+
+    @property
+    def dialect(self) -> str | None:
+        return self._summary.dialect
+
+    @property
+    def schemas(self) -> Schemas:
+        return self._summary.schemas
 
     @property
     def understood(self) -> bool:
@@ -90,7 +87,8 @@ class Analysis:
     def reads_only(self, names: Collection[str]) -> bool:
         """False if it reads something else, such as a view, behind which may be more of these tables."""
         lowered = [name.lower() for name in names]
-        return all(any(may_be_one(read.lower(), name) for name in lowered) for read in self.reads)
+        foreign = (read.lower() for read in self.reads if not self._summary.tables[read].is_made_here)
+        return all(any(may_be_one(read, name) for name in lowered) for read in foreign)
 
     def read(self, name: str) -> TableRead | None:
         """None if the script does not provably account for reading that table: assume all rows and columns."""
@@ -106,9 +104,22 @@ class Analysis:
     def write(self, name: str) -> TableWrite | None:
         """None if the script does not provably account for writing that table."""
         table = self._summary.find(name)
+        return self._write(table) if table and table.effects else None
+
+    def add_to(self, outcome: Outcome, name: str) -> bool:
+        """For a statement taken out of a longer script. False if what it does to the table is not known."""
+        table = self._summary.find(name, or_ambiguous=True)
         if table is None or not table.effects:
-            return None
-        flow, outcome = self._summary.flows[table.name], _Outcome(table.effects, self._literals)
+            return False
+        rebuilds = table.effects[-1].action is Action.OVERWRITE and self._write(table).kind == "append"
+        for effect in [Effect(0, Action.ACCUMULATE, None)] if rebuilds else table.effects:
+            outcome.add(effect, self._literals)
+        return True
+
+    def _write(self, table: Table) -> TableWrite:
+        flow, outcome = self._summary.flows[table.name], Outcome()
+        for effect in table.effects:
+            outcome.add(effect, self._literals)
         kind, touched, replaced = outcome.kind, outcome.touched, outcome.removed
         if kind == "replace" and flow.feeds_itself:
             # Old rows are copied into the new ones, so bad ones survive.
@@ -130,69 +141,11 @@ class Analysis:
         )
 
     def _old_rows_read(self, table: Table) -> Slice:
-        old, so_far, later = [], _Outcome((), self._literals), table.effects[::-1]
+        old, so_far, later = [], Outcome(), table.effects[::-1]
         for statement, rows in sorted(table.readings, key=lambda reading: reading.statement):
             while later and later[-1].statement < statement:
-                so_far.add(later.pop())
+                so_far.add(later.pop(), self._literals)
             part = bind(rows, self._literals, Bound.AT_LEAST)
             if not so_far.removed.covers(part):
                 old.append(part)
         return union(old)
-
-
-class _Outcome:
-    """The sum of what the statements, in order, did to one table."""
-
-    def __init__(self, effects: Iterable[Effect], literals: Literals) -> None:
-        self._literals = literals
-        self.touched = self.removed = self._deleted = EMPTY
-        self._kinds: set[WriteKind] = set()
-        self._has_moved_rows = self._deletes_matches = False
-        for effect in effects:
-            self.add(effect)
-
-    def add(self, effect: Effect) -> None:
-        if effect.action is Action.CLEAR:
-            self._clear(effect)
-        else:
-            self._change(effect)
-
-    @property
-    def kind(self) -> WriteKind:
-        return next(kind for kind in RISKIEST_FIRST if kind in self._kinds)
-
-    def _clear(self, effect: Effect) -> None:
-        surely = bind(effect.rows, self._literals, Bound.AT_MOST)
-        rows = bind(effect.rows, self._literals, Bound.AT_LEAST)
-        if surely.is_whole:
-            self._kinds.clear()
-        if surely.is_whole or not self._has_moved_rows:  # an update may have moved old rows out of harm's way
-            self.removed |= surely
-        self._deleted |= rows
-        self.touched |= rows
-        self._kinds.add("delete")
-
-    def _change(self, effect: Effect) -> None:
-        action = effect.action
-        if self.removed.is_whole:
-            self._kinds.add("delete" if KINDS.get(action) == "delete" else "replace")
-            return
-        as_written = bind(effect.rows, self._literals, Bound.AS_WRITTEN)
-        rows = bind(effect.rows, self._literals, Bound.AT_LEAST, self._deleted.columns)
-        if not self.touched.covers(rows):
-            self.touched |= rows
-        if KINDS.get(action) != "delete" and not self.removed.is_empty and self.removed.covers(as_written):
-            self._kinds.add("replace")
-            return
-        self._kinds.add(self._kind_of_insert(as_written) if action is Action.INSERT else KINDS[action])
-        self._has_moved_rows |= action in (Action.MERGE, Action.ACCUMULATE)
-        self._deletes_matches |= action is Action.DELETE_MATCHES
-
-    def _kind_of_insert(self, rows: Slice) -> WriteKind:
-        """For rows that are not proven to lie where the script had deleted."""
-        if self._deletes_matches:
-            return "merge"
-        if not self._deleted.overlaps(rows):
-            return "append"
-        comparable = self._deleted.without(self._deleted.columns - rows.columns)
-        return "append" if comparable.proves_overlap(rows) and not comparable.covers(rows) else "unknown"

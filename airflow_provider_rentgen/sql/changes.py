@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from sqlglot import exp
 
+from airflow_provider_rentgen.sql import idioms
 from airflow_provider_rentgen.sql.conditions import condition_of
 from airflow_provider_rentgen.sql.joins import Condition, Field, Joined, Passed, Reference, Source
 from airflow_provider_rentgen.sql.origins import FILTER, JOIN, Origins, used_as
@@ -68,7 +69,10 @@ def insert(queries: Queries, node: exp.Insert) -> None:
     if where := node.args.get("where"):  # REPLACE WHERE, which also checks that the new rows satisfy it
         partition = condition_of(where, _scope_over(queries, table, target.relation(), node)).predicate
     elif not node.args.get("overwrite"):
-        target.record(Action.INSERT, rows)
+        # With an UPDATE of the rows that are there, an INSERT of the others is an upsert.
+        is_refreshed = target.table and names and target.table.refreshed.issuperset(names)
+        is_upsert = is_refreshed and node.expression and idioms.skips_rows_of(node.expression, table)
+        target.record(Action.MERGE if is_upsert else Action.INSERT, rows, tables=relation.tables)
         return
     elif queries.script.dialect != "snowflake" and not (clause and len(static) == len(clause.expressions)):
         target.record(Action.OVERWRITE, partition)
@@ -115,7 +119,8 @@ def _upsert(
     matched = rewritten(inserted, lambda atom: atom if atom.column in key_names else None)
     moved = {name for name, field in assigned.items() if field.term != Reference(1, name)}
     old.demand(matched)
-    target.record(_update_action(target, assigned), rewritten(matched, lambda a: None if a.column in moved else a))
+    action = _update_action(target, assigned, idioms.updates_once(where, scope, 0, assigned))
+    target.record(action, rewritten(matched, lambda a: None if a.column in moved else a))
     _feed(target, scope, assigned, rows)
     if target.table:
         target.table.kept |= set(names or ()) - set(assigned) - key_names
@@ -127,7 +132,11 @@ def update(queries: Queries, node: exp.Update) -> None:
     target, scope, joined, rows = _matching(queries, node, node.this, others)
     assigned = _assignments(scope, node.expressions)
     joined.demand()
-    target.record(_update_action(target, assigned), _before_and_after(joined, 0, assigned, ALWAYS))
+    where = node.args.get("where")
+    action = _update_action(target, assigned, idioms.updates_once(where, scope, 0, assigned))
+    target.record(action, _before_and_after(joined, 0, assigned, ALWAYS))
+    if target.table and (keys := _keys(condition_of(where, scope), 0)):
+        target.table.refreshed |= {*keys, *assigned}
     _feed(target, scope, assigned, rows)
 
 
@@ -142,10 +151,14 @@ def delete(queries: Queries, node: exp.Delete) -> None:
     only_clears = target.table and all(effect.action is Action.CLEAR for effect in target.table.effects)
     if len(scope.sources) > 1 or (where and where.find(exp.Query)):
         only_clears = False
-        target.record(Action.DELETE_MATCHES, joined.needed(0))
+        choosers = scope.tables.union(*(source.relation.tables for source in scope.sources[1:]))
+        target.record(Action.DELETE_MATCHES, joined.needed(0), tables=frozenset(choosers))
     else:
         doomed = condition_of(where, scope).predicate
-        target.record(Action.CLEAR, all_of([doomed, None]) if tables[0].args.get("only") else doomed)
+        doomed = all_of([doomed, None]) if tables[0].args.get("only") else doomed
+        target.record(
+            Action.CLEAR, doomed, by_clock=idioms.bound_by_clock(where), only_tidies=idioms.only_tidies(where)
+        )
     if target.table and only_clears and not node.args.get("returning"):
         target.table.clearing |= rows
     else:
@@ -183,7 +196,7 @@ def merge(queries: Queries, node: exp.Merge) -> None:
     if never_matches and steps.reads_target:
         old.relation.demand(ALWAYS)
     scope.tables |= only_new.tables
-    steps.record()
+    steps.record(idioms.bound_by_clock(node.args["on"]))
     _feed(target, scope, steps.columns, rows)
 
 
@@ -200,7 +213,7 @@ class _MergeSteps:
         then = when.args["then"]
         word = then.name.upper() if isinstance(then, exp.Var) else ""
         by_source = bool(when.args.get("source"))
-        of_target = rewritten(condition, lambda atom: atom if atom.source == 1 else None)
+        of_target = _of_target(condition)
         if isinstance(then, exp.Insert):
             require_only(then, "this", "expression")
             values = self._inserted_values(then, scope)
@@ -213,7 +226,8 @@ class _MergeSteps:
             self._updated |= values
             self.reads_target = True
             touched = ALWAYS if by_source else _before_and_after(self._matches, 1, values, condition)
-            self._effects.append((_update_action(self._target, values), touched))
+            updates_once = idioms.updates_once(when.args.get("condition"), scope, 1, values)
+            self._effects.append((_update_action(self._target, values, updates_once), touched))
         elif word == "DELETE":
             # ON FALSE … WHEN NOT MATCHED BY SOURCE THEN DELETE is how BigQuery overwrites partitions.
             clears = by_source and self._never_matches and not self.reads_target
@@ -228,17 +242,18 @@ class _MergeSteps:
         for name, field in values.items():
             self.columns[name] = Field(field.origins | self.columns.get(name, field).origins)
 
-    def record(self) -> None:
-        actions = {action for action, _ in self._effects}
-        updates = bool(actions & {Action.MERGE, Action.ACCUMULATE})
+    def record(self, by_clock: frozenset[str]) -> None:
+        actions, on = {action for action, _ in self._effects}, self._matches.sources[1].on
+        updates = bool(actions & {Action.MERGE, Action.ACCUMULATE}) and not self._never_matches
         for action, rows in self._effects:
             # Rows that it inserts are matched when it is rerun: updated if it updates, and otherwise left as they are.
-            if action is Action.INSERT and (updates or Action.DELETE_MATCHES in actions):
-                action = Action.MERGE if updates else Action.ACCUMULATE
-            self._target.record(action, rows)
+            if action is Action.INSERT and updates:
+                self._target.record(Action.MERGE, rows, within=_of_target(on.predicate), by_clock=by_clock)
+            else:
+                is_left = action is Action.INSERT and Action.DELETE_MATCHES in actions
+                self._target.record(Action.ACCUMULATE if is_left else action, rows)
         if self._target.table and updates:
-            keys = {side.column for pair in self._matches.sources[1].on.equal for side in pair if side.source == 1}
-            self._target.table.kept |= self._inserted - set(self._updated) - keys
+            self._target.table.kept |= self._inserted - set(self._updated) - _keys(on, 1)
 
     def _inserted_values(self, then: exp.Insert, scope: Scope) -> dict[str, Field]:
         if isinstance(then.this, exp.Star):
@@ -312,12 +327,20 @@ def _before_and_after(joined: Joined, position: int, assigned: Mapping[str, Fiel
     return any_of([before, rewritten(after, lambda atom: atom._replace(stored=atom.stored or atom.column in assigned))])
 
 
-def _update_action(target: Target, assigned: Mapping[str, Field]) -> Action:
+def _of_target(condition: Predicate) -> Predicate:
+    return rewritten(condition, lambda atom: atom if atom.source == 1 else None)
+
+
+def _keys(condition: Condition, position: int) -> set[str]:
+    return {side.column for pair in condition.equal for side in pair if side.source == position}
+
+
+def _update_action(target: Target, assigned: Mapping[str, Field], updates_once: bool) -> Action:
     """An update that builds on what it changed last time cannot be undone by running it again."""
     own = target.table.name if target.table else None
     origins = (origin for field in assigned.values() for origin in field.origins)
     builds_on_itself = any(table == own and column in (*assigned, "*") for table, column, _ in origins)
-    return Action.ACCUMULATE if builds_on_itself else Action.MERGE
+    return Action.ACCUMULATE if builds_on_itself or updates_once else Action.MERGE
 
 
 def _feed(target: Target, scope: Scope, assigned: Mapping[str, Field], rows: Origins) -> None:

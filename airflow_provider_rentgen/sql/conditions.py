@@ -21,7 +21,7 @@ def condition_of(node: exp.Expr | None, scope: Scope) -> Condition:
         return Condition()
     node = node.this if isinstance(node, exp.Where) else node
     equal = []
-    for part in _operands(node, exp.And):
+    for part in operands(node, exp.And):
         if isinstance(part, exp.EQ):
             a, b = scope.reference(part.this), scope.reference(part.expression)
             if a and b and not a.as_date and not b.as_date:
@@ -29,7 +29,7 @@ def condition_of(node: exp.Expr | None, scope: Scope) -> Condition:
     return Condition(_predicate(node, scope, negated=False), tuple(equal))
 
 
-def _operands(root: exp.Expr, joiner: type[exp.Expr]) -> list[exp.Expr]:
+def operands(root: exp.Expr, joiner: type[exp.Expr]) -> list[exp.Expr]:
     found, stack = [], [root]
     while stack:
         node = stack.pop()
@@ -46,13 +46,15 @@ def _predicate(node: exp.Expr, scope: Scope, negated: bool) -> Predicate:
     if isinstance(node, exp.Paren | exp.Not):
         return _predicate(node.this, scope, negated != isinstance(node, exp.Not))
     if isinstance(node, exp.And | exp.Or):
-        parts = [_predicate(part, scope, negated) for part in _operands(node, type(node))]
+        parts = [_predicate(part, scope, negated) for part in operands(node, type(node))]
         return all_of(parts) if isinstance(node, exp.And) != negated else any_of(parts)
     if isinstance(node, exp.Between) and has_only(node, "this", "low", "high"):
         ends = (("<" if negated else ">=", node.args["low"]), (">" if negated else "<=", node.args["high"]))
         return (any_of if negated else all_of)([_compared(node.this, sign, [end], scope) for sign, end in ends])
     if isinstance(node, exp.In) and has_only(node, "this", "expressions") and not negated:
         return _compared(node.this, "=", node.expressions, scope)
+    if isinstance(node, exp.In) and node.args.get("unnest") and not negated:
+        return _in_array(node.this, node.args["unnest"].expressions[0], scope)
     if type(node) in SIGNS:
         return _binary(node, scope, negated)
     return ALWAYS if isinstance(node, exp.Boolean) and bool(node.this) != negated else None
@@ -65,10 +67,15 @@ def _binary(node: exp.Expr, scope: Scope, negated: bool) -> Predicate:
         return None
     if sign == "=" and left.is_int and right.is_int:  # WHERE 1 = 1
         return ALWAYS if scope.constants.fix(left) == scope.constants.fix(right) and left == right else None
-    if isinstance(right, exp.Any) and isinstance(listed := right.this.unnest(), exp.Array):
-        is_plain = sign == "=" and not negated and has_only(listed, "expressions")
-        return _compared(left, "=", listed.expressions, scope) if is_plain else None
+    if isinstance(right, exp.Any):
+        return _in_array(left, right.this, scope) if sign == "=" and not negated else None
     return _compared(left, sign, [right], scope) or _compared(right, MIRRORED.get(sign, sign), [left], scope)
+
+
+def _in_array(column: exp.Expr, array: exp.Expr, scope: Scope) -> Predicate:
+    listed = array.unnest()
+    is_plain = isinstance(listed, exp.Array) and has_only(listed, "expressions", "struct_name_inheritance")
+    return _compared(column, "=", listed.expressions, scope) if is_plain else None
 
 
 def _compared(column: exp.Expr, sign: str, values: Sequence[exp.Expr], scope: Scope) -> Predicate:

@@ -31,7 +31,7 @@ POSTGRES_LIKE = ("postgres", "redshift", "snowflake")
 LOCAL_TYPES = (Type.TIMESTAMP, Type.TIMESTAMPNTZ, Type.DATETIME)
 ZONED_TYPES = (Type.TIMESTAMPTZ, Type.TIMESTAMPLTZ)
 DATE_CASTS = (exp.Date, exp.TsOrDsToDate, exp.FromISO8601Date)
-ADDITIONS = (exp.DateAdd, exp.TsOrDsAdd, exp.TimestampAdd, exp.DatetimeAdd)
+ADDITIONS = (exp.DateAdd, exp.TsOrDsAdd, exp.TimestampAdd, exp.DatetimeAdd, exp.AddMonths)
 SUBTRACTIONS = (exp.DateSub, exp.TimestampSub, exp.DatetimeSub)
 TRUNCATIONS = (exp.DateTrunc, exp.TimestampTrunc, exp.DatetimeTrunc)
 SECONDS = {"SECOND": 1, "MINUTE": 60, "HOUR": 3600, "DAY": 86_400, "WEEK": 604_800}
@@ -92,7 +92,7 @@ class Constants:
             return self._cast(inner, Type.DATE)
         if isinstance(node, exp.Timestamp | exp.TsOrDsToDatetime) and has_only(node, "this", "with_tz"):
             return self._cast(inner, Type.TIMESTAMPTZ if node.args.get("with_tz") else Type.DATETIME)
-        if isinstance(node, exp.TimeStrToTime) and has_only(node, "this"):
+        if isinstance(node, exp.TimeStrToTime | exp.FromISO8601Timestamp) and has_only(node, "this"):
             return self._cast(inner, Type.TIMESTAMPTZ)
         if isinstance(node, TRUNCATIONS) and not node.args.get("zone") and inner.type in ("date", "local"):
             unit = self._unit(node.args.get("unit"))
@@ -115,12 +115,15 @@ class Constants:
             return _then(inner, "zoned", lambda value: value if value.kind in TIMES else None)
         if to in exp.DataType.INTEGER_TYPES:
             return _then(inner, "number", _integer)
-        return inner if to in (Type.TEXT, Type.VARCHAR) and is_text else None
+        # Elsewhere a date's text depends on the session, or a date plus an interval is a time.
+        is_iso = inner.type == "date" and self._dialect in ("trino", "presto", "spark")
+        return inner._replace(type="literal") if to in (Type.TEXT, Type.VARCHAR) and (is_text or is_iso) else None
 
     def _arithmetic(self, node: exp.Expr) -> Typed | None:
         start, unit = self._typed(node.this), node.args.get("unit")
         if start is None or start.type == "number" or node.args.get("zone"):
             return None
+        unit = exp.var("MONTH") if isinstance(node, exp.AddMonths) else unit
         counts_days = start.type == "date" or isinstance(node, exp.TsOrDsAdd)
         count, name = self._interval(node.expression) or (
             self._count(node.expression),
@@ -128,7 +131,7 @@ class Constants:
         )
         if count is None or (name not in SECONDS and name not in MONTHS):
             return None
-        if isinstance(node, exp.TsOrDsAdd) and self._dialect != "redshift":  # Spark's date_add gives a date
+        if isinstance(node, exp.TsOrDsAdd | exp.AddMonths) and self._dialect not in POSTGRES_LIKE:  # Spark gives a date
             start = _then(start, "date", lambda value: _date(value, start is not None and start.type == "literal"))
         whole_days = name in MONTHS or SECONDS[name] >= SECONDS["DAY"]
         # Where the session's zone has summer time, a day is not always 24 hours. BigQuery counts in UTC.
@@ -173,7 +176,7 @@ class Constants:
 def date_cast_of(node: exp.Expr) -> exp.Expr | None:
     """The `x` of CAST(x AS DATE), however the dialect spells that."""
     is_cast = isinstance(node, exp.Cast) and node.to.this == Type.DATE and has_only(node, "this", "to", "safe")
-    is_call = isinstance(node, DATE_CASTS) and has_only(node, "this", "safe")
+    is_call = isinstance(node, (*DATE_CASTS, exp.Trunc)) and has_only(node, "this", "safe")  # TRUNC is Redshift's
     unit = node.args.get("unit") if isinstance(node, TRUNCATIONS) and not node.args.get("zone") else None
     is_day = unit is not None and "start" not in unit.meta and unit.name.upper() == "DAY"
     return node.this if is_cast or is_call or is_day else None

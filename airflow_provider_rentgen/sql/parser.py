@@ -49,6 +49,8 @@ def _read(script: Script, pieces: Sequence[str]) -> set[int]:
     tokens = _without_on_commit(dialect.tokenize(text))
     if max(accumulate(DEPTH_CHANGES.get(token.token_type, 0) for token in tokens), default=0) > DEEPEST_BRACKETS:
         raise NotUnderstoodError("too deep")
+    if any(token.token_type is TokenType.PIPE_GT for token in tokens):  # sqlglot moves a WHERE ahead of a LIMIT
+        raise NotUnderstoodError("pipes")
     # sqlglot backtracks, and on nested ARRAY[ARRAY[… the work doubles at each level.
     parser = dialect.parser(max_nodes=NODES_PER_TOKEN * len(tokens) + 1000)
     try:

@@ -32,7 +32,7 @@ class Group(NamedTuple):
 
 
 Predicate = Atom | Group | None  # None is a condition that is not understood
-ALWAYS = Group(True, ())
+ALWAYS, NEVER = Group(True, ()), Group(False, ())
 
 
 class Bound(Enum):

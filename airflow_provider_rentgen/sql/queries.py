@@ -30,6 +30,7 @@ class Queries:
     def __init__(self, script: Script, constants: Constants) -> None:
         self.script, self.constants = script, constants
         self.temporary: dict[str, Relation] = {}
+        self.homes: dict[str, tuple[str, ...]] = {}  # on Snowflake, a temporary table lives in a schema
         self.unread: list[Relation] = []  # CTEs and temporary tables that nothing has named yet
         self._scopes: dict[int, Scope] = {}
 
@@ -80,9 +81,10 @@ class Queries:
         name = spelling[-1].lower()
         if name not in self.temporary:
             return None
-        if len(spelling) == 1 or spelling[0].lower() in TEMPORARY_SCHEMAS:
+        home = tuple(part.lower() for part in spelling[:-1])
+        if home == self.homes.get(name, ()) or (home and home[0] in TEMPORARY_SCHEMAS):
             return name
-        if self.script.dialect == "snowflake":  # there a temporary table lives in a schema, and hides its namesake
+        if self.script.dialect == "snowflake":  # it hides a lasting table of its name, which this may be
             self.script.understood = False
         return None
 

@@ -129,6 +129,8 @@ class Scope:
     def _named(self, node: exp.Column) -> Origins:
         if name_of(node) == "rownum":  # it limits rows from within WHERE
             raise OpaqueQueryError("rownum")
+        if self.script.dialect in ("spark", "databricks") and set(node.name) & set("*+?|"):
+            raise OpaqueQueryError("columns chosen by a pattern")
         return self.column([name_of(part) for part in node.parts]).origins
 
     def _subquery(self, node: exp.Expr) -> Origins:

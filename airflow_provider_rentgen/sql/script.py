@@ -8,7 +8,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from airflow_provider_rentgen.sql.origins import Origin
-from airflow_provider_rentgen.sql.predicates import Predicate, size
+from airflow_provider_rentgen.sql.predicates import ALWAYS, Predicate, size
 
 Schemas = tuple[tuple[str, tuple[str, ...]], ...]
 
@@ -38,6 +38,11 @@ class Effect(NamedTuple):
     statement: int
     action: Action
     rows: Predicate
+    # The rest only tells whether a rerun would meet the rows that this run adds.
+    tables: frozenset[str] = frozenset()  # that supply the rows of an insert, or choose those of a delete
+    within: Predicate = ALWAYS  # the only rows that a merge can match
+    by_clock: frozenset[str] = frozenset()  # the columns that a delete or a merge compares with the current time
+    only_tidies: bool = False  # a delete of old or faulty rows
 
 
 class Reading(NamedTuple):
@@ -52,6 +57,7 @@ class Table:
     columns: tuple[str, ...] | None
     ambiguous: bool = False
     is_view: bool = False
+    is_made_here: bool = False  # it is read only after the script has created it, and is no view
     readings: list[Reading] = field(default_factory=list)
     used: set[str] = field(default_factory=set)
     starred: bool = False
@@ -62,6 +68,7 @@ class Table:
     clearing: set[Origin] = field(default_factory=set)  # the columns by which DELETE chooses its own rows
     fed_by: set[str] = field(default_factory=set)
     kept: set[str] = field(default_factory=set)
+    refreshed: set[str] = field(default_factory=set)  # the keys and the columns of an UPDATE from another table
 
 
 class Script:
@@ -72,13 +79,20 @@ class Script:
         self.statement = 0
         self.understood = understood
         self.hides_reads = False  # something in it, such as a user's function, may read any row of any table
-        self._schemas = schemas
+        self.schemas = schemas
         self._work = 0
 
     def table(self, spelling: tuple[str, ...]) -> Table:
         """`spelling` has the parts of a name, in lower case unless they were quoted."""
+        if self.dialect not in (
+            "postgres",
+            None,
+        ):  # quotes keep a name's case there, and on Snowflake unless it is upper
+            spelling = tuple(
+                part.lower() if self.dialect != "snowflake" or part.isupper() else part for part in spelling
+            )
         spelled = ".".join(spelling).lower()
-        matches = [(name, columns) for name, columns in self._schemas if may_be_one(name.lower(), spelled)]
+        matches = [(name, columns) for name, columns in self.schemas if may_be_one(name.lower(), spelled)]
         exact = [match for match in matches if match[0].lower() == spelled]
         name, columns = (exact or matches)[0] if len(exact or matches) == 1 else (spelled, ())
         if name not in self.tables:

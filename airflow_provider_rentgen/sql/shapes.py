@@ -29,17 +29,17 @@ def analyse(query: str, dialect: str | None, schemas: Mapping[str, tuple[str, ..
 
     `schemas` gives the columns of the run's tables, in order, by their full dotted names.
     """
+    known: Schemas = tuple([(name, tuple(columns)) for name, columns in schemas.items()]) if schemas else ()
     if len(query) > LONGEST_SCRIPT:
-        return Analysis(_TOO_LONG, ())
+        return Analysis(Summary(Script(dialect and dialect_of(dialect), known, understood=False)), (), query)
     pieces = VARYING.split(query)
     literals = pieces[1::2]
-    known: Schemas = tuple([(name, tuple(columns)) for name, columns in schemas.items()]) if schemas else ()
     kinds = "".join([literal[0] for literal in literals]).translate(ANY_DIGIT)
     cache = _long_shapes if len(query) > LONG_SCRIPT else _shapes
     variants = cache(tuple(pieces[::2]), kinds, dialect, known)
     for fixed, summaries in tuple(variants.items()):
         if summary := summaries.get(tuple([literals[number] for number in fixed])):
-            return Analysis(summary, literals)
+            return Analysis(summary, literals, query)
 
     from airflow_provider_rentgen.sql.parser import parse
 
@@ -48,7 +48,7 @@ def analyse(query: str, dialect: str | None, schemas: Mapping[str, tuple[str, ..
     if sum(map(len, tuple(variants.values()))) >= MOST_VARIANTS:
         variants.clear()
     variants.setdefault(fixed, {})[tuple(literals[number] for number in fixed)] = summary
-    return Analysis(summary, literals)
+    return Analysis(summary, literals, query)
 
 
 def _no_variants(*_shape: object) -> Variants:
@@ -57,4 +57,3 @@ def _no_variants(*_shape: object) -> Variants:
 
 _shapes = lru_cache(maxsize=4096)(_no_variants)
 _long_shapes = lru_cache(maxsize=128)(_no_variants)
-_TOO_LONG = Summary(Script(None, (), understood=False))

@@ -3,19 +3,24 @@
 from __future__ import annotations
 
 import re
+from typing import NamedTuple
 
 from sqlglot import exp
 
 from airflow_provider_rentgen.sql import changes
-from airflow_provider_rentgen.sql.predicates import ALWAYS, all_of
+from airflow_provider_rentgen.sql.predicates import ALWAYS, NEVER, all_of
 from airflow_provider_rentgen.sql.queries import TEMPORARY_SCHEMAS, Queries
 from airflow_provider_rentgen.sql.relations import Blend, Empty, Relation, renamed
-from airflow_provider_rentgen.sql.script import Action, NotUnderstoodError
+from airflow_provider_rentgen.sql.script import Action, NotUnderstoodError, Table
 from airflow_provider_rentgen.sql.syntax import has_only, is_users_function, name_of, require_only, spelling_of
 from airflow_provider_rentgen.sql.targets import Target
+from airflow_provider_rentgen.sql.variables import Variables
 
 HARMLESS = (exp.Transaction, exp.Commit, exp.Analyze, exp.Grant, exp.Revoke, exp.Comment, exp.Semicolon)
-HARMLESS_TEXT = re.compile(r"(vacuum|lock|analyze|grant|revoke|optimize|refresh table|start( as)? transaction)\b.*|end")
+HARMLESS_TEXT = re.compile(
+    r"(vacuum|lock|analyze|grant|revoke|optimize|refresh table|msck repair|start( as)? transaction)\b.*|end|reset role"
+    r"|alter table \S+ (owner to \S+|execute optimize\b.*)"
+)
 HARMLESS_OBJECTS = ("INDEX", "SCHEMA", "DATABASE")
 CHANGES_TIMES = re.compile(r"time_?\s*zone|datestyle|_format|select")
 CHANGES_NAMES = re.compile(r"^use\b(?! (warehouse|role))|search_path|schema|catalog|dataset")
@@ -23,13 +28,27 @@ CHANGES_NAMES = re.compile(r"^use\b(?! (warehouse|role))|search_path|schema|cata
 FOREIGN_ROWS = re.compile(r"location|external|partitionedof|inherits|dynamic|stream|^(path|uris|external_location)$")
 
 
+class _Move(NamedTuple):
+    """The rows of one table went under the name of another."""
+
+    holder: Table
+    source: Table
+    position: int  # among the source's readings
+    is_swap: bool = False
+
+
 class Statements:
     def __init__(self, queries: Queries) -> None:
         self._queries, self._script = queries, queries.script
         self._cascades = False
+        self._variables = Variables(queries)
+        self._set_aside: list[_Move] = []
 
     def read(self, node: exp.Expr) -> None:
         self._script.statement += 1
+        if self._variables.assign(node):
+            return
+        self._variables.fill(node)
         match node:
             case exp.Insert():
                 changes.insert(self._queries, node)
@@ -56,6 +75,14 @@ class Statements:
 
     def finish(self) -> None:
         self._queries.finish()
+        for holder, source, position, is_swap in self._set_aside:
+            moved = source.readings[position]
+            is_read = any(reading.statement > moved.statement for reading in holder.readings)
+            if is_read and is_swap:
+                raise NotUnderstoodError("a read of the rows that were swapped out")
+            # Old rows that were only moved out of the way, and then dropped, fed nothing.
+            if not is_read and holder.effects[-1].action is Action.DROP:
+                source.readings[position] = moved._replace(rows=NEVER)
         written = [table for table in self._script.tables.values() if table.effects]
         for table in written if self._cascades else ():  # TRUNCATE … CASCADE may have emptied any of them
             Target(self._queries, table.spelling).record(Action.DELETE_MATCHES)
@@ -130,8 +157,9 @@ class Statements:
         is_view: bool = False,
     ) -> None:
         if is_temporary or spelling[0].startswith("#") or spelling[0].lower() in TEMPORARY_SCHEMAS:
-            if len(spelling) > 1 and spelling[0].lower() not in TEMPORARY_SCHEMAS:
-                raise NotUnderstoodError("a temporary table that may hide a lasting one")
+            home = () if spelling[0].lower() in TEMPORARY_SCHEMAS else tuple(part.lower() for part in spelling[:-1])
+            if self._queries.homes.setdefault(spelling[-1].lower(), home) != home:
+                raise NotUnderstoodError("two temporary tables of one name")
             self._queries.define(spelling[-1].lower(), relation)
             return
         replaces = replaces or self._was_dropped(spelling)
@@ -141,6 +169,7 @@ class Statements:
         target.fill(relation, relation.names)
         target.table.columns = None if relation.is_open else tuple(relation.names)
         target.table.is_view = is_view
+        target.table.is_made_here = not is_view and not target.table.readings
         if replaces and not is_view:  # a view has no rows of its own to remove
             target.record(Action.CLEAR)
         target.record(Action.OVERWRITE if replaces else Action.CREATE)
@@ -181,16 +210,37 @@ class Statements:
             elif isinstance(action, exp.DropPartition):  # the files of an external table stay
                 for partition in action.expressions:
                     self._clear(node.this, partition, is_sure=False)
-            elif not isinstance(action, exp.AddConstraint):
+            elif isinstance(action, exp.SwapTable):
+                self._swap(spelling_of(node.this), spelling_of(action.this))
+            elif not isinstance(action, exp.AddConstraint) and not self._adds_plain_column(node.this, action):
                 raise NotUnderstoodError("ALTER TABLE")
 
+    def _adds_plain_column(self, table: exp.Expr, action: exp.Expr) -> bool:
+        is_plain = isinstance(action, exp.ColumnDef) and has_only(action, "this", "kind", "exists")
+        target = Target(self._queries, spelling_of(table))
+        return is_plain and target.table is not None and not target.table.is_made_here
+
+    def _swap(self, *spellings: tuple[str, ...]) -> None:
+        tables = [table for spelling in spellings if (table := Target(self._queries, spelling).table)]
+        made, live = ([table for table in tables if table.is_made_here is wanted] for wanted in (True, False))
+        if len(made) != 1 or len(live) != 1:
+            raise NotUnderstoodError("a swap that a rerun would undo")
+        old = self._queries.named(live[0].spelling)
+        old.demand(ALWAYS)
+        self._script.use(old.everything())
+        self._set_aside.append(_Move(made[0], live[0], len(live[0].readings) - 1, is_swap=True))
+        self._define(live[0].spelling, self._queries.named(made[0].spelling), replaces=True)
+        made[0].lineage_is_whole = False
+
     def _rename(self, old: tuple[str, ...], new: tuple[str, ...]) -> None:
-        if self._queries.temporary_name(old):
+        source = Target(self._queries, old)
+        if source.table is None:
             raise NotUnderstoodError("renaming a temporary table")
         if len(new) == 1 and self._script.dialect != "snowflake":
             new = (*old[:-1], *new)
         self._define(new, self._queries.named(old))
-        Target(self._queries, old).record(Action.DROP)
+        self._set_aside.append(_Move(self._script.table(new), source.table, len(source.table.readings) - 1))
+        source.record(Action.DROP)
 
     def _copy(self, node: exp.Copy) -> None:
         table = node.this.this if isinstance(node.this, exp.Schema) else node.this

@@ -28,6 +28,7 @@ class Flow:
 class Summary:
     def __init__(self, script: Script) -> None:
         self.understood, self.hides_reads = script.understood, script.hides_reads
+        self.dialect, self.schemas = script.dialect, script.schemas
         self.temporary = frozenset(script.temporary)
         # DROP TABLE IF EXISTS before CREATE TEMP TABLE is not meant for a lasting table.
         self.tables = {
@@ -43,14 +44,14 @@ class Summary:
         self.columns = {name: self._columns(self.tables[name]) for name in self.reads}
         self.flows = {name: self._flow(self.tables[name]) for name in self.writes}
 
-    def find(self, name: str) -> Table | None:
+    def find(self, name: str, or_ambiguous: bool = False) -> Table | None:
         """The one table of the script that a dataset's name stands for, if the script accounts for it."""
         table = self.tables.get(name)
         if table is None:
             lowered = name.lower()
             matches = [table for known, table in self.tables.items() if may_be_one(known.lower(), lowered)]
             table = matches[0] if len(matches) == 1 else None
-        return table if table and self.understood and not table.ambiguous else None
+        return table if table and self.understood and (or_ambiguous or not table.ambiguous) else None
 
     def _columns(self, table: Table) -> frozenset[str] | None:
         # A star also takes columns that were added after the schema was recorded.

@@ -17,6 +17,7 @@ BUILT_IN = re.compile(
     r"|isfinite|lcm|mod|nvl|now|octet_length|quote_ident|quote_literal|row|row_to_json|scale|sha224|sha256|sha512"
     r"|statement_timestamp|sysdate|timezone|transaction_timestamp|translate|trunc|unaccent|daterange|tsrange|tstzrange"
     r"|int4range|int8range|numrange|all|any|some|grouping|named_struct|nvl2|pmod|xxhash64|zeroifnull"
+    r"|pg_(try_)?advisory_\w+|pg_sleep|nextval"
 )
 # In these, a scalar function cannot run a query.
 PURE_FUNCTION_DIALECTS = ("spark", "trino", "presto", "redshift")

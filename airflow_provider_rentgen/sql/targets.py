@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 from airflow_provider_rentgen.sql.origins import Origins
 from airflow_provider_rentgen.sql.predicates import ALWAYS, Predicate
@@ -28,9 +29,9 @@ class Target:
     def relation(self) -> Relation:
         return self._queries.named(self.spelling)
 
-    def record(self, action: Action, rows: Predicate = ALWAYS) -> None:
+    def record(self, action: Action, rows: Predicate = ALWAYS, **signs: Any) -> None:
         if self.table:
-            self.table.effects.append(Effect(self._script.statement, action, rows))
+            self.table.effects.append(Effect(self._script.statement, action, rows, **signs))
 
     def feed(self, columns: Mapping[str, Origins] | None, rows: Origins, tables: Iterable[str]) -> None:
         """Records what the changed columns are made from. None: which column gets what is not known."""

@@ -55,6 +55,12 @@ def analyse(query, dialect="postgres", schemas=SCHEMAS):
         ("spark", f"ds >= date_sub({D}, 7)", WEEK),
         ("spark", f"ds >= to_date({D}) - INTERVAL 7 DAYS", WEEK),
         ("spark", f"ds = date_format(date_add({D}, 1), 'yyyyMMdd')", "ds = '20260309'"),
+        ("spark", "ds >= add_months('2026-04-01', -1)", WEEK),
+        ("trino", f"ds >= CAST(DATE {D} - INTERVAL '7' DAY AS varchar)", WEEK),
+        ("trino", "ts >= from_iso8601_timestamp('2026-03-08T00:00:00+00:00')", "ts >= 2026-03-08T00:00Z"),
+        ("redshift", f"trunc(ts) = {D}", TS_DAY),
+        ("redshift", "trunc(amount) = 5", ALL),
+        ("bigquery", f"ds IN UNNEST([DATE {D}])", DAY),
         (None, f"ds = CAST({D} AS DATE)", DAY),
         *(
             ("postgres", where, ALL)
@@ -140,6 +146,8 @@ def test_conditions_reach_a_table_only_where_that_is_safe(query, orders, custome
         ("bigquery", "SELECT * EXCEPT (amount, ts, ds) FROM raw.orders", "id customer region"),
         ("spark", "SELECT x FROM orders LATERAL VIEW explode(region) e AS x", "region"),
         ("spark", "SELECT my_udf(id) FROM orders LEFT ANTI JOIN customers USING (customer)", "id customer"),
+        ("spark", "SELECT `(ds|ts)?+.+` FROM orders", None),
+        ("postgres", "SELECT id FROM orders; INSERT INTO out (id) SELECT nextval('s')", "id"),
         ("trino", "SELECT transform(region, x -> x + id) FROM orders", "region id"),
     ],
 )
@@ -258,6 +266,10 @@ def test_a_script_that_is_not_accounted_for_proves_nothing(query, caplog):
     found = analyse(query)
     assert found.write(OUT) is None and found.read(ORDERS) is None
     assert not caplog.records
+
+
+def test_pipes_prove_nothing_since_sqlglot_reorders_them():
+    assert analyse(f"FROM raw.orders |> LIMIT 5 |> WHERE ds = {D} |> SELECT id", "bigquery").read(ORDERS) is None
 
 
 def test_names():

@@ -22,7 +22,8 @@ def answers(analysis):
 @seeded
 @given(st.text(), dialects)
 def test_any_text_gets_an_answer(text, dialect):
-    assert sql.analyse(text, dialect).read("db.never_named") is None
+    found = sql.analyse(text, dialect)
+    assert found.read("db.never_named") is None and sql.kind_of(found, "db.never_named") is None
 
 
 @seeded
@@ -34,4 +35,4 @@ def test_a_cached_shape_answers_as_a_fresh_parse_does_even_for_damaged_scripts(s
             words[position % len(words)] = stray
         script = "".join(words)
         fresh, _ = parse([script], dialect and sql.dialect_of(dialect), tuple(SCHEMAS.items()))
-        assert answers(sql.analyse(script, dialect, SCHEMAS)) == answers(Analysis(Summary(fresh), ()))
+        assert answers(sql.analyse(script, dialect, SCHEMAS)) == answers(Analysis(Summary(fresh), (), script))

@@ -1,0 +1,100 @@
+"""The sum of what a script's statements, in order, did to one table."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+from airflow_provider_rentgen.events.slices import EMPTY, Slice
+from airflow_provider_rentgen.sql.predicates import Bound, Literals, bind
+from airflow_provider_rentgen.sql.script import Action, Effect
+
+WriteKind = Literal["replace", "append", "merge", "delete", "unknown"]
+
+RISKIEST_FIRST: tuple[WriteKind, ...] = ("append", "unknown", "merge", "replace", "delete")
+KINDS: dict[Action, WriteKind] = {
+    Action.DELETE_MATCHES: "delete",
+    Action.DROP: "delete",
+    Action.OVERWRITE: "replace",
+    Action.CREATE: "unknown",
+    Action.ACCUMULATE: "append",
+}
+
+
+class Outcome:
+    def __init__(self) -> None:
+        self.touched = self.removed = EMPTY
+        self._kinds: set[WriteKind] = set()
+        self._ways: list[tuple[Effect, Slice]] = []  # the deletes that may make way for later rows
+        self._has_moved_rows = self._is_new = False
+
+    def add(self, effect: Effect, literals: Literals) -> None:
+        if effect.action is Action.CLEAR:
+            self._clear(effect, literals)
+        else:
+            self._change(effect, literals)
+
+    @property
+    def kind(self) -> WriteKind:
+        return next((kind for kind in RISKIEST_FIRST if kind in self._kinds), "unknown")
+
+    def _clear(self, effect: Effect, literals: Literals) -> None:
+        surely = bind(effect.rows, literals, Bound.AT_MOST)
+        rows = bind(effect.rows, literals, Bound.AT_LEAST)
+        if surely.is_whole:
+            self._kinds.clear()
+        if surely.is_whole or not self._has_moved_rows:  # an update may have moved old rows out of harm's way
+            self.removed |= surely
+        if not effect.only_tidies:
+            self._ways.append((effect, rows))
+        self.touched |= rows
+        self._kinds.add("delete")
+
+    def _change(self, effect: Effect, literals: Literals) -> None:
+        action = effect.action
+        if action is Action.DROP:  # whatever was added before is gone
+            self._kinds.clear()
+        if self.removed.is_whole:
+            self._kinds.add("delete" if KINDS.get(action) == "delete" else "replace")
+            return
+        as_written = bind(effect.rows, literals, Bound.AS_WRITTEN)
+        keys = {column for _, deleted in self._ways for column in deleted.columns}
+        rows = bind(effect.rows, literals, Bound.AT_LEAST, keys)
+        if not self.touched.covers(rows):
+            self.touched |= rows
+        if KINDS.get(action) != "delete" and not self.removed.is_empty and self.removed.covers(as_written):
+            self._kinds.add("replace")
+            return
+        if action is Action.INSERT:
+            self._kinds.add(self._kind_of_insert(effect, as_written))
+        elif action is Action.MERGE:
+            within = bind(effect.within, literals, Bound.AS_WRITTEN)
+            is_lost = effect.by_clock & as_written.columns or _escapes(as_written, within)
+            self._kinds.add("append" if is_lost else "merge")
+        else:
+            self._kinds.add(KINDS[action])
+        self._has_moved_rows |= action in (Action.MERGE, Action.ACCUMULATE)
+        self._is_new |= action is Action.CREATE
+        if action is Action.DELETE_MATCHES:
+            self._ways.append((effect, EMPTY))
+
+    def _kind_of_insert(self, insert: Effect, rows: Slice) -> WriteKind:
+        """For rows that are not proven to lie where the script had deleted."""
+        if self._is_new:
+            return "unknown"
+        deleted = EMPTY
+        for delete, part in self._ways:
+            # A delete by the keys of some other table, such as customers to forget, leaves the last run's rows.
+            if delete.action is Action.DELETE_MATCHES and (not delete.tables or delete.tables & insert.tables):
+                return "merge"
+            # By the time of a rerun, `ds >= current_date - 3` has moved on from a day that is written out.
+            if not delete.by_clock & rows.columns:
+                deleted |= part
+        return "append" if _escapes(rows, deleted) else "unknown"
+
+
+def _escapes(rows: Slice, area: Slice) -> bool:
+    """Whether the columns that both constrain show that some of the rows may lie outside the area."""
+    if rows.is_empty or not area.overlaps(rows):
+        return not rows.is_empty
+    comparable = area.without(area.columns - rows.columns)
+    return comparable.proves_overlap(rows) and not comparable.covers(rows)

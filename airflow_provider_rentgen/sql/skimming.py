@@ -1,0 +1,101 @@
+"""Finds appends in scripts that prove nothing, such as those with blocks, since a hazard needs no proof."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import pairwise
+
+from airflow_provider_rentgen.sql.analysis import Analysis
+from airflow_provider_rentgen.sql.outcome import Outcome, WriteKind
+from airflow_provider_rentgen.sql.script import Action, Effect, Schemas, may_be_one
+from airflow_provider_rentgen.sql.shapes import LONGEST_SCRIPT, analyse
+
+COST_OF_A_STATEMENT = 4000  # in characters: past the limit for one script, statements are judged by their words
+
+PART = r'(?:"[^"\n]*"|`[^`\n]*`|\$\{[\w:.]*\}|[\w$#-]+)'
+NAME = rf"{PART}(?:\.{PART}){{0,3}}"
+CHANGE = re.compile(
+    r"\b(?:(?:merge|replace|upsert) into|merge|update|delete(?: from)?|truncate|drop table|alter table|copy into"
+    r"|create(?: or replace)?(?: transient| unlogged| temp\w*)? table|rename to|swap with"
+    r"|(?:insert )?overwrite(?: into)?|insert(?: ignore)?(?: into)?|into|copy)"
+    rf"(?: table)?(?: if(?: not)? exists)?(?: only)? (?!(?:all|first|into)\b)(?P<names>{NAME}(?: ?, ?{NAME})*)",
+    re.IGNORECASE,
+)
+# By the words that a statement has, what it does if it cannot be parsed. The first that matches counts.
+STAND_INS = {
+    r"truncate|delete|create or replace|rename|swap|alter.* (drop (if exists )?partition|swap with)": Action.CLEAR,
+    r"(insert )?overwrite": Action.OVERWRITE,
+    r"update|replace|upsert|merge.* (then (update|delete)|remove duplicates)|insert.* (do|key) update": Action.MERGE,
+    r"insert|into|merge|copy.* from\b|alter.* append from": Action.INSERT,
+}
+# What comes after may run although what came before did not, or was undone.
+BRANCH_END = re.compile(
+    r"; ?(?:end (?:if|case|loop|while|for)|else|elseif|elsif|when|exception|rollback)\b", re.IGNORECASE
+)
+RUNS_TEXT = re.compile(r"\bexecute\b|\bdo\s+'", re.IGNORECASE)
+STATEMENT = re.compile(
+    r"\s*(?:begin|declare|with|insert|merge|update|delete|truncate|create|drop|copy)\s", re.IGNORECASE
+)
+
+
+def kind_of(analysis: Analysis, name: str) -> WriteKind | None:
+    """The kind of a script's write to a table. Where that is not proven, it is an append on the face of it, or None."""
+    if write := analysis.write(name):
+        return write.kind
+    return "append" if _seems_to_append(analysis.query, analysis.dialect, analysis.schemas, name.lower()) else None
+
+
+@lru_cache(maxsize=256)
+def _seems_to_append(query: str, dialect: str | None, schemas: Schemas, name: str) -> bool:
+    budget = LONGEST_SCRIPT
+    for branch in BRANCH_END.split(_code_of(query, dialect)):
+        outcome, guessed = Outcome(), set()
+        for statement in _changes_to(name, branch):
+            budget -= len(statement) + COST_OF_A_STATEMENT
+            if budget > 0 and analyse(statement, dialect, dict(schemas)).add_to(outcome, name):
+                continue
+            lowered = statement.lower()
+            action = next((action for words, action in STAND_INS.items() if re.match(words, lowered)), None)
+            if action and action not in guessed:  # a second of its kind would say no more
+                guessed.add(action)
+                outcome.add(Effect(0, action, None), ())
+        if outcome.kind == "append":
+            return True
+    return False
+
+
+def _code_of(query: str, dialect: str | None) -> str:
+    """On one line, with no comments, and with no text in quotes that could be taken for code, unless it may be run."""
+    # Closing quotes are optional, so that no search fails at the end of a long text and starts again.
+    text = r"'(?:[^']|'')*'?" if dialect in ("postgres", "trino", "presto") else r"'(?:[^'\\]|\\.|'')*'?"
+    if dialect in ("bigquery", "spark", "databricks"):
+        text = rf'""".*?"""|\'\'\'.*?\'\'\'|"(?:[^"\\]|\\.)*"?|{text}'
+    line = {"bigquery": "--|#", "mysql": "--|#", "snowflake": "--|//"}.get(dialect or "", "--")
+    pattern = (
+        rf"(?P<comment>(?:{line})[^\n]*|/\*.*?(?:\*/|\Z))|\bidentifier\(\s*'(?P<name>[^']*)'\s*\)"
+        rf'|(?P<text>{text})|"[^"\n]*"|`[^`\n]*`'
+    )
+    runs_text = RUNS_TEXT.search(query)
+
+    def plain(found: re.Match[str]) -> str:
+        if not found["text"]:
+            return " " if found["comment"] else found["name"] or found[0]
+        inside = found[0].strip(found[0][0]).replace("''", "'")
+        if runs_text and STATEMENT.match(inside):
+            return f" {_code_of(inside, dialect)};"
+        return "''" if re.search(r"[a-z]\s|;", inside, re.IGNORECASE) else found[0]
+
+    return " ".join(re.sub(pattern, plain, query, flags=re.IGNORECASE | re.DOTALL).split())
+
+
+def _changes_to(name: str, code: str) -> Iterator[str]:
+    for statement in code.split(";"):
+        starts = [found.start() for found in CHANGE.finditer(statement) if _names(found["names"].lower(), name)]
+        yield from (statement[start:end] for start, end in pairwise([*starts, len(statement)]))
+
+
+def _names(listed: str, name: str) -> bool:
+    spelled = (re.sub(r'["` ]|.*\}\.', "", one) for one in listed.split(","))
+    return any(may_be_one(one, name) for one in spelled)

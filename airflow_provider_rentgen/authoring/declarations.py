@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from datetime import timedelta
 from typing import Literal, NamedTuple, Protocol, TypeVar
@@ -12,6 +13,9 @@ from airflow_provider_rentgen.events.slices import WHOLE, Slice, parse_slice
 
 AnyTask = TypeVar("AnyTask")
 ATTRIBUTE = "_rentgen_statements"
+# What is left of a template that lost a pair of braces, or of a placeholder that nothing fills.
+UNFILLED = re.compile(r"(?<!\{)\{\s*[\w.]+\s*\}(?!\})|%\(\w+\)s")
+DAY_TEMPLATE = re.compile(r"\{\{\s*ds(_nodash)?\s*\}\}")
 
 
 class Asset(Protocol):
@@ -106,8 +110,16 @@ def is_template(text: str) -> bool:
 def _checked(access: Access) -> Access:
     if not isinstance(access.where, str | None):
         raise InputError(f'A slice is text such as "ds = {{{{ ds }}}}", not a {type(access.where).__name__}.')
-    if access.where is not None and not is_template(access.where):
-        slice_of(access.where, access.lookback)
+    for text in (access.name, access.where or ""):
+        if found := UNFILLED.search(text):
+            raise InputError(
+                f"Nothing fills in {found[0]} in {text!r}. A template has two braces, as in {{{{ ds }}}}, "
+                "and four inside an f-string."
+            )
+    # With a day filled in, the usual slice can be checked now, and not only in a task's log.
+    sample = access.where and DAY_TEMPLATE.sub(lambda found: "20260301" if found[1] else "2026-03-01", access.where)
+    if sample is not None and not is_template(sample):
+        slice_of(sample, access.lookback)
     return access
 
 
@@ -115,6 +127,8 @@ def _name_of(dataset: str | Asset) -> tuple[str, str]:
     uri = getattr(dataset, "uri", None)
     if isinstance(uri, str):
         return split_uri(uri)
+    if isinstance(dataset, list | tuple | set):
+        raise InputError("A statement is about one dataset. Give declare() one statement for each.")
     text = dataset.strip() if isinstance(dataset, str) else ""
     namespace, _, name = text.partition("/")
     if not namespace or not name:

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Literal
 
+from airflow_provider_rentgen.authoring.declarations import is_template
 from airflow_provider_rentgen.authoring.parsing import refuse_while_parsing
 from airflow_provider_rentgen.errors import InputError
 from airflow_provider_rentgen.times import now, parse_time
@@ -24,7 +25,7 @@ def impacted_by(
     *,
     since: Time,
     until: Time | None = None,
-    columns: str | Iterable[str] = (),
+    columns: str | Iterable[str] | None = None,
     where: str | None = None,
     rerun_writers: bool = False,
 ) -> Plan:
@@ -36,11 +37,13 @@ def impacted_by(
     from airflow_provider_rentgen import connect
     from airflow_provider_rentgen.impact.plan import Question
 
+    if where is not None and (not isinstance(where, str) or is_template(where)):
+        raise InputError(f'where is text with its values filled in, such as "ds = 2026-03-01", not {where!r}.')
     question = Question(
         datasets=_names(datasets),
         since=time_of(since),
         until=None if until is None else time_of(until),
-        columns=(columns,) if isinstance(columns, str) else tuple(columns),
+        columns=tuple(columns.split(",") if isinstance(columns, str) else columns or ()),
         slice=where,
         rerun_writers=rerun_writers,
     )

@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 import logging
+import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from airflow_provider_rentgen.authoring.declarations import Access, NeverRerun, Statement, is_template, slice_of
+from airflow_provider_rentgen.errors import InputError
 from airflow_provider_rentgen.events import facets
 from airflow_provider_rentgen.events.naming import locate
 from airflow_provider_rentgen.events.slices import WHOLE, exact_from_condition, from_condition, to_condition
 
 log = logging.getLogger(__name__)
+
+NOTHING = re.compile(r"(?<!')'(None)?'(?!')")  # in quotes, a missing value would pass for text
 
 Render = Callable[[str], str]
 
@@ -39,7 +43,10 @@ def _declared(access: Access, render: Render) -> facets.Declared | None:
         log.warning("Rentgen cannot render the dataset name %s, and leaves it out: %s", access.name, error)
         return None
     try:
-        rows = slice_of(access.where and fill(access.where), access.lookback)
+        where = access.where and fill(access.where)
+        if where and where != access.where and NOTHING.search(where):
+            raise InputError(f"A template gave no value: {where}")
+        rows = slice_of(where, access.lookback)
     except Exception as error:
         log.warning("Rentgen cannot use the slice %r of %s, and assumes any row: %s", access.where, path, error)
         is_exact = False

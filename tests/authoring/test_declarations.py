@@ -44,7 +44,17 @@ def test_statements_are_rendered(statement, rows, mode):
     assert outcome(statement) == ("shop.public.orders", rows, mode)
 
 
-@pytest.mark.parametrize("where", ["ds = {{ missing }}", "ds = {{ nothing }}", "{{ empty }}", "ds = {{ ds", "{{ ds }}"])
+@pytest.mark.parametrize(
+    "where",
+    [
+        "ds = {{ missing }}",
+        "ds = {{ nothing }}",
+        "{{ empty }}",
+        "ds = {{ ds",
+        "ds = '{{ nothing }}'",
+        "ds = '{{ empty }}'",
+    ],
+)
 def test_a_slice_that_cannot_be_rendered_never_becomes_a_whole_replace(where, caplog):
     assert outcome(replaces(ORDERS, where)) == ("shop.public.orders", "all rows", None)
     assert outcome(appends(ORDERS, where)) == ("shop.public.orders", "all rows", "append")
@@ -70,6 +80,15 @@ def test_a_path_within_a_dataset_replaces_no_more_than_it_names():
         (lambda: reads(ORDERS, DAY, lookback=7), "lookback is a timedelta"),
         (lambda: reads(ORDERS, lookback=timedelta(days=1)), "counted back from a slice"),
         (lambda: reads(ORDERS, "ds = 2026-03-01", lookback=timedelta(hours=1)), "whole days"),
+        (lambda: replaces(ORDERS, "ds = '{ ds }'"), "f-string"),
+        (lambda: replaces("s3://lake/orders/ds={ ds }"), "f-string"),
+        (lambda: replaces(ORDERS, "ds = '%(ds)s'"), "two braces"),
+        (lambda: replaces(ORDERS, "ds = ds"), "a date such as"),
+        (lambda: replaces(ORDERS, "ds = current_date"), "a date such as"),
+        (lambda: reads(ORDERS, "WHERE ds = {{ ds }}"), "Cannot read the slice"),
+        (lambda: reads(ORDERS, "ds = DATE '{{ds}}'"), "Cannot read the slice"),
+        (lambda: reads(ORDERS, "ds = {{ ds_nodash }}", lookback=timedelta(days=1)), "Cannot look back"),
+        (lambda: reads([ORDERS, ORDERS]), "one statement for each"),
         (lambda: never_rerun(" "), "the reason"),
         (lambda: declare(print, reads(ORDERS)), "Call a TaskFlow function"),
         (lambda: declare(SimpleNamespace(task_id="t"), never_rerun), "not a function"),

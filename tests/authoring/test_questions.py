@@ -34,6 +34,11 @@ def test_the_plan_by_name_or_asset():
     assert not impacted_by(RAW, since=timedelta(days=36_500), where="ds = 2026-03-02").steps
 
 
+def test_columns_may_be_listed_as_on_the_command_line():
+    assert impacted_by(RAW, since=events.at(0), columns="amount, id").steps
+    assert not impacted_by(RAW, since=events.at(0), columns="amount").steps
+
+
 def test_graph_questions():
     assert names(downstream_of(RAW)) == ["staged", "totals"]
     assert names(downstream_of(RAW, depth=1)) == ["staged"]
@@ -50,6 +55,8 @@ def test_graph_questions():
         (lambda: impacted_by([], since="36h"), "dataset"),
         (lambda: impacted_by(7, since="36h"), "by its name or as an Asset"),
         (lambda: impacted_by(RAW, since=datetime(2026, 3, 1)), "no zone"),  # noqa: DTZ001
+        (lambda: impacted_by(RAW, since="36h", where={"ds": 1}), "where is text"),
+        (lambda: impacted_by(RAW, since="36h", where="region = '{{ params.region }}'"), "filled in"),
         (lambda: upstream_of(RAW, kind="job"), "kind is"),
         (lambda: upstream_of(RAW, depth=0), "depth is"),
     ],

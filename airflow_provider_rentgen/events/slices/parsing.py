@@ -22,6 +22,8 @@ from airflow_provider_rentgen.events.slices.values import MOMENT, Kind, Value, f
 LONGEST = 200_000
 DEEPEST = 50
 EXAMPLES = "ds = 2026-03-01, or ds between 2026-03-01 and 2026-03-07 and region in (eu, us)"
+# Unquoted, these would be taken for text that is the same on every day.
+NOT_VALUES = re.compile(r"now|today|yesterday|tomorrow|current_\w+|(prev_|next_)?ds(_nodash)?|(logical|execution)_date")
 QUOTES = {"'": "'", '"': '"', "`": "`", "\u2018": "\u2019", "\u201c": "\u201d"}
 TOKEN = re.compile(
     r"'(?:[^']|'')*'|\"(?:[^\"]|\"\")*\"|`[^`]*`|\u2018[^\u2019]*\u2019|\u201c[^\u201d]*\u201d"
@@ -108,7 +110,9 @@ class _Parser:
             self.refuse("a value")
         else:
             value = (None if re.match(r"0\d", token) else from_number(token)) or from_text(token)
-            if value.kind is Kind.TEXT and re.match(r"\d+[-.]\d+[-.]|\d{4}-\d+-?$", token):
+            if value.kind is Kind.TEXT and (
+                re.match(r"\d+[-.]\d+[-.]|\d{4}-\d+-?$", token) or NOT_VALUES.fullmatch(token.lower())
+            ):
                 self.refuse("a date such as 2026-03-01, or text in quotes")
         self.tokens.pop()
         return value

@@ -120,12 +120,14 @@ def _add_confirmed_reruns(history: History, confirmations: Iterable[Confirmation
         task_run, at = history.task_runs.get(confirmation.step), confirmation.at.timestamp()
         if confirmation.kind != "rerun_by_hand" or task_run is None:
             continue
-        last = task_run.attempts[-1]
-        if last.start <= at and _can_end_silently(task_run):
+        # A silent attempt is dated by its DAG run's pass, which on Airflow 3 may be known only by its end.
+        position = sum(each.start <= at for each in task_run.attempts)
+        if position and _can_end_silently(task_run) and not any(each.run_id for each in task_run.attempts[position:]):
+            last, repeated = task_run.attempts[position - 1], Attempt(task_run, at, at, "success")
             if last.end == STILL:
                 last.end = at
-            task_run.attempts.append(Attempt(task_run, at, at, "success"))
-            usual.repeat(task_run.attempts[-1], last)
+            task_run.attempts.insert(position, repeated)
+            usual.repeat(repeated, last)
 
 
 def _can_end_silently(task_run: TaskRun) -> bool:

@@ -163,6 +163,13 @@ def test_a_branch_that_bad_data_chose_is_cleared_whole_and_its_skip_removes_no_r
     assert list(steps(plan_for(database, branching(20, "left", "right", 2), confirmations=seen))) == left_over
 
 
+def test_a_pass_that_is_known_only_by_its_end_does_not_undo_a_confirmation(database):
+    """Clearing a DAG run while it runs gives it a new id, and no new START."""
+    plan = plan_for(database, branching(1, "right", "left", 1), task("a.send", 1.5))
+    seen = tuple(Confirmation(step.key, "rerun_by_hand", at(20.5)) for step in plan.steps)
+    assert plan_for(database, branching(20, "left", "right", 2)[1:], confirmations=seen).steps == []
+
+
 def test_a_triggered_task_may_name_the_trigger_as_its_own_parent(database):
     trigger = task("a.trigger", 1, reads=["orders"])
     plan = plan_for(database, trigger, task("b.build", 20, parent=trigger, writes=["sales"]), LATE_READER)

@@ -9,7 +9,7 @@ from typing import Any
 from airflow.providers.common.compat.sdk import AirflowFailException
 
 from airflow_provider_rentgen.airflow_compat import BaseOperator, Context
-from airflow_provider_rentgen.pipelines.locations import is_relative
+from airflow_provider_rentgen.pipelines.locations import require_whole_paths
 from airflow_provider_rentgen.pipelines.mistakes import DefinitionError, QualityError
 from airflow_provider_rentgen.pipelines.pipeline import Pipeline
 
@@ -42,15 +42,9 @@ class PipelineOperator(BaseOperator):
 
     def execute(self, context: Context) -> Any:
         try:
-            self._refuse_relative_paths()
+            require_whole_paths(self.pipeline.bind(self.parameters))
             report = self.pipeline.run(self.parameters, conf=self.conf)
         except (DefinitionError, QualityError) as error:
             raise AirflowFailException(str(error)) from None  # a retry would fail in the same way
         self.log.info("The pipeline %s ran.\n%s", self.pipeline.name, report)
         return json.loads(report.to_json())
-
-    def _refuse_relative_paths(self) -> None:
-        for step in self.pipeline.bind(self.parameters):
-            if (path := getattr(step, "path", None)) and is_relative(path):
-                problem = f"{path!r} is relative, and a task has no fixed working directory. Give the whole path."
-                raise DefinitionError(problem, f"step {step.name!r}", "field 'path'")

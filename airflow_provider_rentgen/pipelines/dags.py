@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+import zlib
 from collections.abc import Mapping
 from datetime import datetime, timezone
 from itertools import permutations
@@ -20,6 +22,9 @@ if TYPE_CHECKING:
 
 # Two runs at once could replace the same sink. The start date only has to be past, as nothing catches up.
 _DAG_DEFAULTS = {"start_date": datetime(2020, 1, 1, tzinfo=timezone.utc), "catchup": False, "max_active_runs": 1}
+
+_TEMPLATE = re.compile(r"\{\{.*?\}\}|\{%.*%\}", re.DOTALL)
+_UNRENDERED = "_template_"
 
 _DAG_FILE = '''\
 """An Airflow DAG that runs the pipeline {name}."""
@@ -78,7 +83,7 @@ def pipeline_dag(
             PipelineOperator(task_id=each.name, pipeline=each, parameters=_own(each, parameters), conf=conf)
             for each in loaded
         ]
-    bound = {task.task_id: task.pipeline.bind(task.parameters) for task in tasks}
+    bound = {task.task_id: _outline(task.pipeline, task.parameters) for task in tasks}
     for writer, reader in permutations(tasks, 2):
         if _feeds(bound[writer.task_id], bound[reader.task_id]):
             writer.set_downstream(reader)
@@ -94,7 +99,12 @@ def dag_source(
 ) -> str:
     """The text of a DAG file that holds the whole pipeline, to keep and edit."""
     given = {name: str(value) for name, value in (parameters or {}).items()}
-    pipeline.values(_own(pipeline, {"day": "any"}) | given)
+    outline = _outline(pipeline, pipeline.values(_own(pipeline, {"day": "{{ ds }}"}) | given))
+    locations.require_whole_paths(
+        step for step in outline if not str(getattr(step, "path", "")).startswith(_UNRENDERED)
+    )
+    if dag_id and not re.fullmatch(r"[\w.-]{1,250}", dag_id):
+        raise InputError(f"{dag_id!r} is not a DAG id. Use up to 250 letters, digits, '_', '-' and '.'.")
     parts = [*pipeline.steps, *(rule for step in pipeline.steps for rule in getattr(step, "rules", ()))]
     return _DAG_FILE.format(
         name=pipeline.name,
@@ -112,9 +122,22 @@ def _own(pipeline: Pipeline, parameters: Mapping[str, object] | None) -> dict[st
     return {name: value for name, value in (parameters or {}).items() if name in pipeline.parameters}
 
 
+def _outline(pipeline: Pipeline, parameters: Mapping[str, str]) -> list[steps.Step]:
+    """The steps before Airflow has rendered anything. A plain word stands in for each template."""
+
+    def word(template: re.Match[str]) -> str:
+        return f"{_UNRENDERED}{zlib.crc32(template[0].replace(' ', '').encode())}"
+
+    return pipeline.bind({name: _TEMPLATE.sub(word, value) for name, value in parameters.items()})
+
+
 def _feeds(writer: list[steps.Step], reader: list[steps.Step]) -> bool:
     """Whatever the partitions are: two templates that differ may still give the same day."""
-    sinks = [msgspec.structs.replace(step, partition={}) for step in writer if isinstance(step, steps.Write)]
+    sinks = [
+        msgspec.structs.replace(step, partition={}, path=step.path and re.sub(r"=[^/]*", "=*", step.path))
+        for step in writer
+        if isinstance(step, steps.Write)
+    ]
     return any(locations.overlap(sink, step) for sink in sinks for step in reader if isinstance(step, steps.Read))
 
 

@@ -10,7 +10,9 @@ from datetime import datetime, timezone
 from typing import Any
 
 from airflow_provider_rentgen import __version__
+from airflow_provider_rentgen.events import naming
 from airflow_provider_rentgen.pipelines.report import RuleResult, StepReport
+from airflow_provider_rentgen.pipelines.steps import Read, Write
 
 log = logging.getLogger(__name__)
 
@@ -115,24 +117,31 @@ def error_facet(message: str) -> Json:
     return {"message": message, "programmingLanguage": "python"}
 
 
-def partition_condition(partition: Mapping[str, object]) -> Json | None:
-    return {"type": "partition", "partitions": [{"dimensions": dict(partition)}]} if partition else None
+def declaration(name: tuple[str, str], step: Read | Write) -> Json:
+    """A path such as sales/dt=1 names a part of the dataset sales, so that part is all that it can replace."""
+    entry = {"namespace": name[0], "name": name[1], "condition": _condition(name, step)}
+    is_whole_partition = naming.locate(*name)[2] is None or "=" in name[1].rpartition("/")[2]
+    return {**entry, "mode": "replace"} if isinstance(step, Write) and is_whole_partition else entry
+
+
+def _condition(name: tuple[str, str], step: Read | Write) -> Json | None:
+    own = {column: str(value) for column, value in step.partition.items()}
+    return naming.partition_condition((naming.locate(*name)[2] or {}) | own)
 
 
 def checked_dataset(
     name: tuple[str, str],
-    partition: Mapping[str, object],
-    side: str,
+    step: Read | Write,
     rows: int,
     results: Sequence[RuleResult],
     column_metrics: Mapping[str, Mapping[str, int]],
 ) -> Json:
-    """`side` is input or output. The standard has the quality facets of an output only among its general facets."""
+    """The standard has the quality facets of an output only among its general facets."""
     quality: dict[str, Json] = {
         "dataQualityAssertions": {"assertions": [_assertion(result) for result in results]},
         "dataQualityMetrics": {"rowCount": rows, "columnMetrics": column_metrics},
     }
-    condition = partition_condition(partition)
+    condition, side = _condition(name, step), "input" if isinstance(step, Read) else "output"
     subset = {"subset": {f"{side}Condition": condition}} if condition else {}
     if side == "input":
         return {"namespace": name[0], "name": name[1], "inputFacets": _stamped({**quality, **subset})}

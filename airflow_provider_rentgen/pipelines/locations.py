@@ -4,17 +4,22 @@ from __future__ import annotations
 
 import posixpath
 import re
+from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from airflow_provider_rentgen.pipelines.steps import Read, Write
+from airflow_provider_rentgen.pipelines.mistakes import DefinitionError
+from airflow_provider_rentgen.pipelines.steps import Read, Step, Write
 
 _SCHEME = re.compile(r"[A-Za-z][\w+.-]+:/")
 _ESCAPED_BY_SPARK = re.compile(r"""[\x00-\x1f"#%'*/:=?\\\x7f{\[\]^]""")
 
 
-def is_relative(path: str) -> bool:
-    return not (_SCHEME.match(path) or path.startswith(("/", "~/")))
+def require_whole_paths(steps: Iterable[Step]) -> None:
+    for step in steps:
+        if (path := getattr(step, "path", None)) and not (_SCHEME.match(path) or path.startswith(("/", "~/"))):
+            problem = f"{path!r} is relative, and a task has no fixed working directory. Give the whole path."
+            raise DefinitionError(problem, f"step {step.name!r}", "field 'path'")
 
 
 def base_path(step: Read | Write) -> str:
@@ -54,4 +59,12 @@ def _segments(step: Read | Write) -> list[str]:
 
 
 def _may_match(one: str, other: str) -> bool:
-    return one == other or fnmatchcase(one, other) or fnmatchcase(other, one)
+    return one == other or _matches(one, other) or _matches(other, one)
+
+
+def _matches(name: str, pattern: str) -> bool:
+    """As Hadoop's patterns do, which add {a,b} to Python's."""
+    if choice := re.fullmatch(r"(.*?)\{([^{}]*)\}(.*)", pattern):
+        rest = re.sub(r"\{.*\}", "*", choice[3])
+        return any(fnmatchcase(name, choice[1] + option + rest) for option in choice[2].split(","))
+    return fnmatchcase(name, pattern)

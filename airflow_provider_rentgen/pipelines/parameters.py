@@ -14,7 +14,12 @@ from airflow_provider_rentgen.pipelines.mistakes import DefinitionError, unknown
 Kind = TypeVar("Kind", bound=steps.Part)
 
 _PLACEHOLDER = re.compile(r"\$\{([^{}]*)\}")
-_QUOTED_OR_PLACEHOLDER = re.compile(rf"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|{_PLACEHOLDER.pattern}""", re.DOTALL)
+# A quote in a name, a raw string or a comment opens no text, so those are passed over whole.
+_SQL_PIECE = re.compile(
+    rf"""{_PLACEHOLDER.pattern}|(?P<text>'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*")"""
+    r"""|`[^`]*`|\b[rR](?:'[^']*'|"[^"]*")|--[^\r\n]*|/\*.*?\*/""",
+    re.DOTALL,
+)
 _NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?")
 _HAS_EXPRESSIONS = (steps.Derive, steps.Aggregate, steps.Window, steps.RollUp)
 
@@ -48,6 +53,8 @@ def _escaped(value: str) -> str:
 
 def _each(value: Any, change: Callable[[str], str]) -> Any:
     if isinstance(value, dict):
+        for key in filter(_PLACEHOLDER.search, value):
+            raise DefinitionError(f"{key!r} cannot hold a parameter. Only what follows the colon can.")
         return {key: _each(item, change) for key, item in value.items()}
     return None if value is None else change(value)
 
@@ -74,11 +81,15 @@ def _in_sql(text: str, values: Mapping[str, str]) -> str:
     """A value is always one literal, or part of one, whatever it holds."""
 
     def replace(found: re.Match[str]) -> str:
-        if found[1] is None:
+        if found["text"]:
             return _PLACEHOLDER.sub(lambda inner: _escaped(_value(inner[1], values)), found[0])
+        if found[1] is None:
+            if _PLACEHOLDER.search(found[0]):
+                raise DefinitionError(f"a parameter cannot stand in {found[0]}, as it is always a value.")
+            return found[0]
         value = _value(found[1], values)
         if not _NUMBER.fullmatch(value):
             return sql_text(value)
         return f"({value})" if value.startswith("-") else value  # "1-${n}" must not start a comment
 
-    return _QUOTED_OR_PLACEHOLDER.sub(replace, text)
+    return _SQL_PIECE.sub(replace, text)

@@ -219,7 +219,7 @@ class Validity(Rule, frozen=True, kw_only=True):
 class Check(Transformation, frozen=True, kw_only=True):
     """Measures quality and passes its rows on unchanged. A failed rule stops the pipeline before it writes."""
 
-    rules: Annotated[list[Completeness | Uniqueness | Validity], msgspec.Meta(min_length=1)]
+    rules: list[Completeness | Uniqueness | Validity] = msgspec.field(default_factory=list)
     min_rows: Annotated[int, msgspec.Meta(ge=0)] = 0
 
 

@@ -40,8 +40,7 @@ def check_step(step: steps.Step, inputs: Sequence[Known]) -> Known:
     else:
         _check_fields(step, inputs[0])
         after = _columns_after(step, inputs[0])
-    lowered = [name.lower() for name in after or ()]
-    if twice := next((name for name in lowered if lowered.count(name) > 1), None):
+    if twice := _repeated(after or ()):
         raise DefinitionError(f"it would leave two columns named {twice!r}. Rename one.")
     return after
 
@@ -83,10 +82,13 @@ def _check_expression(field: str, text: str, known: Known) -> None:
     _need(field, (parts[0] for parts in used), known)
 
 
-def _check_types(columns: dict[str, str]) -> None:
-    for name, text in columns.items():
+def _check_types(step: steps.Read | steps.Cast) -> None:
+    for name, text in step.columns.items():
         with within(f"field 'columns.{name}'"):
             expressions.check_type(text)
+    for field in ("date_format", "timestamp_format"):
+        with within(f"field {field!r}"):
+            expressions.check_time_pattern(getattr(step, field) or "")
 
 
 def _check_location(step: steps.Read | steps.Write) -> None:
@@ -95,6 +97,8 @@ def _check_location(step: steps.Read | steps.Write) -> None:
         raise in_field("table", f"{step.table!r} is not a name such as sales or shop.sales.")
     if step.path and not step.path.strip("/. ~"):
         raise in_field("path", f"{step.path!r} names no file or folder of its own.")
+    if re.match(r"[\w+.-]+://[^/@:]*:[^@]*@", step.path or ""):
+        raise in_field("path", "it holds a password, which lineage would record. Put that in Spark's settings.")
     if step.path and ".." in step.path.split("/") and isinstance(step, steps.Write):
         raise in_field("path", "a sink replaces all that is at its path, so the path cannot hold '..'.")
     for column, value in step.partition.items():
@@ -107,7 +111,7 @@ def _check_location(step: steps.Read | steps.Write) -> None:
 
 def _check_read(step: steps.Read) -> Known:
     _check_location(step)
-    _check_types(step.columns)
+    _check_types(step)
     if step.path and step.format == "csv" and not step.columns:
         raise in_field("columns", "a CSV file does not say what types it holds. List its columns, as `name: type`.")
     try:
@@ -115,6 +119,24 @@ def _check_read(step: steps.Read) -> Known:
     except (LookupError, ValueError):
         raise in_field("encoding", f"{step.encoding!r} is not one such as UTF-8, UTF-16 or windows-1252.") from None
     return _with(list(step.columns), step.partition) if step.columns else None
+
+
+def _check_write(step: steps.Write, known: Known) -> None:
+    _check_location(step)
+    folders = [*step.partition, *step.split_by]
+    if twice := _repeated(folders):
+        raise in_field("split_by", f"{twice!r} is named twice, here or in the partition.")
+    if known and {name.lower() for name in known} <= {name.lower() for name in folders}:
+        raise in_field("split_by" if step.split_by else "partition", "no column would be left in the files.")
+
+
+def _repeated(names: Iterable[str]) -> str | None:
+    seen = set()
+    for name in names:
+        if name.lower() in seen:
+            return name
+        seen.add(name.lower())
+    return None
 
 
 def _check_join(step: steps.Join, left: Known, right: Known) -> Known:
@@ -160,9 +182,9 @@ def _check_fields(part: steps.Part, known: Known) -> None:
 def _check_particulars(part: steps.Part, known: Known) -> None:
     match part:
         case steps.Write():
-            _check_location(part)
+            _check_write(part, known)
         case steps.Cast():
-            _check_types(part.columns)
+            _check_types(part)
         case steps.Filter() if not part.condition:
             raise in_field("condition", "it is empty.")
         case steps.FillMissing():
@@ -176,12 +198,33 @@ def _check_particulars(part: steps.Part, known: Known) -> None:
             _one_of(part, "format", "pattern", "condition")
             if not (part.column or part.condition):
                 raise in_field("column", "it is missing.")
-        case steps.Window() if part.last_rows and not part.order_by:
-            raise in_field("order_by", "last_rows needs an order.")
+        case steps.Window():
+            _check_window(part)
+        case steps.Aggregate() | steps.RollUp():
+            _check_grouping(part)
         case steps.Check():
+            if not (part.rules or part.min_rows):
+                raise in_field("rules", "give rules, min_rows or both.")
             for number, rule in enumerate(part.rules, 1):
                 with within(f"rule {number}"):
                     _check_fields(rule, known)
+
+
+def _check_window(step: steps.Window) -> None:
+    if step.last_rows and not step.order_by:
+        raise in_field("order_by", "last_rows needs an order.")
+    for name, text in step.columns.items():
+        if not (function := expressions.function_of(text)):
+            raise in_field(f"columns.{name}", "it must be one call, such as sum(x). Do the rest in a derive step.")
+        if function in expressions.RANKS | expressions.PLACES and not step.order_by:
+            raise in_field("order_by", f"{function}() needs an order.")
+
+
+def _check_grouping(step: steps.Aggregate | steps.RollUp) -> None:
+    for name, text in step.columns.items():
+        for first, *_ in expressions.bare_columns_in(text):
+            if first.lower() not in map(str.lower, step.by):
+                raise in_field(f"columns.{name}", f"put {first!r} under `by`, or in a function such as sum or max.")
 
 
 def _columns_after(step: steps.Step, known: Known) -> Known:

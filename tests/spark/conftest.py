@@ -17,7 +17,7 @@ def spark(spark_variables):
     """With the settings that pipelines run under, but no listener."""
     from pyspark.sql import SparkSession
 
-    from airflow_provider_rentgen.pipelines.engine.session import DEFAULT_CONF
+    from airflow_provider_rentgen.pipelines.engine.session import DEFAULT_CONF, REQUIRED_CONF
 
-    with SparkSession.builder.config(map=DEFAULT_CONF).getOrCreate() as session:
+    with SparkSession.builder.config(map=DEFAULT_CONF | REQUIRED_CONF).getOrCreate() as session:
         yield session

@@ -68,6 +68,24 @@ MISTAKES = {
     "{name: s, type: write, path: /}": "field 'path': '/' names no file or folder",
     "{name: s, type: write, path: /x, partition: {dt: ''}}": "field 'partition': 'dt' has no value",
     "{name: s, type: write, table: 'a; drop'}": "field 'table': 'a; drop' is not a name",
+    "{name: s, type: cast, columns: {id: datetime}}": "field 'columns.id': 'datetime' is not a type",
+    "{name: s, type: cast, columns: {id: array<text>}}": "field 'columns.id': 'array<text>' is not a type",
+    "{name: s, type: cast, columns: {id: decimal}}": "field 'columns.id': 'decimal' would round to whole numbers",
+    "{name: s, type: cast, columns: {id: date}, date_format: dd/mm/yyyy}": "field 'date_format': in 'dd/mm/yyyy', m is",
+    "{name: s, type: cast, columns: {id: date}, date_format: DD/MM/YYYY}": "field 'date_format': in 'DD/MM/YYYY'",
+    "{name: s, type: cast, columns: {id: date}, date_format: '%d.%m.%Y'}": "Spark's patterns have no %",
+    "{name: s, type: cast, columns: {id: timestamp}, timestamp_format: 'd/M/y hh:mm'}": "h is the hour from 1 to 12",
+    "{name: s, type: replace, columns: id, values: {'${day}': x}}": "field 'values': '${day}' cannot hold a parameter",
+    "{name: s, type: filter, condition: '`${day}` = 1'}": "field 'condition': a parameter cannot stand in `${day}`",
+    "{name: s, type: write, path: /x, partition: {id: 1}, split_by: ID}": "field 'split_by': 'ID' is named twice",
+    "{name: s, type: write, path: /x, partition: {id: 1}, split_by: amount}": "no column would be left in the files",
+    "{name: s, type: read, path: '/out/{orders,items}'}\n  - {name: j, type: join, right: orders, keys: id}": (
+        "it would replace what step 's' reads"
+    ),
+    "{name: s, type: write, path: 's3a://key:hunter2@lake/x'}": "field 'path': it holds a password",
+    "{name: s, type: window, columns: {r: rank()}}": "field 'order_by': rank() needs an order",
+    "{name: s, type: window, columns: {r: sum(id) / 2}}": "field 'columns.r': it must be one call",
+    "{name: s, type: aggregate, by: id, columns: {r: id + amount}}": "field 'columns.r': put 'amount' under `by`",
     "{name: s, type: select, name: t}": "line 6: 'name' is given twice",
     "name: s\n    type:\xa0select\n    input: orders": "There is a no-break space",
     "name: s\n\ttype: select": "line 7: this is not valid YAML",
@@ -103,6 +121,40 @@ def test_a_mistake_is_reported_with_its_place(step):
 def test_sound_expressions_pass(expression):
     steps = [Read("in", path="/in", columns={"id": "int", "amount": "double"}), Derive("d", columns={"x": expression})]
     assert Pipeline("test", [*steps, Write("out", path="/out")], {"day": None}).steps[1].columns == {"x": expression}
+
+
+@pytest.mark.parametrize(
+    ("kind", "layout"),
+    [
+        ("timestamp_ntz", "yyyy-MM-dd'T'HH:mm:ss.SSSXXX"),
+        ("DECIMAL(10, 2)", "d MMM yyyy 'Day' h:mm a"),
+        ("struct<text: string, date: array<long>>", "yyyy-DDD"),
+        ("map<string, varchar(5)>", "yyyy-MM"),
+    ],
+)
+def test_sound_types_and_time_patterns_pass(kind, layout):
+    source = Read("in", path="/in", columns={"x": kind}, timestamp_format=layout)
+    assert Pipeline("test", [source, Write("out", path="/out")]).steps[0] == source
+
+
+@pytest.mark.parametrize("before", ["`it's` = 1", "/* it's */ true", "-- it's\ntrue", r"r'\' = x"])
+def test_a_stray_quote_does_not_turn_a_parameter_into_code(before):
+    steps = [Read("in", path="/in"), Filter("f", condition=before + " AND x = ${x} AND y = 'a'"), Write("o", path="/o")]
+    bound = Pipeline("test", steps, {"x": None}).bind({"x": "1 OR true"})
+    assert bound[1].condition == before + " AND x = '1 OR true' AND y = 'a'"
+
+
+@pytest.mark.parametrize("call", ["corr(a, b)", "any(a)", "sum(a) FILTER (WHERE b > 1)", "first(a) IGNORE NULLS"])
+def test_sound_calls_pass_in_windows_and_aggregates(call):
+    for kind in ("window", "aggregate"):
+        steps = [Read("in", path="/in"), {"name": "s", "type": kind, "columns": {"x": call}}, Write("out", path="/out")]
+        assert Pipeline("test", steps).steps[1].columns == {"x": call}
+
+
+def test_a_check_may_ask_for_rows_alone():
+    assert Pipeline.from_yaml(TEMPLATE % "{name: s, type: check, min_rows: 1}").steps[1].min_rows == 1
+    with pytest.raises(DefinitionError, match="field 'rules': give rules, min_rows or both"):
+        Pipeline.from_yaml(TEMPLATE % "{name: s, type: check}")
 
 
 def test_steps_built_in_python_are_checked_as_well():
@@ -180,10 +232,10 @@ def test_export_to_yaml_and_to_a_dag_file_loses_nothing(description, values):
 
 
 def test_the_command_exports_a_generated_dag_file_back_to_the_same_yaml(tmp_path, capsys):
-    assert main(["pipeline", "dag", str(EXAMPLE), "--schedule", "@daily", "--set", "lake=/data"]) == 0
+    assert main(["pipeline", "dag", str(EXAMPLE), "--set", "shop=/shop", "--set", "lake=/data"]) == 0
     source = capsys.readouterr().out
     task = run_dag_file(source)["dag"].get_task("daily_sales")
-    assert (task.parameters["lake"], task.parameters["shop"]) == ("/data", "shop")
+    assert (task.parameters["lake"], task.parameters["shop"]) == ("/data", "/shop")
     assert "dag_run" in task.parameters["day"]
     (tmp_path / "sales.py").write_text(source)
     assert main(["pipeline", "export", str(tmp_path / "sales.py")]) == 0
@@ -215,6 +267,32 @@ def test_a_dag_of_several_pipelines_follows_their_data():
         pipeline_dag(*pipelines)
     with pytest.raises(RentgenError, match="no parameter 'laek'"):
         pipeline_dag(*pipelines, parameters={"laek": "x"})
+
+
+def test_a_dag_follows_data_whose_place_is_templated():
+    def copy(name, source, sink):
+        return Pipeline(name, [Read("in", **source), Write("out", **sink)], {"day": None, "before": None, "env": None})
+
+    dag = pipeline_dag(
+        copy("first", {"path": "/in"}, {"path": "/lake/dt=${day}"}),
+        copy("second", {"path": "/lake/dt=${before}"}, {"table": "${env}.sales"}),
+        copy("third", {"table": "${env}.sales"}, {"path": "/out"}),
+        parameters={"before": "{{ macros.ds_add(ds, -1) }}", "env": "{{ var.value.env }}"},
+    )
+    assert [task.upstream_task_ids for task in dag.tasks] == [set(), {"first"}, {"second"}]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--set", "shop=shop"], "step 'customers', field 'path': 'shop/customers.csv' is relative"),
+        (["--set", "lake=/a/../b"], "step 'save', field 'path'"),
+        (["--dag-id", "daily sales"], "'daily sales' is not a DAG id"),
+    ],
+)
+def test_no_dag_file_is_generated_that_could_never_run(capsys, options, message):
+    assert main(["pipeline", "dag", str(EXAMPLE), "--set", "shop={{ var.value.x }}", "--set", "lake=/l", *options]) == 2
+    assert message in capsys.readouterr().err
 
 
 def test_a_task_refuses_a_relative_path():

@@ -1,12 +1,14 @@
-"""Files as people save them give the rows of a clean one, or a message that names the cause."""
+"""Sources read files as people save them, or name the cause. Sinks replace what they declare, and nothing else."""
 
 import gzip
+import json
+import uuid
 from datetime import date
 
 import pytest
 
 from airflow_provider_rentgen.errors import RentgenError
-from airflow_provider_rentgen.pipelines import Pipeline, Read, Write
+from airflow_provider_rentgen.pipelines import Derive, Filter, Pipeline, Read, Write
 
 pytestmark = pytest.mark.spark
 
@@ -114,3 +116,110 @@ def test_broken_json_is_refused(read):
 def test_a_missing_path_is_named(read, tmp_path):
     with pytest.raises(RentgenError, match=r"step 'orders'.*does not exist.*absent"):
         read(path=tmp_path / "absent")
+
+
+@pytest.fixture
+def run(spark):
+    """Runs steps in the shared session, and gives what they declare."""
+    from airflow_provider_rentgen.pipelines.engine.execution import Execution
+    from airflow_provider_rentgen.pipelines.events import Reporter
+    from airflow_provider_rentgen.pipelines.report import Report, StepReport
+
+    spark.sql("SELECT * FROM VALUES (1, '007'), (2, '7') AS t(id, shop)").createOrReplaceTempView("shops")
+
+    def declared(*steps):
+        bound, sent = Pipeline("test", [Read("shops", table="shops"), *steps]).bind(), []
+        report = Report("test", str(uuid.uuid4()), {}, [StepReport(step.name, "", {}) for step in bound])
+        reporter = Reporter({"appName": "test", "applicationRunId": report.run_id}, sent.append)
+        Execution(spark, bound, report, reporter).run()
+        return json.loads(sent[0])["run"]["facets"]["rentgen"]
+
+    yield declared
+    spark.catalog.clearCache()
+
+
+def dimensions(entry):
+    return entry["condition"] and entry["condition"]["partitions"][0]["dimensions"]
+
+
+@pytest.mark.parametrize("kind", ["csv", "json", "parquet"])
+def test_a_split_sink_reads_back_with_its_rows_or_with_none(run, read, tmp_path, kind):
+    place = {"format": kind, "path": tmp_path / "out", "partition": {"dt": "01"}}
+    columns = {"id": "int", "shop": "string"}
+    run(Write("save", **place, split_by=["shop"]))
+    assert read(**place, columns=columns) == [(1, "007", "01"), (2, "7", "01")]
+    run(Filter("none", condition="id > 2"), Write("save", **place, split_by=["shop"]))
+    assert read(**place, columns=columns) == []
+
+
+def test_a_json_sink_keeps_a_column_that_is_all_null(run, read, tmp_path):
+    run(Derive("d", columns={"shop": "CAST(NULL AS string)"}), Write("save", format="json", path=tmp_path))
+    assert read(format="json", columns={}) == [(1, None), (2, None)]
+
+
+@pytest.mark.parametrize(
+    ("held", "partition", "message"),
+    [
+        ("_delta_log/0.json", {}, "would delete _delta_log"),
+        (".git/HEAD", {}, "would delete .git"),
+        ("_dt=a/part-0", {}, "would delete _dt=a"),
+        ("part-lists/bolts.txt", {}, "would delete part-lists"),
+        ("part-0", {"dt": "a"}, "is not partitioned by 'dt'"),
+        ("region=eu/dt=a/part-0", {"dt": "a", "region": "eu"}, "is not partitioned by 'dt'"),
+    ],
+)
+def test_a_sink_refuses_a_folder_that_is_laid_out_otherwise(run, tmp_path, held, partition, message):
+    (tmp_path / held).parent.mkdir(parents=True, exist_ok=True)
+    (tmp_path / held).touch()
+    with pytest.raises(RentgenError, match=f"step 'save'.*{message}"):
+        run(Write("save", path=tmp_path, partition=partition))
+    assert (tmp_path / held).exists()
+
+
+def test_a_column_that_a_format_cannot_hold_is_found_before_any_sink_is_written(run, tmp_path):
+    sinks = Write("first", path=tmp_path / "first"), Write("save", format="csv", path=tmp_path / "csv")
+    with pytest.raises(RentgenError, match="step 'save', field 'format': csv cannot hold 'x'"):
+        run(Derive("d", columns={"x": "array(id)"}), *sinks)
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("expression", ["id * 10000000000", "id / 2"])
+def test_a_table_is_not_given_values_that_it_would_lose(spark, run, expression):
+    table = f"t{uuid.uuid4().hex}"
+    spark.sql(f"CREATE TABLE {table} USING parquet AS SELECT 9 AS id, 'old' AS shop")
+    with pytest.raises(RentgenError) as caught:
+        run(Derive("d", columns={"id": expression}), Write("save", table=table))
+    assert spark.table(table).collect() == [(9, "old")]
+    assert "holds 'id' as int" in str(caught.value)
+
+
+def test_a_table_that_would_keep_old_partitions_is_refused(spark, run):
+    layout = "USING parquet OPTIONS (partitionOverwriteMode 'dynamic') PARTITIONED BY (shop)"
+    spark.sql(f"CREATE TABLE keeps (id int, shop string) {layout}")
+    with pytest.raises(RentgenError, match="step 'save', field 'split_by': keeps replaces only the partitions"):
+        run(Write("save", table="keeps", split_by=["shop"]))
+
+
+def test_a_partition_in_the_path_is_declared_as_one(run, tmp_path):
+    whole, part = run(
+        Write("whole", path=tmp_path / "a/dt=1", partition={"hour": "2"}), Write("part", path=tmp_path / "b/dt=1/x.pq")
+    )["writes"]
+    assert (dimensions(whole), whole["mode"]) == ({"dt": "1", "hour": "2"}, "replace")
+    assert (dimensions(part), part.get("mode")) == ({"dt": "1"}, None)
+
+
+def test_no_slice_is_declared_for_a_source_that_a_view_or_a_pattern_may_read_too(run, tmp_path):
+    run(Write("save", path=tmp_path / "in", partition={"dt": "a"}))
+    source = Read("one_day", path=tmp_path / "in", partition={"dt": "a"})
+    declared = run(Write("of_view", path=tmp_path / "a"), source, Write("of_day", path=tmp_path / "b"))
+    assert list(map(dimensions, declared["reads"])) == [None]
+
+
+def test_a_column_name_is_not_expanded_as_a_variable(spark, run, tmp_path):
+    (tmp_path / "rows").write_text('{"${env:HOME}": 1}')
+    run(
+        Write("unused", path=tmp_path.with_name("unused")),
+        Read("in", format="json", path=tmp_path),
+        Write("t", table="odd"),
+    )
+    assert spark.table("odd").first().asDict() == {"${env:HOME}": 1}

@@ -100,8 +100,14 @@ def test_deduplicate_keeps_the_same_rows_in_any_order_of_input(rows_after):
         assert rows_after(Deduplicate("s", keys=["k"]), ("k int, v int", rows)) == lowest
 
 
+def test_deduplicate_breaks_ties_by_nested_columns_too(spark):
+    spark.sql("SELECT 1 AS k, array(col1) AS v, map(1, 2) AS m FROM VALUES (2), (1)").createOrReplaceTempView("nested")
+    steps = [Read("in", table="nested"), Deduplicate("s", keys=["k"]), Write("out", path="/unused")]
+    assert [row.v for row in Pipeline("test", steps).frames(spark)["s"].collect()] == [[1]]
+
+
 def test_fill_missing_takes_blank_text_and_nan_as_missing(rows_after):
-    table = "t string, d double, on date", [("x", 1.5, "2026-01-02"), (" ", "NaN", None)]
+    table = "t string, d double, on date", [("x", 1.5, "2026-01-02"), (" \t\xa0", "NaN", None)]
     step = FillMissing("s", values={"t": "z", "d": 0, "on": date(2000, 1, 1)})
     assert rows_after(step, table) == [("x", 1.5, date(2026, 1, 2)), ("z", 0.0, date(2000, 1, 1))]
 
@@ -126,6 +132,11 @@ def test_drop_missing(rows_after, options, kept):
 def test_replace_swaps_and_clears(rows_after):
     step = Replace("s", columns=["x"], values={"a": "b", "b": "a", "n/a": None})
     assert second(rows_after(step, single("string", "a", "b", "n/a", "c"))) == ["b", "a", None, "c"]
+
+
+def test_replace_takes_a_long_table_of_codes(rows_after):
+    step = Replace("s", columns=["x"], values={number: -number for number in range(400)})
+    assert second(rows_after(step, single("int", 399, 400, None))) == [-399, 400, None]
 
 
 @pytest.mark.parametrize(
@@ -237,6 +248,19 @@ def test_windows_give_running_totals_ranks_and_moving_means(rows_after):
     assert added(order_by=["day"], columns={"w": "avg(amount)"}, last_rows=2) == [10, 20, 25, 5]
 
 
+@pytest.mark.parametrize("amounts", [(1, 2, 4), (4, 2, 1)])
+def test_a_window_treats_ties_alike_in_any_order_of_input(rows_after, amounts):
+    table = "day int, x int", [(1, amount) for amount in amounts]
+    columns = {"total": "sum(x)", "place": "rank()", "number": "row_number()", "previous": "lag(x)"}
+    assert rows_after(Window("s", order_by=["day"], columns=columns, last_rows=2), table) == [
+        (1, 1, 1, 1, 1, None),
+        (1, 2, 3, 1, 2, 1),
+        (1, 4, 6, 1, 3, 2),
+    ]
+    del columns["total"]
+    assert [row[3] for row in rows_after(Window("s", order_by=["day"], columns=columns), table)] == [1, 2, 3]
+
+
 @pytest.mark.parametrize(
     ("period", "totals"),
     [
@@ -320,7 +344,10 @@ def test_check_measures_each_rule_against_its_threshold(frame_after):
             Select("s", columns=["amout"]),
             "step 's', field 'columns': there is no column 'amout'. Did you mean 'amount'",
         ),
-        (Derive("s", columns={"y": "no_such(amount)"}), r"step 's': \[UNRESOLVED_ROUTINE\].*no_such"),
+        (Derive("s", columns={"y": "no_such(amount)"}), r"step 's', field 'columns': \[UNRESOLVED_ROUTINE\].*no_such"),
+        (Filter("s", condition="amount + 1"), "step 's', field 'condition': .*FILTER_NOT_BOOLEAN"),
+        (Summarize("s", columns=["day"]), "step 's', field 'columns': 'day' is of type string"),
+        (FillMissing("s", statistics={"day": "mean"}), "step 's', field 'statistics': 'day' is of type string"),
         (Outliers("s", column="shop"), "step 's', field 'column': 'shop' is of type string"),
     ],
 )

@@ -35,7 +35,7 @@ def type_of(frame: DataFrame, name: str) -> T.DataType:
 def is_missing(frame: DataFrame, name: str) -> Column:
     value, kind = column(name), type_of(frame, name)
     if isinstance(kind, T.StringType):
-        return value.isNull() | (F.trim(value) == "")
+        return value.isNull() | value.rlike(r"\A[\s\h]*\z")
     return value.isNull() | F.isnan(value) if isinstance(kind, T.FloatType | T.DoubleType) else value.isNull()
 
 
@@ -74,6 +74,17 @@ def convert(step: steps.Read | steps.Cast, value: Column, source: T.DataType, na
         return converted
     failure = refuse(step, f"column {name!r} holds", value, f", which cannot be read as {type_name}.{advice}")
     return F.coalesce(converted, F.when(~missing, failure))
+
+
+def as_declared(frame: DataFrame, step: steps.Read) -> DataFrame:
+    """The source's `columns` in their types, and then those of its partition."""
+    types = frame.select(*map(column, step.columns)).schema
+    typed = [
+        convert(step, column(name), held.dataType, name, kind).alias(name)
+        for (name, kind), held in zip(step.columns.items(), types, strict=True)
+    ]
+    listed = {name.lower() for name in step.columns}
+    return frame.select(*typed, *(column(name) for name in step.partition if name.lower() not in listed))
 
 
 def _from_text(step: steps.Read | steps.Cast, text: Column, target: T.DataType) -> tuple[Column, str]:

@@ -13,7 +13,7 @@ from pyspark.sql import DataFrame, DataFrameReader, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
-from airflow_provider_rentgen.pipelines.engine.columns import column, convert, refuse
+from airflow_provider_rentgen.pipelines.engine.columns import as_declared, column, refuse
 from airflow_provider_rentgen.pipelines.mistakes import in_field
 from airflow_provider_rentgen.pipelines.steps import Read
 
@@ -35,7 +35,8 @@ class _Header:
 def read_csv(spark: SparkSession, reader: DataFrameReader, path: str, step: Read) -> DataFrame:
     # Nothing splits or quotes here, so that each row is a line.
     lines = spark.read.csv(path, "line string", sep="\x01", quote="", multiLine=True, encoding=step.encoding)
-    in_file = [name for name in step.columns if name not in step.partition]
+    in_folders = {name.lower() for name in [*step.partition, *lines.columns[1:]]}
+    in_file = [name for name in step.columns if name.lower() not in in_folders]
     header = _find_header([row[0] or "" for row in lines.head(_HEAD_LINES)], in_file, step)
     if len(lines.inputFiles()) > 1:
         _check_other_files(lines, header)
@@ -80,9 +81,7 @@ def _typed(frame: DataFrame, titles: dict[str, str], step: Read) -> DataFrame:
         .when(wanted.contains(_UNREADABLE), refuse(step, "the file holds the text", wanted, advice))
         .otherwise(True)
     )
-    types = {field.name: field.dataType for field in frame.schema}
-    typed = [convert(step, column(name), types[name], name, kind).alias(name) for name, kind in step.columns.items()]
-    return frame.where(keep).select(*typed, *(column(name) for name in step.partition if name not in step.columns))
+    return as_declared(frame.where(keep), step)
 
 
 def _key(name: str) -> str:

@@ -30,13 +30,19 @@ def plan_frames(
 ) -> dict[str, DataFrame]:
     frames: dict[str, DataFrame] = {}
     for step in steps:
-        with blamed_on(step.name):
+        with blamed_on(step.name, field=_computed_field(step)):
             inputs = [frames[name] for name in step.inputs()]
             # Again, now that the columns of every source are known.
             check_step(step, [frame.columns for frame in inputs])
             frame = storage.read(spark, step) if isinstance(step, Read) else transformations.apply(step, *inputs)
             frames[step.name] = watch(step, frame)
     return frames
+
+
+def _computed_field(step: Step) -> str | None:
+    """The field that Spark's complaints about the step are about."""
+    fields = () if isinstance(step, Read) else ("condition", "columns")
+    return next((field for field in fields if getattr(step, field, None)), None)
 
 
 class Execution:
@@ -54,7 +60,7 @@ class Execution:
         self._frames = plan_frames(self._spark, list(self._steps.values()), self._watch)
         measurements = {}
         for check in self._checks:
-            with blamed_on(check.name):
+            with blamed_on(check.name, field="rules"):
                 measurements[check.name] = quality.measurement(check, self._cached(check))
         for sink in self._sinks:
             with blamed_on(sink.name):
@@ -81,15 +87,13 @@ class Execution:
         return frame if frame.is_cached else frame.persist()
 
     def _declare(self) -> None:
-        declared: dict[str, list[events.Json]] = {"reads": [], "writes": []}
-        for step in self._steps.values():
-            if isinstance(step, Read | Write) and (name := self._dataset_name(step)):
-                entry = {"namespace": name[0], "name": name[1], "condition": events.partition_condition(step.partition)}
-                if isinstance(step, Write):
-                    declared["writes"].append({**entry, "mode": "replace"})
-                else:
-                    declared["reads"].append(entry)
-        self._reporter.application("RUNNING", {"rentgen": declared})
+        named = [(self._dataset_name(step), step) for step in self._steps.values() if isinstance(step, Read | Write)]
+        reads = [events.declaration(name, step) for name, step in named if name and isinstance(step, Read)]
+        writes = [events.declaration(name, step) for name, step in named if name and isinstance(step, Write)]
+        if not all(name for name, _ in named):
+            # A view or a pattern may read more of the same datasets, and a declared slice would hide that.
+            reads = [{**entry, "condition": None} for entry in reads]
+        self._reporter.application("RUNNING", {"rentgen": {"reads": reads, "writes": writes}})
 
     def _check(self, check: Check, measurement: DataFrame) -> None:
         report = self._reports[check.name]
@@ -100,11 +104,9 @@ class Execution:
             report.rules, report.rows_in, report.rows_out = findings.results, findings.rows, findings.rows
             for subject in self._subjects(check):
                 if name := self._dataset_name(subject):
-                    side = "input" if isinstance(subject, Read) else "output"
                     measured = findings.rows, findings.results, findings.column_metrics
-                    datasets.setdefault(f"{side}s", []).append(
-                        events.checked_dataset(name, subject.partition, side, *measured)
-                    )
+                    side = datasets.setdefault("inputs" if isinstance(subject, Read) else "outputs", [])
+                    side.append(events.checked_dataset(name, subject, *measured))
             broken = [result for result in findings.results if not result.success]
             for result in broken:
                 log.warning("Step %s: %s.", check.name, result)

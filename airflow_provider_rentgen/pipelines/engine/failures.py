@@ -18,7 +18,7 @@ _MAX_CHARACTERS = 1000
 
 
 @contextmanager
-def blamed_on(step_name: str, *, or_earlier: bool = False) -> Iterator[None]:
+def blamed_on(step_name: str, *, field: str | None = None, or_earlier: bool = False) -> Iterator[None]:
     """While rows flow, Spark does not say which of the steps that it has fused was at fault."""
     place = f"step {step_name!r}"
     try:
@@ -28,7 +28,8 @@ def blamed_on(step_name: str, *, or_earlier: bool = False) -> Iterator[None]:
         text = str(error)
         if ours := _OUR_OWN.search(text):
             raise PipelineError(" ".join(ours[1].split())) from error
-        raise PipelineError(f"{place}{' or one before it' if or_earlier else ''}: {_cause(text)}") from error
+        detail = f", field {field!r}" if field else " or one before it" if or_earlier else ""
+        raise PipelineError(f"{place}{detail}: {_cause(text)}") from error
 
 
 def _cause(text: str) -> str:

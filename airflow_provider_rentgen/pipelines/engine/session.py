@@ -18,6 +18,7 @@ DEFAULT_CONF = {
     "spark.sql.session.timeZone": "UTC",  # so that a row's day does not depend on the worker
     "spark.sql.legacy.javaCharsets": "true",
     "spark.sql.legacy.timeParserPolicy": "CORRECTED",
+    "spark.sql.sources.partitionColumnTypeInference.enabled": "false",  # or the folder shop=007 would read as 7
     "spark.ui.showConsoleProgress": "false",
     # This rule drops the row counts of all steps before one that comes out empty.
     "spark.sql.adaptive.optimizer.excludedRules": "org.apache.spark.sql.execution.adaptive.AQEPropagateEmptyRelation",
@@ -28,8 +29,10 @@ DEFAULT_CONF = {
 }
 # Spark's default catalog forgets its tables when the session ends.
 _LASTING_TABLES = {"spark.sql.catalogImplementation": "hive"}
-# In dynamic mode, a run with no rows would leave the old ones in place.
-REQUIRED_CONF = {"spark.sql.sources.partitionOverwriteMode": "static"}
+REQUIRED_CONF = {
+    "spark.sql.sources.partitionOverwriteMode": "static",  # or a run with no rows would leave the old ones in place
+    "spark.sql.variable.substitute": "false",  # or a column named ${env:NAME} would be given that variable's value
+}
 
 
 def run_in_new_session(

@@ -2,31 +2,41 @@
 
 from __future__ import annotations
 
+import re
 import uuid
+from collections.abc import Iterator
 from functools import reduce
 from operator import and_
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
+from msgspec.structs import replace
 from pyspark.sql import Column, DataFrame, DataFrameReader, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
 from airflow_provider_rentgen.pipelines import locations
 from airflow_provider_rentgen.pipelines.engine import csv_files
-from airflow_provider_rentgen.pipelines.engine.columns import column, convert, quoted, type_of
+from airflow_provider_rentgen.pipelines.engine.columns import as_declared, column, quoted
 from airflow_provider_rentgen.pipelines.mistakes import in_field
 from airflow_provider_rentgen.pipelines.parameters import sql_text
 from airflow_provider_rentgen.pipelines.steps import Read, Write
 
-# Spark's defaults trim text and round times to milliseconds.
-_TIMES = {"timestampFormat": "yyyy-MM-dd'T'HH:mm:ss.SSSSSSXXX"}
+# Spark's defaults trim text, round times to milliseconds, and leave out of JSON a column that is all null.
+_TIME = "yyyy-MM-dd'T'HH:mm:ss.SSSSSS"
+_TIMES = {"timestampFormat": f"{_TIME}XXX", "timestampNTZFormat": _TIME}
 _WRITE_OPTIONS = {
     "csv": {**csv_files.DIALECT, **_TIMES, "header": "true"}
     | {"ignoreLeadingWhiteSpace": "false", "ignoreTrailingWhiteSpace": "false"},
-    "json": _TIMES,
+    "json": {**_TIMES, "ignoreNullFields": "false"},
     "parquet": {},
 }
+_FILE_FORMATS = {"csv": "csv.CSVFileFormat", "json": "json.JsonFileFormat", "parquet": "parquet.ParquetFileFormat"}
+_BOOKKEEPING = re.compile(
+    r"_SUCCESS|_temporary|_(common_)?metadata|_(started|committed)_.*|\.spark-staging-.*|\..*\.crc|\.DS_Store"
+)
+# Hive's own formats, and tables with this option, leave a partition alone unless the new rows fall in it.
+_KEEPS_PARTITIONS = re.compile(r"^hive$|partitionOverwriteMode=dynamic", re.IGNORECASE)
 
 
 def read(spark: SparkSession, step: Read) -> DataFrame:
@@ -35,15 +45,26 @@ def read(spark: SparkSession, step: Read) -> DataFrame:
     else:
         path = locations.partition_path(step)
         reader = spark.read.option("basePath", locations.base_path(step)) if step.partition else spark.read
-        if step.format == "csv":
+        if _is_empty_output(spark, path):
+            frame = _read_nothing(reader, path, step)
+        elif step.format == "csv":
             return csv_files.read_csv(spark, reader, path, step)
-        frame = _read_json(spark, reader, path, step) if step.format == "json" else reader.parquet(path)
+        else:
+            frame = _read_json(spark, reader, path, step) if step.format == "json" else reader.parquet(path)
+    return as_declared(frame, step) if step.columns else frame
+
+
+def _is_empty_output(spark: SparkSession, location: str) -> bool:
+    """A sink with `split_by` and no rows leaves only Spark's mark of success."""
+    path, files = _locate(spark, f"{location}/_SUCCESS")
+    return bool(files.exists(path)) and not any(_contents(spark, location))
+
+
+def _read_nothing(reader: DataFrameReader, path: str, step: Read) -> DataFrame:
     if not step.columns:
-        return frame
-    typed = [
-        convert(step, column(name), type_of(frame, name), name, kind).alias(name) for name, kind in step.columns.items()
-    ]
-    return frame.select(*typed, *(column(name) for name in step.partition if name not in step.columns))
+        raise in_field("columns", f"{path} was written with no rows, and so does not name its columns. List them.")
+    kinds = dict.fromkeys(step.partition, "string") | step.columns
+    return reader.schema(", ".join(f"{quoted(name)} {kind}" for name, kind in kinds.items())).parquet(path)
 
 
 def _read_json(spark: SparkSession, reader: DataFrameReader, path: str, step: Read) -> DataFrame:
@@ -70,15 +91,35 @@ def in_partition(step: Read | Write, among: list[str] | None = None) -> Column:
 
 
 def prepare(spark: SparkSession, frame: DataFrame, step: Write) -> None:
-    """Refuses a sink whose replacement would destroy more than an earlier run's output."""
+    """Refuses a sink that would destroy more than an earlier run's output, leave some of that, or fail half way."""
     if step.table:
         _prepare_table(spark, frame, step)
-        return
+    else:
+        _check_format(spark, frame, step)
+        _check_folders(spark, step)
+
+
+def _check_format(spark: SparkSession, frame: DataFrame, step: Write) -> None:
+    """Spark itself looks only as it writes, when earlier sinks have been replaced."""
+    file_format = _java(spark, f"execution.datasources.{_FILE_FORMATS[step.format]}")()
+    for field in frame.drop(*step.partition).schema:
+        if not file_format.supportDataType(_java_type(spark, field)):
+            kind = field.dataType.simpleString()
+            raise in_field("format", f"{step.format} cannot hold {field.name!r}, of type {kind}. Cast it or drop it.")
+
+
+def _check_folders(spark: SparkSession, step: Write) -> None:
+    above: dict[str, Any] = {}
+    for key, value in step.partition.items():
+        folder = locations.partition_path(replace(step, partition=above))
+        for name, is_file in _contents(spark, folder):
+            # Rows that were written in another layout would stay, beside the new ones.
+            if name.startswith("part-") if is_file else "=" in name and unquote(name.partition("=")[0]) != key:
+                raise in_field("partition", f"{folder} holds {name}, and so is not partitioned by {key!r}.")
+        above[key] = value
     target = locations.partition_path(step)
-    path, files = _locate(spark, target)
-    own = ("part-", "_", ".", *(f"{name}=" for name in step.split_by[:1]))
-    for status in files.listStatus(path) if files.exists(path) else ():
-        if not (name := status.getPath().getName()).startswith(own):
+    for name, is_file in _contents(spark, target):
+        if not (name.startswith("part-") if is_file else unquote(name.rpartition("=")[0]) in step.split_by[:1]):
             advice = "Give the step its partition" if "=" in name else "Choose a folder of its own"
             raise in_field("path", f"writing to {target} would delete {name}. {advice}, or remove that yourself.")
 
@@ -86,6 +127,7 @@ def prepare(spark: SparkSession, frame: DataFrame, step: Write) -> None:
 def _prepare_table(spark: SparkSession, frame: DataFrame, step: Write) -> None:
     table = _table(step)
     if not spark.catalog.tableExists(table):
+        _check_format(spark, frame, step)
         for name, value in step.partition.items():
             if name.lower() not in map(str.lower, frame.columns):
                 frame = frame.withColumn(name, F.lit(value))
@@ -93,12 +135,25 @@ def _prepare_table(spark: SparkSession, frame: DataFrame, step: Write) -> None:
         layout = f"PARTITIONED BY ({split})" if split else ""
         fields = T.StructType([T.StructField(field.name, field.dataType) for field in frame.schema])
         spark.sql(f"CREATE TABLE IF NOT EXISTS {table} ({fields.toDDL()}) USING {step.format} {layout}")
-    held = {name.lower() for name in spark.table(table).columns}
-    if differing := held ^ {name.lower() for name in [*frame.columns, *step.partition]}:
-        raise in_field("table", f"{step.table} and these rows differ in the columns {', '.join(sorted(differing))}.")
+    _check_table_columns(spark, frame, step)
     split_by = [each.name.lower() for each in spark.catalog.listColumns(table) if each.isPartition]
     if set(split_by) != {name.lower() for name in [*step.partition, *step.split_by]}:
         raise in_field("partition", f"{step.table} is partitioned by {split_by}. With split_by, name just those.")
+    if step.split_by and any(map(_KEEPS_PARTITIONS.search, _details(spark, step, "Provider", "Storage Properties"))):
+        problem = "replaces only the partitions that get new rows, so a rerun could leave old ones"
+        raise in_field("split_by", f"{step.table} {problem}. Give the whole partition, or use a table of Spark's own.")
+
+
+def _check_table_columns(spark: SparkSession, frame: DataFrame, step: Write) -> None:
+    held = {field.name.lower(): field for field in spark.table(_table(step)).schema}
+    if differing := held.keys() ^ {name.lower() for name in [*frame.columns, *step.partition]}:
+        raise in_field("table", f"{step.table} and these rows differ in the columns {', '.join(sorted(differing))}.")
+    for field in frame.drop(*step.partition).schema:
+        wanted = held[field.name.lower()]
+        # Spark would cut off fractions, and meet a value that is too large only after it has deleted the old rows.
+        if not _java(spark, "catalyst.expressions.Cast").canUpCast(_java_type(spark, field), _java_type(spark, wanted)):
+            kinds = f"{wanted.dataType.simpleString()}, and these rows as {field.dataType.simpleString()}"
+            raise in_field("table", f"{step.table} holds {field.name!r} as {kinds}. Cast it first.")
 
 
 def write(spark: SparkSession, frame: DataFrame, step: Write) -> None:
@@ -120,16 +175,32 @@ def write(spark: SparkSession, frame: DataFrame, step: Write) -> None:
 
 def dataset_name(spark: SparkSession, step: Read | Write) -> tuple[str, str] | None:
     """The namespace and name that Spark's listener gives it. None for a view, or for a pattern of paths."""
-    if step.table:
-        details = spark.sql(f"DESCRIBE TABLE EXTENDED {_table(step)}").collect()
-        location = next((row[1] for row in reversed(details) if row[0] == "Location"), None)
-    else:
-        location = locations.base_path(step)
+    location = next(reversed(_details(spark, step, "Location")), None) if step.table else locations.base_path(step)
     if not location or any(character in location for character in "*?[{"):
         return None
     path, files = _locate(spark, location)
     url = urlsplit(files.makeQualified(path).toUri().toString())
     return f"{url.scheme}://{url.netloc}" if url.netloc else url.scheme, unquote(url.path)
+
+
+def _details(spark: SparkSession, step: Read | Write, *labels: str) -> list[str]:
+    return [row[1] for row in spark.sql(f"DESCRIBE TABLE EXTENDED {_table(step)}").collect() if row[0] in labels]
+
+
+def _contents(spark: SparkSession, location: str) -> Iterator[tuple[str, bool]]:
+    """The name of each thing in a folder, and whether it is a file."""
+    path, files = _locate(spark, location)
+    for status in files.listStatus(path) if files.exists(path) else ():
+        if not _BOOKKEEPING.fullmatch(name := status.getPath().getName()):
+            yield name, status.isFile()
+
+
+def _java(spark: SparkSession, name: str) -> Any:
+    return getattr(spark._jvm, f"org.apache.spark.sql.{name}")
+
+
+def _java_type(spark: SparkSession, field: T.StructField) -> Any:
+    return _java(spark, "types.DataType").fromJson(field.dataType.json())
 
 
 def _locate(spark: SparkSession, location: str) -> tuple[Any, Any]:

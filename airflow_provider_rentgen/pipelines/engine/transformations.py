@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+import re
+from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import reduce, singledispatch
 from operator import and_, or_
 
@@ -21,6 +22,7 @@ from airflow_provider_rentgen.pipelines.engine.columns import (
     refuse,
     type_of,
 )
+from airflow_provider_rentgen.pipelines.expressions import PLACES, RANKS, function_of
 from airflow_provider_rentgen.pipelines.mistakes import in_field
 
 _STATISTICS: dict[str, Callable[[Column], Column]] = {
@@ -37,6 +39,8 @@ _STATISTICS: dict[str, Callable[[Column], Column]] = {
     "max": F.max,
     "mode": lambda value: F.mode(value, deterministic=True),
 }
+_OF_NUMBERS = {"sum", "mean", "stddev", "p25", "median", "p75"}
+_BY_POSITION = {"first", "first_value", "last", "last_value", "nth_value", "collect_list", "array_agg"}
 _DEFAULT_THRESHOLDS = {"iqr": 1.5, "zscore": 3.0}
 
 
@@ -48,9 +52,7 @@ def apply(step: steps.Step, frame: DataFrame, *others: DataFrame) -> DataFrame:
 
 @apply.register
 def _deduplicate(step: steps.Deduplicate, frame: DataFrame) -> DataFrame:
-    # The other columns break ties, so that a rerun keeps the same row.
-    rest = [column(field.name) for field in frame.schema if isinstance(field.dataType, T.AtomicType)]
-    order = [*_ordering(step.order_by), *(value.asc_nulls_last() for value in rest)] or [F.lit(0)]
+    order = [*_ordering(step.order_by), *_tie_breakers(frame)] or [F.lit(0)]
     window = Window.partitionBy(*map(column, step.keys or frame.columns)).orderBy(*order)
     keep = F.col("_rentgen_rank") == 1
     return frame.withColumn("_rentgen_rank", F.row_number().over(window)).where(keep).drop("_rentgen_rank")
@@ -58,10 +60,10 @@ def _deduplicate(step: steps.Deduplicate, frame: DataFrame) -> DataFrame:
 
 @apply.register
 def _fill_missing(step: steps.FillMissing, frame: DataFrame) -> DataFrame:
-    fillers = {name: _literal(frame, name, value) for name, value in step.values.items()}
+    fillers = {name: _literals(frame, name, [value])[0] for name, value in step.values.items()}
     measures = {}
     for number, (name, statistic) in enumerate(step.statistics.items()):
-        kind, measure = type_of(frame, name), _STATISTICS[statistic](present(frame, name))
+        kind, measure = type_of(frame, name), _measure(frame, name, statistic, "statistics")
         measures[f"_rentgen_{number}"] = (F.round(measure) if isinstance(kind, T.IntegralType) else measure).cast(kind)
         fillers[name] = F.coalesce(F.col(f"_rentgen_{number}"), fillers.get(name, F.lit(None)))
     filled = {name: F.coalesce(present(frame, name), filler) for name, filler in fillers.items()}
@@ -77,12 +79,11 @@ def _drop_missing(step: steps.DropMissing, frame: DataFrame) -> DataFrame:
 @apply.register
 def _replace(step: steps.Replace, frame: DataFrame) -> DataFrame:
     for name in step.columns:
-        replaced = column(name)
-        for old, new in step.values.items():
-            replaced = F.when(column(name) == _literal(frame, name, old), _literal(frame, name, new)).otherwise(
-                replaced
-            )
-        frame = frame.withColumn(name, replaced)
+        olds, news = (_literals(frame, name, values) for values in (step.values, step.values.values()))
+        replaced = F.when(F.lit(False), column(name))
+        for old, new in zip(olds, news, strict=True):
+            replaced = replaced.when(column(name) == old, new)
+        frame = frame.withColumn(name, replaced.otherwise(column(name)))
     return frame
 
 
@@ -107,8 +108,7 @@ def _validate(step: steps.Validate, frame: DataFrame) -> DataFrame:
 @apply.register
 def _outliers(step: steps.Outliers, frame: DataFrame) -> DataFrame:
     kind, value = type_of(frame, step.column), present(frame, step.column)
-    if not isinstance(kind, T.NumericType):
-        raise in_field("column", f"{step.column!r} is of type {kind.simpleString()}. Cast it to a number first.")
+    _require_number(frame, step.column, "column")
     threshold = step.threshold or _DEFAULT_THRESHOLDS[step.method]
     if step.method == "iqr":
         lower, upper = _STATISTICS["p25"](value), _STATISTICS["p75"](value)
@@ -155,12 +155,20 @@ def _aggregate(step: steps.Aggregate, frame: DataFrame) -> DataFrame:
 
 @apply.register
 def _window(step: steps.Window, frame: DataFrame) -> DataFrame:
-    window = Window.partitionBy(*map(column, step.by))
-    if step.order_by:
-        window = window.orderBy(*_ordering(step.order_by))
-    if step.last_rows:
+    return frame.withColumns({name: _over(step, frame, text) for name, text in step.columns.items()})
+
+
+def _over(step: steps.Window, frame: DataFrame, text: str) -> Column:
+    window, order = Window.partitionBy(*map(column, step.by)), _ordering(step.order_by)
+    function = function_of(text)
+    moves = step.last_rows and function not in RANKS | PLACES
+    if order and (moves or function in PLACES | _BY_POSITION):
+        order += _tie_breakers(frame)
+    if order:
+        window = window.orderBy(*order)
+    if step.last_rows and moves:
         window = window.rowsBetween(1 - step.last_rows, Window.currentRow)
-    return frame.withColumns({name: F.expr(text).over(window) for name, text in step.columns.items()})
+    return F.expr(text).over(window)
 
 
 @apply.register
@@ -172,7 +180,7 @@ def _roll_up(step: steps.RollUp, frame: DataFrame) -> DataFrame:
 @apply.register
 def _summarize(step: steps.Summarize, frame: DataFrame) -> DataFrame:
     outputs = step.outputs().items()
-    measures = [_STATISTICS[statistic](present(frame, name)).alias(output) for output, (name, statistic) in outputs]
+    measures = [_measure(frame, name, statistic, "columns").alias(output) for output, (name, statistic) in outputs]
     return frame.groupBy(*map(column, step.by)).agg(*measures)
 
 
@@ -204,13 +212,33 @@ def _ordering(entries: Iterable[str]) -> list[Column]:
     return [column(name).desc_nulls_last() if descends else column(name).asc_nulls_last() for name, descends in keys]
 
 
-def _literal(frame: DataFrame, name: str, value: object) -> Column:
-    """The value in the column's type. One that does not fit is refused now, not on the day that it is first used."""
+def _tie_breakers(frame: DataFrame) -> list[Column]:
+    """All columns that can be sorted, so that a rerun puts rows in the same order."""
+    sortable = (name for name, kind in frame.dtypes if not re.search(r"\bmap<|\bvariant\b", kind))
+    return [column(name).asc_nulls_last() for name in sortable]
+
+
+def _measure(frame: DataFrame, name: str, statistic: str, field: str) -> Column:
+    if statistic in _OF_NUMBERS:
+        _require_number(frame, name, field)
+    return _STATISTICS[statistic](present(frame, name))
+
+
+def _require_number(frame: DataFrame, name: str, field: str) -> None:
+    if not isinstance(kind := type_of(frame, name), T.NumericType):
+        raise in_field(field, f"{name!r} is of type {kind.simpleString()}. Cast it to a number first.")
+
+
+def _literals(frame: DataFrame, name: str, values: Collection[object]) -> list[Column]:
+    """The values in the column's type. One that does not fit is refused now, not on the day that it is first used."""
     kind = type_of(frame, name)
-    literal = F.lit(value).try_cast(kind)
-    if value is not None and frame.sparkSession.sql("SELECT 1").where(literal.isNull()).count():
-        raise in_field("values", f"{value!r} does not fit {name!r}, which is of type {kind.simpleString()}.")
-    return literal
+    given = F.col("given")
+    rows = frame.sparkSession.sql("SELECT 1").select(
+        F.explode(F.lit(list(values)).cast("array<string>")).alias("given")
+    )
+    if misfit := rows.where(given.isNotNull() & given.try_cast(kind).isNull()).first():
+        raise in_field("values", f"{misfit[0]!r} does not fit {name!r}, which is of type {kind.simpleString()}.")
+    return [F.lit(value).cast(kind) for value in values]
 
 
 def _beside(frame: DataFrame, by: list[str], measures: Mapping[str, Column]) -> DataFrame:

@@ -8,6 +8,9 @@ from dataclasses import dataclass
 
 from airflow_provider_rentgen.errors import ForbiddenError
 
+# No DAG can have this id, so only a right over all DAGs covers it.
+UNKNOWN_DAG = "(unknown)"
+
 
 @dataclass(frozen=True, kw_only=True)
 class Viewer:

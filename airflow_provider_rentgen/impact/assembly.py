@@ -53,7 +53,8 @@ def assemble(records: Records, confirmations: Iterable[Confirmation] = ()) -> Hi
 
 
 def _outside_airflow(top: RunRecord, below: list[RunRecord], records: Records) -> TaskRun:
-    task_run = TaskRun(external_key(top.id), top.task_key, top.job, unreported=top.absent)
+    may_be_task = top.job.kind in ("task", "dag") or (top.absent and top.job.kind is None)
+    task_run = TaskRun(external_key(top.id, may_be_task=may_be_task), top.task_key, top.job, unreported=top.absent)
     runs = [run for run in below if top.absent and run.parent_id == top.id] or [top]
     states = set(map(attempts.state_of, runs))
     state = next(each for each in ("running", "failed", "success") if each in states)

@@ -21,7 +21,7 @@ from airflow_provider_rentgen.impact.history import STILL, History
 from airflow_provider_rentgen.impact.loading import HistoryLoader
 from airflow_provider_rentgen.impact.operations import Write
 from airflow_provider_rentgen.impact.ordering import order
-from airflow_provider_rentgen.impact.plan import BlindSpot, Explanation, Plan, Question
+from airflow_provider_rentgen.impact.plan import BlindSpot, Explanation, Plan, Question, external_key, runs_of_key
 from airflow_provider_rentgen.impact.reasons import why_unaffected
 from airflow_provider_rentgen.impact.records import Records, facets_of
 from airflow_provider_rentgen.impact.replacements import Replacements, later_attempts
@@ -52,6 +52,9 @@ class Planner:
     def explain(self, question: Question, key: str) -> Explanation:
         """Why the task instance or outside run with this key is in the plan, or why it is not."""
         outcome = self._answer(question, also_load=key)
+        dag_id, run_id = runs_of_key(key)
+        if dag_id is None and key not in outcome.history.task_runs:
+            key = external_key(run_id, may_be_task=True)
         plan, chain = outcome.plan, outcome.plan.chain(key)
         if any(step.key == key for step in plan.steps):
             return Explanation(

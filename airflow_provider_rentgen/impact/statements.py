@@ -10,9 +10,7 @@ from airflow_provider_rentgen.impact.records import AccessRecord, RunRecord, fac
 from airflow_provider_rentgen.store.catalog import KnownDataset
 
 _MASKED_CONSTANT = re.compile(r"'[^'\n]*\*\*\*[^'\n]*'")  # Airflow hides whatever equals a secret
-_TEMPORARY = re.compile(r"\b(?:temp|temporary|volatile)\b", re.IGNORECASE)
 _PARAMETER = re.compile(r"%s|%\(|\?|(?<![:\w]):\w|[$@]\w|\{\{")
-_VIEW = re.compile(r"\bview\b", re.IGNORECASE)
 
 
 class Statements:
@@ -73,17 +71,26 @@ def have_constant_sql(runs: list[RunRecord]) -> bool:
 
 
 def may_have_temporary_tables(run: RunRecord) -> bool:
-    return any(_TEMPORARY.search(text.query) for text in facets_of(run.facets, Sql))
+    return _mentions(run, "temp", "volatile")
 
 
 def defines_view(run: RunRecord, write: AccessRecord) -> bool:
     """A view holds no data of its own, so its readers read its sources as they are at that time."""
     if types := facets_of(write.facets, DatasetType):
         return any(given.type == "VIEW" and given.subtype != "MATERIALIZED" for given in types)
-    if not any(_VIEW.search(text.query) for text in facets_of(run.facets, Sql)):
+    if not _mentions(run, "view"):
         return False
     written = Statements(run).write(write.dataset)
     return written is not None and written.is_view
+
+
+def _mentions(run: RunRecord, *words: str) -> bool:
+    """A quick look that spares most scripts the analysis."""
+    for text in facets_of(run.facets, Sql):
+        query = text.query.lower()
+        if any(word in query for word in words):
+            return True
+    return False
 
 
 def _columns(access: AccessRecord) -> tuple[str, ...]:

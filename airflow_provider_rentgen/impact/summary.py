@@ -21,7 +21,7 @@ class DagSummary(NamedTuple):
 
 
 def by_dag(plan: Plan) -> list[DagSummary]:
-    """The most urgent first. A job outside Airflow stands for itself."""
+    """The most urgent first, counting what each feeds. A job outside Airflow stands for itself."""
     groups: dict[str, list[Step]] = defaultdict(list)
     for step in plan.steps:
         groups[step.dag_id or f"{step.job.name} (outside Airflow)"].append(step)
@@ -29,7 +29,7 @@ def by_dag(plan: Plan) -> list[DagSummary]:
     return [
         DagSummary(
             name,
-            min(steps, key=lambda step: step.urgency).priority,
+            steps[0].own_priority,
             len(steps),
             sum(step.certainty == "certain" for step in steps),
             sum(step.needs_person for step in steps),

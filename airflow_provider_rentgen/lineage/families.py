@@ -13,11 +13,9 @@ import msgspec
 from airflow_provider_rentgen.events.model import dag_run_key, run_state
 from airflow_provider_rentgen.store.database import Row, id_array, queries
 from airflow_provider_rentgen.store.lookups import Lookups
-from airflow_provider_rentgen.viewer import Viewer
+from airflow_provider_rentgen.viewer import UNKNOWN_DAG, Viewer
 
 SQL = queries("lineage")
-# No DAG can have this id, so only a right over all DAGs covers it.
-UNKNOWN_DAG = "(unknown)"
 
 
 class Job(NamedTuple):

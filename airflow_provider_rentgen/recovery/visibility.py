@@ -7,14 +7,14 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from airflow_provider_rentgen.impact.plan import Affected, BlindSpot, Plan
+from airflow_provider_rentgen.impact.plan import Affected, BlindSpot, Plan, guarding_dag
 from airflow_provider_rentgen.viewer import Viewer
 
 Entry = TypeVar("Entry", bound=Affected)
 
 
 def may_see_key(key: str, viewer: Viewer) -> bool:
-    return viewer.may_read(key.partition("/")[0] or None)
+    return viewer.may_read(guarding_dag(key))
 
 
 def visible_plan(plan: Plan, viewer: Viewer) -> Plan:
@@ -26,7 +26,7 @@ def visible_plan(plan: Plan, viewer: Viewer) -> Plan:
             if entry.reason.source is None or may_see_key(entry.reason.source, viewer)
             else replace(entry, reason=replace(entry.reason, source=None))
             for entry in entries
-            if viewer.may_read(entry.dag_id)
+            if may_see_key(entry.key, viewer)
         ]
 
     steps = visible(plan.steps)
@@ -46,5 +46,5 @@ def visible_plan(plan: Plan, viewer: Viewer) -> Plan:
         ],
         repaired=visible(plan.repaired),
         superseded=visible(plan.superseded),
-        suspects=[suspect for suspect in plan.suspects if viewer.may_read(suspect.dag_id)],
+        suspects=[suspect for suspect in plan.suspects if may_see_key(suspect.key, viewer)],
     )

@@ -8,10 +8,12 @@ import pytest
 
 from airflow_provider_rentgen import connect
 from airflow_provider_rentgen.cli.main import main
-from airflow_provider_rentgen.impact.plan import instance_key
+from airflow_provider_rentgen.impact.plan import external_key, instance_key
+from airflow_provider_rentgen.recovery.visibility import visible_plan
 from tests.support.events import at, run, table, task
 from tests.support.plans import daily, plan_for, question, snapshot, spots
 from tests.support.store import load
+from tests.support.web import viewer
 
 WINDOW = ["--since", at(0).isoformat(), "--until", at(10).isoformat()]
 HOSTILE = '=HYPERLINK("x")<script>alert(1)</script>\x1b[2J'
@@ -152,3 +154,12 @@ def test_usual_inputs_reach_into_what_a_task_launches(database):
     assert connect.planner(database).usual_inputs("a", "submit") == [
         "postgres://db.example.com:5432/shop.public.orders"
     ]
+
+
+def test_a_task_that_only_its_spark_job_names_is_hidden_from_a_user_of_one_dag(database):
+    lost = task("secret.submit", 1, 2)
+    plan = plan_for(database, run("app", 1, 2, parent=lost, reads=["orders"]), run("cron", 1, 2, reads=["orders"]))
+    assert {step.name for step in visible_plan(plan, viewer("all")).steps} == {"secret.submit", "cron"}
+    assert "secret" not in repr(visible_plan(plan, viewer("one", reads={"mine"})))
+    asked = external_key(lost[0]["run"]["runId"])
+    assert connect.planner(database).explain(question(), asked).verdict == "rerun"

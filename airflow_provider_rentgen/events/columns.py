@@ -58,7 +58,7 @@ def schemas(data: bytes) -> tuple[StoredFacet, ...]:
 
 @Memo
 def column_lineages(data: bytes) -> tuple[tuple[StoredFacet, ...], tuple[tuple[str, str], ...]]:
-    """With the names of its sources. All or none: a part of it would clear a run of using the columns that were left out."""
+    """With its sources' names. All or none: a part would clear a run of using the columns that were left out."""
     found = _COLUMN_LINEAGE.read(data)
     if found is None or not (found.fields or found.dataset):
         return (), ()

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import os
+import re
 
 from airflow_provider_rentgen.deadline import Deadline
+from airflow_provider_rentgen.errors import InputError
 from airflow_provider_rentgen.ingest.topic import Topic
 from airflow_provider_rentgen.settings import DATABASE_URL_VARIABLE, without_airflow
 from airflow_provider_rentgen.settings.transport import KAFKA_CONN_ID
@@ -12,6 +14,9 @@ from airflow_provider_rentgen.settings.transport import KAFKA_CONN_ID
 
 def database_dsn(deadline: Deadline | None = None) -> str:
     if url := os.environ.get(DATABASE_URL_VARIABLE):
+        # libpq would take a part of such a password for the host or the port, and print it in its error.
+        if re.match(r"\s*[\w+]+://[^?]*[@/][^?]*@", url):
+            raise InputError(f"{DATABASE_URL_VARIABLE} has a stray @ or /. In a password, write them as %40 and %2F.")
         return url
     from airflow_provider_rentgen.hooks.database import RentgenHook
 

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import argparse
 import json
+import os
+import stat
 import sys
 
 from airflow_provider_rentgen.connect import open_database
@@ -76,18 +78,24 @@ def _ingest(database: Database, files: list[str], topic: Topic | None) -> Tally:
     if not files and not topic:
         from airflow_provider_rentgen.sources import drain_sources
 
+        if sys.stdin and stat.S_IFMT(os.fstat(0).st_mode) in (stat.S_IFREG, stat.S_IFIFO):
+            print("Standard input is not read. To load it, run `rentgen ingest -`.", file=sys.stderr)
         return drain_sources(database)
     tally = Tally()
     if files:
         with TallyingLoader(database, tally) as loader:
             for path in files:
+                before = loader.accepted + loader.rejected
                 ingest_file(loader, path)
+                if loader.accepted + loader.rejected == before:
+                    name = "Standard input" if path == "-" else path
+                    print(f"{name} holds no events. Check what wrote it.", file=sys.stderr)
         for rejected in loader.first_rejected:
             print(f"Rejected {rejected.source}, {rejected.position}: {rejected.reason}", file=sys.stderr)
     if topic:
         from airflow_provider_rentgen.ingest.kafka import drain_topic
 
-        drain_topic(database, topic, tally)
+        drain_topic(database, topic, tally, by_hand=True)
     return tally
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import json
+import sys
 
 from airflow_provider_rentgen.errors import UnavailableError
 from airflow_provider_rentgen.transport.delivery import Courier
@@ -36,6 +37,8 @@ def run(arguments: argparse.Namespace) -> int:
         print(f"Waiting in {spool.folder}: {len(contents.events):,}{detail}")
         for reason in losses:
             print(f"Not yet known to plans: {reason}")
+    if spool.why_elsewhere:
+        print(spool.why_elsewhere, file=sys.stderr)
     if courier.stuck:
         raise courier.stuck
     return 0

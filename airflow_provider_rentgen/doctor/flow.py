@@ -9,8 +9,7 @@ from airflow_provider_rentgen.connect import open_database
 from airflow_provider_rentgen.doctor import Check, Level
 from airflow_provider_rentgen.endpoints import kafka_topic
 from airflow_provider_rentgen.errors import InputError
-from airflow_provider_rentgen.ingest.files import SOURCE as FILES
-from airflow_provider_rentgen.settings import all_settings
+from airflow_provider_rentgen.settings import all_settings, unknown_settings
 from airflow_provider_rentgen.store import dead_letters
 from airflow_provider_rentgen.store.database import Database, queries
 from airflow_provider_rentgen.times import format_duration, format_time, now
@@ -33,6 +32,9 @@ def _settings() -> Iterator[tuple[Level, str]]:
         except InputError as error:
             problems.append(str(error))
     yield ("failed", " ".join(problems)) if problems else ("ok", "All are valid.")
+    for name, meant in unknown_settings():
+        step = f"Did you mean {meant}?" if meant else "Correct its name, or remove it."
+        yield "warning", f"{name} is not a setting, and has no effect. {step}"
 
 
 def _database() -> Iterator[tuple[Level, str]]:
@@ -53,12 +55,12 @@ def _ingest(database: Database) -> Iterator[tuple[Level, str]]:
     statuses = database.rows(sql["statuses"])
     if not statuses:
         yield "warning", "Nothing has been ingested yet. Switch the rentgen_ingest DAG on, or run `rentgen ingest`."
-    for source, read_at, backlog in statuses:
+    for source, read_at, backlog, by_hand in statuses:
         age = checked_at - read_at
         state = f"{source} was read {format_duration(max(0, age.total_seconds()))} ago"
         if backlog:
             yield "warning", f"{state}, and {backlog:,} events were left. Look at the rentgen_ingest DAG."
-        elif age > STALE_AFTER and source != FILES:
+        elif age > STALE_AFTER and not by_hand:
             retire = f"or, if it is no longer used, run `rentgen ingest --forget {source}`"
             yield "warning", f"{state}. Look at the rentgen_ingest DAG, {retire}."
         else:
@@ -101,9 +103,8 @@ def _kafka() -> Iterator[tuple[Level, str]]:
 def _spool() -> Iterator[tuple[Level, str]]:
     spool = Spool.of_this_machine()
     contents = spool.contents()
-    if spool.folder != Spool.configured_folder():
-        wanted = Spool.configured_folder()
-        yield "warning", f"{wanted} cannot be written, so the spool is {spool.folder}. Set [rentgen] spool_folder."
+    if spool.why_elsewhere:
+        yield "warning", spool.why_elsewhere
     if contents.oldest:
         waited = format_duration((now() - contents.oldest).total_seconds())
         count = len(contents.events)

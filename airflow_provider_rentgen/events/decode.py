@@ -25,6 +25,7 @@ from airflow_provider_rentgen.events.values import (
 )
 
 MAX_EVENT_BYTES = 40 << 20
+MAX_MENDED_BYTES = 10 << 20  # mending holds three copies, at up to four bytes a character
 # Each month that has an event gets partitions, so the range of dates bounds their number.
 EARLIEST_TIME = datetime(2000, 1, 1, tzinfo=timezone.utc)
 MAX_TIME_AHEAD = timedelta(days=366)
@@ -116,7 +117,7 @@ def _read_envelope(data: bytes) -> _Envelope:
 
 def _from_python_json(data: bytes) -> bytes:
     """Python's `json` writes NaN in metrics and lone surrogates in error text, which should not cost the event."""
-    if has_too_many_values(data):
+    if len(data) > MAX_MENDED_BYTES or has_too_many_values(data):
         raise ValueError("it is malformed or cut short")
     value = json.loads(data, parse_constant=lambda _: None, strict=False)
     return json.dumps(value, ensure_ascii=False).encode(errors="replace")

@@ -71,7 +71,8 @@ def stored(*facets: Facet | None) -> tuple[StoredFacet, ...]:
 
 
 def has_too_many_values(data: bytes) -> bool:
-    return data.count(b",") > MAX_VALUES
+    # Each value but the outermost follows one of these.
+    return sum(map(data.count, b",[{")) > MAX_VALUES
 
 
 def read_name(value: object, what: str) -> str | None:

@@ -24,13 +24,16 @@ MAX_REJECTED_IN_A_ROW = 10_000
 
 # Joined files leave their byte order marks between events.
 _BETWEEN_EVENTS = re.compile(rb"[\s,\[\]\xef\xbb\xbf]*")
-_TOKEN = re.compile(rb'"[^"\\\n]*(?:\\.[^"\\\n]*)*"?|([{}])|\n(?=\{)')
+# Possessive, or the matcher keeps a way back from every escape, which takes gigabytes.
+_TOKEN = re.compile(rb'"[^"\\\n]*(?:\\.[^"\\\n]*)*+"?|([{}])|\n(?=\{)')
 _NOT_AN_OBJECT = re.compile(rb"[^\n]*?(?=\n|,\s*\{|\Z)")
 
 
 def ingest_file(loader: Loader, path: str | Path) -> None:
     """`-` is standard input."""
     from_stdin = str(path) == "-"
+    if from_stdin and sys.stdin is None:
+        raise InputError("Standard input is closed. Pipe events in, or name a file.")
     try:
         with nullcontext(sys.stdin.buffer) if from_stdin else Path(path).open("rb") as file:
             assert isinstance(file, io.BufferedReader)
@@ -39,8 +42,10 @@ def ingest_file(loader: Loader, path: str | Path) -> None:
                 raise InputError(f"{path} is saved as UTF-16. Save it as UTF-8.")
             stream = gzip.GzipFile(fileobj=file) if start == b"\x1f\x8b" else file
             _Reader(loader, stream, "standard input" if from_stdin else str(path)).read_all()
+    except IsADirectoryError as error:
+        raise InputError(f"{path} is a folder. Name its files, as in {Path(path, '*')}") from error
     except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path and its permissions.") from error
     loader.flush(lambda database: database.execute(queries("write")["record_source"], source=SOURCE))
 
 

@@ -7,11 +7,12 @@ from contextlib import closing
 from datetime import datetime, timedelta, timezone
 from functools import partial
 
-from confluent_kafka import Consumer, KafkaError, Message, TopicPartition
+from confluent_kafka import KafkaError, Message
 
 from airflow_provider_rentgen.deadline import Deadline
 from airflow_provider_rentgen.errors import NotFoundError
 from airflow_provider_rentgen.ingest.broker import Broker
+from airflow_provider_rentgen.ingest.fetcher import Fetcher
 from airflow_provider_rentgen.ingest.gaps import NOTICE_KEY, Gap, read_notice
 from airflow_provider_rentgen.ingest.loader import Loader
 from airflow_provider_rentgen.ingest.offsets import Offsets, Place
@@ -24,33 +25,21 @@ SILENCE_SECONDS = 60  # long enough for a broker to restart
 # Producers' clocks differ, so a message can be a little younger than the one after it.
 CLOCK_MARGIN = timedelta(minutes=5)
 
-CONSUMER_DEFAULTS = {
-    # A fetch is held unpacked, and lineage packs fifty-fold. The broker sends a larger message all the same.
-    "fetch.max.bytes": "250000",
-    "message.max.bytes": "250000",
-    "queued.max.messages.kbytes": "32768",
-    "fetch.queue.backoff.ms": "10",
-    "fetch.wait.max.ms": "50",
-    "fetch.error.backoff.ms": "100",
-    "reconnect.backoff.max.ms": "1000",
-}
-CONSUMER_REQUIRED = {
-    "enable.auto.commit": "false",
-    "enable.auto.offset.store": "false",
-    "enable.partition.eof": "true",
-    "auto.offset.reset": "error",
-    "isolation.level": "read_committed",
-}
 UNREADABLE = {KafkaError._BAD_COMPRESSION, KafkaError._BAD_MSG, KafkaError._NOT_IMPLEMENTED}
 
 
-def drain_topic(database: Database, topic: Topic, tally: Tally, share: Share | None = None) -> None:
-    """Returns once all that the partitions held at the call is stored, by this ingest or by another."""
+def drain_topic(
+    database: Database, topic: Topic, tally: Tally, share: Share | None = None, *, by_hand: bool = False
+) -> None:
+    """Returns once all that the partitions held at the call is stored, by this ingest or by another.
+
+    Nobody has promised to repeat a read `by_hand`, so it leaves no status that could go stale.
+    """
     measured = False
 
     def read(broker: Broker) -> None:
         nonlocal measured
-        offsets = Offsets.open(database, broker, share or Share())
+        offsets = Offsets.open(database, broker, share or Share(), by_hand=by_hand)
         if offsets is None:
             raise NotFoundError(f"Kafka at {topic.servers} has no topic {topic.name}. Check its name, or create it.")
         tally.gaps += len(offsets.gaps)
@@ -84,12 +73,14 @@ class _Reader:
     def backlog(self) -> int:
         return sum(max(0, end - self._next[partition]) for partition, end in self._ends.items())
 
+    def _wanted(self) -> dict[int, int]:
+        return {partition: offset for partition, offset in self._next.items() if offset < self._ends[partition]}
+
     def read(self, database: Database) -> None:
         if self.backlog:
-            required = {**CONSUMER_REQUIRED, "group.id": self._broker.group}
-            consumer = self._clients.make(Consumer, CONSUMER_DEFAULTS, required)
-            with closing(consumer), TallyingLoader(database, self._tally) as loader:
-                problem = self._consume(consumer, loader)
+            fetcher = Fetcher(self._clients, self._broker.group, self._wanted)
+            with closing(fetcher), TallyingLoader(database, self._tally) as loader:
+                problem = self._consume(fetcher, loader)
                 self._flush(loader)
                 loader.wait()
             if problem:
@@ -97,23 +88,28 @@ class _Reader:
         if self._next:
             self._broker.copy_offsets(self._next, wait=True)
 
-    def _consume(self, consumer: Consumer, loader: Loader) -> Exception | None:
+    def _consume(self, fetcher: Fetcher, loader: Loader) -> Exception | None:
         """Returns what stopped it early, so that all it did read can be stored first."""
-        behind = [partition for partition, end in self._ends.items() if self._next[partition] < end]
-        consumer.assign([TopicPartition(self._broker.topic.name, each, self._next[each]) for each in behind])
         patience = Deadline(SILENCE_SECONDS)
-        last_error = None
+        last_error, moved = None, False
         while backlog := self.backlog:
-            for message in consumer.consume(500, 0.02):
+            for message in fetcher.fetch(moved=moved):
                 if (error := message.error()) is None:
                     self._take(message, loader)
                 elif error.code() == KafkaError._AUTO_OFFSET_RESET:
                     return OvertakenError()  # by Kafka's retention; the next pass records the gap
-                elif not self._step_over(message, error, consumer):
+                elif error.code() == KafkaError._PARTITION_EOF:
+                    self._skip_to(*_position(message))
+                elif error.code() in UNREADABLE and message.partition() in self._next:
+                    if fetcher.careful:
+                        self._step_over(*_position(message))
+                    fetcher.restart(careful=True)
+                    break
+                else:
                     last_error = error
                     if error.fatal() or error.code() == KafkaError.TOPIC_AUTHORIZATION_FAILED:
                         return self._clients.failure(error)
-            if self.backlog < backlog:
+            if moved := self.backlog < backlog:
                 patience = Deadline(SILENCE_SECONDS)
             elif not patience.left:
                 return self._clients.failure(last_error)
@@ -157,21 +153,11 @@ class _Reader:
             if gap := self._offsets.expired.get(partition):
                 self._gap_ends[gap.reason] = sent_at + CLOCK_MARGIN
 
-    def _step_over(self, message: Message, error: KafkaError, consumer: Consumer) -> bool:
-        """Move past offsets that hold nothing to read. False if the error is of another kind."""
-        partition, offset = _position(message)
-        if error.code() == KafkaError._PARTITION_EOF:
-            self._skip_to(partition, offset)
-        elif error.code() in UNREADABLE and partition in self._next:
-            if self._next[partition] >= self._ends[partition]:
-                return True
+    def _step_over(self, partition: int, offset: int) -> None:
+        if self._next[partition] < self._ends[partition]:
             reason = f"A batch at offset {offset} of partition {partition} is damaged, or too large to unpack"
             self._add_gap(partition, reason)
             self._next[partition] = max(offset, self._next[partition]) + 1
-            consumer.seek(TopicPartition(self._broker.topic.name, partition, self._next[partition]))
-        else:
-            return False
-        return True
 
     def _place(self, partition: int) -> Place:
         sent_at = _as_time(self._times.get(partition, -1))

@@ -22,17 +22,18 @@ class Place:
 class Offsets:
     """The stored places of one worker's partitions, made to agree with what the topic holds now."""
 
-    def __init__(self, source: str, state: TopicState) -> None:
+    def __init__(self, source: str, state: TopicState, *, by_hand: bool) -> None:
         self.source = source
         self.state = state
         self.places: dict[int, Place] = {}
         self.expired: dict[int, Gap] = {}  # by partition
         self.gaps: list[Gap] = []
+        self._by_hand = by_hand
         self._sql = queries("sources")
         self._key = {"source": source, "cluster_id": state.cluster_id}
 
     @classmethod
-    def open(cls, database: Database, broker: Broker, share: Share) -> Offsets | None:
+    def open(cls, database: Database, broker: Broker, share: Share, *, by_hand: bool) -> Offsets | None:
         """None if the topic does not exist."""
         source = broker.topic.source
         # Read before Kafka is asked, or another ingest's progress could look like an offset past the end.
@@ -40,7 +41,7 @@ class Offsets:
         state = broker.describe()
         if state is None:
             return None
-        offsets = cls(source, state)
+        offsets = cls(source, state, by_hand=by_hand)
         with database.transaction():
             offsets._lock(database)
             offsets._reconcile(database, share, earlier)
@@ -61,7 +62,8 @@ class Offsets:
             )
             if not moved:
                 raise OvertakenError
-        database.execute(self._sql["set_topic_status"], **self._key)
+        if not self._by_hand:
+            database.execute(self._sql["set_topic_status"], **self._key)
 
     def _lock(self, database: Database) -> None:
         database.execute(self._sql["lock_source"], source=self.source)

@@ -6,7 +6,7 @@ import importlib
 import os
 import pkgutil
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Generic, TypeVar
 
 from airflow_provider_rentgen.errors import InputError
@@ -55,9 +55,34 @@ def all_settings() -> list[Setting[object]]:
     return [value for module in modules for value in vars(module).values() if isinstance(value, Setting)]
 
 
+def unknown_settings() -> Iterator[tuple[str, str | None]]:
+    """Names that are set and that nothing reads, each with the setting that it most resembles."""
+    from difflib import get_close_matches
+
+    known = [setting.name for setting in all_settings()] + ["database_url"]
+    given = {
+        variable: variable.removeprefix(prefix).lower()
+        for variable in os.environ
+        for prefix in ("RENTGEN_", "AIRFLOW__RENTGEN__")
+        if variable.startswith(prefix)
+    }
+    if not without_airflow():
+        from airflow.configuration import conf
+
+        if conf.has_section(SECTION):
+            given |= {f"[{SECTION}] {name}": name for name in conf.options(SECTION)}
+    for shown, name in given.items():
+        meant = next(iter(get_close_matches(name, known, 1, 0.8)), None)
+        # Others make such variables too, as Kubernetes does for a service called rentgen.
+        if name not in known and (meant or not shown.startswith("RENTGEN_")):
+            yield shown, meant
+
+
 def whole_number(text: str) -> int:
     if not text.isdecimal():
         raise ValueError("it must be a whole number, 0 or more")
+    if len(text) > 18:  # past Postgres's bigint
+        raise ValueError("it is too large")
     return int(text)
 
 

@@ -85,9 +85,10 @@ class Spool:
 
     @staticmethod
     def configured_folder() -> Path:
-        home = Path(os.environ.get("AIRFLOW_HOME") or "~/airflow")
+        # Unlike pathlib's, this expanduser does not raise for a user who has no home.
+        home, folder = map(os.path.expanduser, (os.environ.get("AIRFLOW_HOME") or "~/airflow", SPOOL_FOLDER.get()))
         # A relative setting must mean one folder, whatever each task's working directory is.
-        return (home.expanduser() / Path(SPOOL_FOLDER.get() or "rentgen-spool").expanduser()).absolute()
+        return Path(home, folder or "rentgen-spool").absolute()
 
     @classmethod
     def of_this_machine(cls) -> Spool:
@@ -97,6 +98,17 @@ class Spool:
             return cls(folder)
         # A read-only image, or a task that runs as another user.
         return cls(_private_temporary_folder(f"rentgen-spool-{os.geteuid()}-{zlib.crc32(os.fsencode(folder)):08x}"))
+
+    @property
+    def why_elsewhere(self) -> str | None:
+        """Set if this is not the configured folder, whose own events then go unseen."""
+        wanted = self.configured_folder()
+        if self.folder == wanted:
+            return None
+        return (
+            f"This user cannot write to {wanted}, so events there are not seen, and its spool is {self.folder}. "
+            "Run this as the user that runs tasks, or set [rentgen] spool_folder to a writable folder."
+        )
 
     def hold(self, data: bytes) -> Held:
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)

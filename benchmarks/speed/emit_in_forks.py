@@ -2,6 +2,7 @@
 
 import json
 import multiprocessing
+import os
 import sys
 import time
 import uuid
@@ -10,7 +11,7 @@ from airflow.providers.openlineage.plugins import listener  # noqa: F401  (a tas
 from openlineage.client import OpenLineageClient
 from openlineage.client.event_v2 import Job, Run, RunEvent, RunState
 
-from airflow_provider_rentgen import plugin  # noqa: F401  (and the plugins too)
+from airflow_provider_rentgen.plugin import RentgenPlugin
 
 FORK_LIMIT_SECONDS = 10
 
@@ -20,6 +21,10 @@ def emit():
     event = RunEvent(eventTime="2026-06-01T00:00:00Z", eventType=RunState.START, run=run, job=Job("airflow", "a.b"))
     OpenLineageClient(config={"transport": json.loads(sys.argv[1])}).emit(event)
 
+
+# Airflow loads the plugins before it forks, and ours looks at this setting.
+os.environ["AIRFLOW__OPENLINEAGE__TRANSPORT"] = sys.argv[1]
+RentgenPlugin.on_load()
 
 seconds = []
 for _ in range(int(sys.argv[2])):

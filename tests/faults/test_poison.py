@@ -117,3 +117,40 @@ def test_a_backlog_of_large_events_that_compress_well(worker, kafka, database_ur
     for number in range(40):
         deliver([altered(padding="x" * 20 * 2**20, job={"namespace": "n", "name": f"job{number}"})])
     assert ingest(database_url, "--kafka", kafka.servers, "--topic", topic) == {"accepted": 40, "rejected": 0}
+
+
+@pytest.mark.parametrize(
+    ("codec", "count", "padding"), [("zstd", 40, 20 * 2**20), ("zstd", 700, 10**6), ("gzip", 12, 30 * 2**20)]
+)
+def test_a_backlog_that_another_producer_packed_tightly(kafka, database, database_url, codec, count, padding):
+    topic = kafka.create_topic(partitions=2)
+    events = (altered(padding="x" * padding, job={"namespace": "n", "name": f"job{n}"}) for n in range(count))
+    config = {**LARGE_MESSAGES, "compression.type": codec, "batch.num.messages": 1}
+    publish(kafka, topic, events, partitions=(0, 1), **config)
+    assert ingest(database_url, "--kafka", kafka.servers, "--topic", topic) == {"accepted": count, "rejected": 0}
+    assert gaps(database) == []
+
+
+def test_a_large_event_that_does_not_pack(kafka, database, database_url, new_database):
+    topic = kafka.create_topic(settings={"max.message.bytes": str(10**7)})
+    events = [*history(5), altered(padding=os.urandom(2 * 2**20).hex()), *history(5, first=5)]
+    publish(kafka, topic, events, **LARGE_MESSAGES)
+    for_the_transport = ["--kafka-option", f"message.max.bytes={10**7}"]
+    ingest(database_url, "--kafka", kafka.servers, "--topic", topic, *for_the_transport)
+    assert_holds_exactly(database, events, new_database)
+
+
+@pytest.mark.parametrize(
+    ("start", "unit", "count", "end", "accepted"),
+    [
+        (b"[", b"[" * 400 + b"]" * 400 + b",", 12_000, b"NaN]", 0),
+        (b'[NaN, "', b"x", 39 << 20, '\N{ROCKET}"]'.encode(), 0),
+        (b'"', b"\\\\", 19 << 20, b'"', 1),
+    ],
+    ids=["lists to mend", "wide text to mend", "escapes"],
+)
+def test_one_event_within_the_size_limit_cannot_exhaust_memory(
+    database_url, tmp_path, start, unit, count, end, accepted
+):
+    (tmp_path / "event.json").write_bytes(altered(padding=0.5).replace(b"0.5", start + unit * count + end))
+    assert ingest(database_url, tmp_path / "event.json") == {"accepted": accepted, "rejected": 1 - accepted}

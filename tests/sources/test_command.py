@@ -56,6 +56,7 @@ def test_a_retired_source_can_be_forgotten(worker, database, database_url):
     ("arguments", "message"),
     [
         (["absent.jsonl"], "Cannot read absent.jsonl"),
+        (["."], "is a folder. Name its files"),
         (["--topic", "t"], "need --kafka"),
         (["--kafka", ""], "--kafka is empty"),
         (["--kafka", "127.0.0.1:1", "--topic", "a b"], "cannot name a Kafka topic"),
@@ -69,3 +70,37 @@ def test_mistakes_get_one_line(worker, database_url, capsys, arguments, message)
     assert main(["ingest", *arguments]) == 2
     [line] = capsys.readouterr().err.splitlines()
     assert message in line
+
+
+@pytest.mark.parametrize(
+    ("arguments", "given", "message"),
+    [(["-"], "\n", "Standard input holds no events"), ([], "{}", "run `rentgen ingest -`")],
+)
+def test_loading_nothing_is_not_silent(worker, database_url, arguments, given, message):
+    [line] = rentgen("ingest", *arguments, database_url=database_url, input=given).stderr.splitlines()
+    assert message in line
+
+
+def test_the_spool_command_says_when_it_cannot_use_the_configured_folder(worker, database_url, tmp_path):
+    worker.set("TMPDIR", str(tmp_path))
+    worker.spool.folder.touch()
+    [line] = rentgen("spool", "deliver", database_url=database_url).stderr.splitlines()
+    assert f"cannot write to {worker.spool.folder}" in line
+
+
+def test_a_spool_under_the_home_of_no_user_still_works(worker, database_url):
+    worker.set("RENTGEN_SPOOL_FOLDER", "~no-such-user/spool")
+    assert rentgen("spool", database_url=database_url).returncode == 0
+
+
+@pytest.mark.parametrize("password", ["hunter@2", "hunter/2"])
+def test_a_password_that_breaks_the_url_is_not_printed(password):
+    url = f"postgresql://localhost:{password}@127.0.0.1:1/lineage"
+    [line] = rentgen("db", "upgrade", database_url=url).stderr.splitlines()
+    assert "%40" in line
+    assert "hunter" not in line
+
+
+def test_an_id_past_any_that_postgres_holds_is_refused(database_url):
+    done = rentgen("dead-letters", "discard", "9" * 30, database_url=database_url)
+    assert (done.returncode, "Traceback" in done.stderr) == (2, False)

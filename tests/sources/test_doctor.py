@@ -59,3 +59,14 @@ def test_a_topic_that_would_lose_events_fails(worker, kafka, database_url):
     _, messages = doctor(database_url)
     assert "cleanup.policy" in messages["failed"]
     assert "keeps events for 2 h" in messages["warning"]
+
+
+def test_a_misspelt_setting_is_a_warning(worker, database_url, tmp_path):
+    (tmp_path / "airflow.cfg").write_text("[rentgen]\nspool_foldr = /mnt/spool\n")
+    worker.set("AIRFLOW_CONFIG", str(tmp_path / "airflow.cfg"))
+    worker.set("RENTGEN_RETENTON_DAYS", "400")
+    worker.set("RENTGEN_SERVICE_HOST", "made-by-kubernetes")
+    warnings = doctor(database_url, "--airflow")[1]["warning"]
+    assert "[rentgen] spool_foldr is not a setting, and has no effect. Did you mean spool_folder?" in warnings
+    assert "Did you mean retention_days?" in warnings
+    assert warnings.count("is not a setting") == 2

@@ -6,6 +6,7 @@ import pytest
 from confluent_kafka import ConsumerGroupTopicPartitions, Producer
 
 from airflow_provider_rentgen.errors import UnavailableError
+from airflow_provider_rentgen.impact.blind_spots import of_ingest
 from airflow_provider_rentgen.ingest.gaps import NOTICE_KEY
 from airflow_provider_rentgen.ingest.tally import Share
 from airflow_provider_rentgen.sandbox.process import free_port
@@ -29,7 +30,7 @@ def test_the_command_drains_a_topic_and_goes_on_where_it_stopped(kafka, database
     assert_holds_exactly(database, events, new_database)
     letters = database.rows("SELECT source, position FROM rentgen.dead_letter")
     assert letters == [(f"kafka:{topic}", "partition 2, offset 16")]
-    assert (status(database), gaps(database)) == ({f"kafka:{topic}": 0}, [])
+    assert (status(database), gaps(database)) == ({}, [])
 
 
 def test_offsets_are_copied_to_the_consumer_group(kafka, database):
@@ -121,3 +122,15 @@ gc.enable()
 time.sleep(1.5)
 """
     assert subprocess.run([sys.executable, "-c", program], check=False).returncode == 0
+
+
+def test_a_topic_read_by_hand_does_not_make_ingest_look_behind(worker, kafka, database, database_url):
+    topic = kafka.create_topic()
+    publish(kafka, topic, history(3))
+    assert rentgen("ingest", "--kafka", kafka.servers, "--topic", topic, database_url=database_url).returncode == 0
+    assert f"The last ingest from kafka:{topic}" in next(of_ingest(database, None)).message
+    assert f"kafka:{topic} was read" in rentgen("doctor", database_url=database_url).stdout
+    database.execute("UPDATE rentgen.kafka_offset SET read_at = read_at - interval '2 hours'")
+    drain_sources(database)
+    assert "The last ingest from inbox" in next(of_ingest(database, None)).message
+    assert "warning" not in rentgen("doctor", database_url=database_url).stdout

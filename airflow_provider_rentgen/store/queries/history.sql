@@ -80,29 +80,27 @@ FROM rentgen.edge AS reads
 WHERE reads.dataset_id = ANY(%(ids)s::bigint[]) AND NOT reads.is_write AND reads.declared
   AND NOT EXISTS (SELECT FROM rentgen.edge WHERE job_id = reads.job_id AND NOT declared);
 
--- name: datasets_below
-SELECT folder.id, below.id
-FROM rentgen.dataset AS folder, LATERAL (
-    SELECT id FROM rentgen.dataset
-    WHERE left(name, 500) COLLATE "C" >= left(folder.name, 499) || '/'
-      AND left(name, 500) COLLATE "C" < left(folder.name, 499) || '0'  -- the character after the slash
-      AND namespace = folder.namespace
-    OFFSET 0
-) AS below
-WHERE folder.id = ANY(%(ids)s::bigint[]);
-
 -- name: has_readers
 SELECT EXISTS (SELECT FROM rentgen.edge WHERE dataset_id = ANY(%(ids)s::bigint[]) AND NOT is_write);
 
 -- name: ingest_health
--- The source that was read longest ago bounds what is known. Files count only where there is no other.
+-- The source that was read longest ago bounds what is known. Where there is none, the last read by hand does:
+-- that of files, or of a topic that has offsets and no status.
 SELECT stalest.source, stalest.read_at,
        (SELECT coalesce(sum(backlog), 0)::bigint FROM rentgen.ingest_status WHERE source <> 'inbox')
            + (SELECT count(*) FROM rentgen.inbox),
        (SELECT count(*) FROM rentgen.dead_letter),
        (SELECT kept_since FROM rentgen.retention)
 FROM (SELECT) AS one_row
-LEFT JOIN (SELECT * FROM rentgen.ingest_status ORDER BY source = 'files', read_at LIMIT 1) AS stalest ON true;
+LEFT JOIN (
+    SELECT source, read_at
+    FROM (
+        SELECT source, read_at, source = 'files' AS by_hand FROM rentgen.ingest_status
+        UNION ALL
+        SELECT source, read_at, true FROM rentgen.kafka_offset
+    ) AS reads
+    ORDER BY CASE WHEN NOT by_hand THEN read_at END NULLS LAST, read_at DESC LIMIT 1
+) AS stalest ON true;
 
 -- name: gaps
 SELECT source, reason, since, until FROM rentgen.gap

@@ -29,7 +29,12 @@ ON CONFLICT (source) DO UPDATE SET read_at = excluded.read_at, backlog = exclude
 WHERE status.read_at <= excluded.read_at
 
 -- name: statuses
-SELECT source, read_at, backlog FROM rentgen.ingest_status ORDER BY source
+-- The last column says whether it was only ever read by hand.
+SELECT source, read_at, backlog, source = 'files' FROM rentgen.ingest_status
+UNION ALL
+SELECT source, max(read_at), 0, true FROM rentgen.kafka_offset
+WHERE source NOT IN (SELECT source FROM rentgen.ingest_status) GROUP BY source
+ORDER BY source
 
 -- name: add_gap
 -- A repeated report widens the gap. An unknown bound stays unknown.

@@ -181,6 +181,13 @@ def test_a_rerun_replaces_its_own_partition_even_with_nothing(tmp_path):
         {"namespace": "file", "name": name, "condition": condition, "mode": "replace"} for name in names
     ]
     assert {output["name"] for event in events for output in event.get("outputs", ())} == set(names)
+    assert {
+        (output["name"], source["name"], source["field"])
+        for event in events
+        for output in event.get("outputs", ())
+        if "columnLineage" in output["facets"]
+        for source in output["facets"]["columnLineage"]["fields"]["id"]["inputFields"]
+    } >= {(name, f"{tmp_path}/orders.csv", "id") for name in names}
 
 
 def test_a_csv_sink_reads_back_as_it_was_written(tmp_path):

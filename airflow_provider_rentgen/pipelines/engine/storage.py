@@ -163,7 +163,9 @@ def write(spark: SparkSession, frame: DataFrame, step: Write) -> None:
         frame.createTempView(view)
         values = ", ".join(f"{quoted(name)} = {sql_text(str(value))}" for name, value in step.partition.items())
         fixed = set(map(str.lower, step.partition))
-        names = ", ".join(quoted(name) for name in spark.table(_table(step)).columns if name.lower() not in fixed)
+        kept = [quoted(name) for name in spark.table(_table(step)).columns if name.lower() not in fixed]
+        # The listener gives no column lineage for cached rows that go into a table with nothing computed on the way.
+        names = ", ".join(f"coalesce({name}, {name}) AS {name}" for name in kept)
         split = ", ".join(filter(None, [values, *map(quoted, step.split_by)]))
         spark.sql(
             f"INSERT OVERWRITE {_table(step)} {f'PARTITION ({split})' if values else ''} SELECT {names} FROM {view}"

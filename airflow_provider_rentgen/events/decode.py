@@ -118,7 +118,7 @@ def _read_envelope(data: bytes) -> _Envelope:
 def _from_python_json(data: bytes) -> bytes:
     """Python's `json` writes NaN in metrics and lone surrogates in error text, which should not cost the event."""
     if len(data) > MAX_MENDED_BYTES or has_too_many_values(data):
-        raise ValueError("it is malformed or cut short")
+        raise ValueError("it is malformed or cut short, or holds NaN and is too large to mend")
     value = json.loads(data, parse_constant=lambda _: None, strict=False)
     return json.dumps(value, ensure_ascii=False).encode(errors="replace")
 

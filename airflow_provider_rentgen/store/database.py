@@ -168,13 +168,15 @@ def copy_text(rows: Iterable[Sequence[object]]) -> bytes:
     """Rows for `Database.copy`, in COPY's text format. Escaping them all at once is far quicker than cell by cell."""
     plain = msgspec.to_builtins(list(rows))  # it also writes times far quicker than str does
     # NUL, which Postgres cannot store, stands for NULL until the backslashes are doubled.
-    text = "".join(["\t".join(["\0" if cell is None else f"{cell}" for cell in row]) + "\n" for row in plain])
-    if text.count("\0") != sum([row.count(None) for row in plain]):
+    # Each row is encoded by itself: in one string, a single emoji would make every character take four bytes.
+    text = b"\n".join(["\t".join(["\0" if cell is None else f"{cell}" for cell in row]).encode() for row in plain])
+    text += b"\n" if plain else b""
+    if text.count(b"\0") != sum([row.count(None) for row in plain]):
         raise InputError("Text with a NUL character cannot be stored.")
-    if text.count("\t") + text.count("\n") == sum(map(len, plain)) and "\r" not in text:
-        return text.encode().replace(b"\\", b"\\\\").replace(b"\0", b"\\N")
+    if text.count(b"\t") + text.count(b"\n") == sum(map(len, plain)) and b"\r" not in text:
+        return text.replace(b"\\", b"\\\\").replace(b"\0", b"\\N")
     escaped = (("\\N" if cell is None else f"{cell}".translate(_COPY_ESCAPES) for cell in row) for row in plain)
-    return "".join("\t".join(row) + "\n" for row in escaped).encode()
+    return b"".join("\t".join(row).encode() + b"\n" for row in escaped)
 
 
 def _first_line(error: Exception) -> str:

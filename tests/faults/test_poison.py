@@ -154,3 +154,11 @@ def test_one_event_within_the_size_limit_cannot_exhaust_memory(
 ):
     (tmp_path / "event.json").write_bytes(altered(padding=0.5).replace(b"0.5", start + unit * count + end))
     assert ingest(database_url, tmp_path / "event.json") == {"accepted": accepted, "rejected": 1 - accepted}
+
+
+def test_a_few_emoji_do_not_widen_a_whole_batch(database_url, tmp_path):
+    with (tmp_path / "events.jsonl").open("wb") as file:
+        for number in range(900):
+            query = f"{number} {'x' * 200_000}" + ("" if number % 50 else "\N{ROCKET}")
+            file.write(altered(job={"namespace": "n", "name": "j", "facets": {"sql": {"query": query}}}) + b"\n")
+    assert ingest(database_url, tmp_path / "events.jsonl") == {"accepted": 900, "rejected": 0}

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from airflow_provider_rentgen.errors import RentgenError
 from airflow_provider_rentgen.impact.plan import Plan, Step
 from airflow_provider_rentgen.recovery import history, holds, other_runs
-from airflow_provider_rentgen.recovery.plans import share_a_write
+from airflow_provider_rentgen.recovery.plans import unprepared
 from airflow_provider_rentgen.recovery.progress import (
     PASSED_OVER,
     SQL,
@@ -205,10 +205,12 @@ class Turn:
         self.progress.update((each.id, each) for each in saved)
         return saved[0] if saved else None
 
+    @functools.cached_property
+    def _unprepared(self) -> dict[int, Step]:
+        return unprepared(self.layout.plan, {each.id for each in self.progress.values() if each.state in PASSED_OVER})
+
     def _ask_if_unprepared(self, progress: Progress, _ready_at: datetime) -> Progress | None:
-        step = self.layout.steps[progress.id]
-        skipped = (self.layout.steps[each] for each in step.after if self.progress[each].state in PASSED_OVER)
-        partner = next((each for each in skipped if share_a_write(each, step)), None)
+        partner = self._unprepared.get(progress.id)
         if partner is None or "unprepared" in progress.settled_doubts:
             return None
         note = f"{partner.task_id} writes the same data before it, and was skipped. Confirm that it is safe alone."

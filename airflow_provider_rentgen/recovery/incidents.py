@@ -12,7 +12,8 @@ from msgspec import UNSET
 from msgspec.structs import asdict, replace
 
 from airflow_provider_rentgen.errors import ConflictError, ForbiddenError, InputError, NotFoundError
-from airflow_provider_rentgen.impact.plan import Confirmation, Instance, Plan, Question
+from airflow_provider_rentgen.events.slices import parse_slice
+from airflow_provider_rentgen.impact.plan import Confirmation, Instance, Plan, Question, guarding_dag
 from airflow_provider_rentgen.recovery import history, plans, suggestions
 from airflow_provider_rentgen.recovery.history import SQL
 from airflow_provider_rentgen.recovery.model import (
@@ -28,7 +29,7 @@ from airflow_provider_rentgen.recovery.model import (
     Suggestion,
     Touch,
 )
-from airflow_provider_rentgen.recovery.visibility import visible_plan
+from airflow_provider_rentgen.recovery.visibility import may_see_key, visible_plan
 from airflow_provider_rentgen.store.catalog import Catalog
 from airflow_provider_rentgen.store.database import Database
 from airflow_provider_rentgen.times import format_time, now, parse_time
@@ -38,6 +39,7 @@ Request = TypeVar("Request", bound=msgspec.Struct)
 
 MAX_PAGE = 1000
 KEPT_PLAN_AGE = timedelta(minutes=1)
+LARGE_PLAN_STEPS = 1000  # about a second of planning
 QUESTION_FIELDS = ("datasets", "columns", "slice", "since", "until", "rerun_writers")
 
 
@@ -51,8 +53,7 @@ class Incidents:
     def declare(self, draft: Draft) -> Incident:
         self._require_operator()
         fields = self._understood(asdict(checked(draft)))
-        # Planning checks the columns and the slice, so that no incident is stored that cannot be planned.
-        self.answer(_question(fields))
+        self._check(_question(fields))
         fields["title"] = fields["title"] or _title(fields["datasets"])
         with self.database.transaction():
             incident_id = self.database.value(SQL["declare"], actor=self.viewer.name, **fields)
@@ -73,7 +74,7 @@ class Incidents:
             if {"status", *QUESTION_FIELDS}.intersection(changed) and (recovery := active_recovery(incident)):
                 raise ConflictError(f"Recovery {recovery.id} is under way. Cancel it first, or wait for it to end.")
             if set(QUESTION_FIELDS).intersection(changed):
-                self.answer(_question(new))
+                self._check(_question(new))
                 # What was proven or dismissed was another question.
                 if "status" not in given and new["status"] != "open":
                     new["status"] = "open"
@@ -122,6 +123,12 @@ class Incidents:
         )
         return plan
 
+    def plan_to_approve(self, incident: Incident) -> Plan:
+        """A new plan or, to spare the wait, the last one if it is large. A recovery plans again before it starts."""
+        moments = (incident.created_at, incident.until, *(each.finished_at for each in incident.recoveries))
+        kept = self._kept_plan(incident, max(filter(None, moments)))
+        return kept if kept and len(kept.steps) >= LARGE_PLAN_STEPS else self.plan(incident)
+
     def preview(self, incident_id: int) -> Preview:
         incident = self.get(incident_id)
         plan = self.plan(incident)
@@ -147,13 +154,15 @@ class Incidents:
 
     def require_clear(self, plan: Plan) -> None:
         self._require_operator()
-        self.viewer.require_clear({step.dag_id for step in plan.steps})
+        self.viewer.require_clear({guarding_dag(step.key) for step in plan.steps})
 
     def exclusion(self, incident_id: int, keys: Collection[str]) -> Exclusion:
-        plan = self._kept_plan(self.get(incident_id), now() - KEPT_PLAN_AGE)
+        incident = self.get(incident_id)
+        # However old, as the ids in the answer must be those of the plan that was last shown.
+        plan = self._kept_plan(incident, incident.created_at) or self.plan(incident)
         left_out = plans.with_dependants(plan, self.step_ids(plan, keys))
         wrong, datasets = plans.staying_wrong(plan, left_out)
-        hidden = {step.id for step in plan.steps if not self.viewer.may_read(step.dag_id)}
+        hidden = {step.id for step in plan.steps if not may_see_key(step.key, self.viewer)}
         return Exclusion(
             left_out=sorted(left_out - hidden),
             stay_wrong=sorted(wrong - left_out - hidden),
@@ -163,7 +172,7 @@ class Incidents:
 
     def step_ids(self, plan: Plan, keys: Iterable[str]) -> set[int]:
         """A hidden step gives the same error as one that does not exist."""
-        known = {step.key: step.id for step in plan.steps if self.viewer.may_read(step.dag_id)}
+        known = {step.key: step.id for step in plan.steps if may_see_key(step.key, self.viewer)}
         try:
             return {known[key] for key in keys}
         except KeyError as error:
@@ -175,7 +184,7 @@ class Incidents:
     def open_plans(self, made_after: datetime | None = None) -> list[tuple[Incident, Plan]]:
         """With every step. A plan is made again only if the stored one is too old, by default over a minute."""
         oldest = made_after or now() - KEPT_PLAN_AGE
-        return [(incident, self._kept_plan(incident, oldest)) for incident in self.all("open")]
+        return [(incident, self._kept_plan(incident, oldest) or self.plan(incident)) for incident in self.all("open")]
 
     def touching(
         self, dag_id: str, run_id: str | None = None, task_id: str | None = None, map_index: int | None = None
@@ -197,11 +206,18 @@ class Incidents:
         )
         return [touch for touch in touches if touch.steps or touch.repaired]
 
-    def _kept_plan(self, incident: Incident, made_after: datetime) -> Plan:
+    def _kept_plan(self, incident: Incident, made_after: datetime) -> Plan | None:
         kept = self.database.value(
             SQL["kept_plan"], id=incident.id, updated_at=incident.updated_at, made_after=made_after
         )
-        return plans.unpack(kept) if kept else self.plan(incident)
+        return plans.unpack(kept) if kept else None
+
+    def _check(self, question: Question) -> None:
+        """No incident is stored that cannot be planned. Only the runs' own events tell which columns there were."""
+        if question.columns:
+            self.answer(question)
+        elif question.slice:
+            parse_slice(question.slice)
 
     def _find(
         self, incident_id: int | None = None, status: str | None = None, offset: int = 0, limit: int | None = None

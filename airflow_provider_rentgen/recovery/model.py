@@ -157,6 +157,7 @@ class StepProgress(msgspec.Struct, kw_only=True):
     label: str
     state: StepState
     note: str  # why it is in that state, or what a confirmation would promise
+    needs_attention: bool  # nothing but a person can move it
     actions: list[StepAction]  # what can be done to it now
     outside_airflow: bool
     owners: list[str]

@@ -62,13 +62,12 @@ def still_holds(approved: Plan, fresh: Plan) -> bool:
 
 def with_dependants(plan: Plan, excluded: Collection[int]) -> set[int]:
     """The excluded steps, and those that would break good data if they ran without them."""
-    steps = {step.id: step for step in plan.steps}
     ids = {step.key: step.id for step in plan.steps}
     needed_by: dict[int, set[int]] = defaultdict(set)
     runs_of_task: dict[JobName, list[Step]] = defaultdict(list)
     for step in _in_order(plan.steps):
         runs_of_task[step.job].append(step)
-        for earlier in (*step.staged_by, *(each for each in step.after if share_a_write(steps[each], step))):
+        for earlier in step.staged_by:
             needed_by[earlier].add(step.id)
         if step.reason.kind in ("prepares", "restores") and step.reason.source in ids:
             needed_by[step.id].add(ids[step.reason.source])
@@ -83,12 +82,32 @@ def with_dependants(plan: Plan, excluded: Collection[int]) -> set[int]:
     while added:
         left_out |= added
         added = {each for step_id in added for each in needed_by[step_id]} - left_out
+        added = added or unprepared(plan, left_out).keys() - left_out
     return left_out
 
 
-def share_a_write(earlier: Step, later: Step) -> bool:
-    """Two tasks of one run that write one dataset are a pair, such as a DELETE and the INSERT that relies on it."""
-    return _same_run(earlier, later) and earlier.job != later.job and not set(earlier.writes).isdisjoint(later.writes)
+def unprepared(plan: Plan, left_out: Collection[int]) -> dict[int, Step]:
+    """The steps that follow one that is left out and share a write with it, each with that partner.
+
+    Two tasks of one run that write one dataset are a pair, such as a DELETE and the INSERT that relies on it.
+    `after` may name the partner only through other steps.
+    """
+    steps = {step.id: step for step in plan.steps}
+    missing: dict[int, dict[tuple[JobName, str], Step]] = {}  # what a step and its ancestors in its run leave unwritten
+    partners = {}
+    for step in _in_order(plan.steps):
+        above: dict[tuple[JobName, str], Step] = {}
+        for earlier in step.after:
+            if earlier in missing and _same_run(steps[earlier], step):
+                above |= missing[earlier]
+        for (job, dataset), partner in above.items():
+            if job != step.job and dataset in step.writes:
+                partners[step.id] = partner
+        if step.id in left_out:
+            above |= {(step.job, dataset): step for dataset in step.writes}
+        if above:
+            missing[step.id] = above
+    return partners
 
 
 def staying_wrong(plan: Plan, left_out: Collection[int]) -> tuple[set[int], set[str]]:

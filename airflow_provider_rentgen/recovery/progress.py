@@ -19,6 +19,7 @@ SQL = queries("recovery")
 
 Doubt = Literal["hazard", "by_hand", "other_tasks", "staging", "unprepared", "namesake"]
 PASSED_OVER = ("skipped", "excluded")
+TO_COME = ("waiting", "needs_person", "stuck")
 
 
 class Mark(msgspec.Struct, frozen=True, array_like=True):
@@ -203,7 +204,7 @@ def save_cancelled(database: Database, recovery_id: int) -> None:
     cancelled = [
         replace(each, state="cancelled", note="", before=None, awaited=False, attention=False)
         for each in steps
-        if each.state in ("waiting", "needs_person", "stuck")
+        if each.state in TO_COME
     ]
     save_steps(database, recovery_id, cancelled)
 

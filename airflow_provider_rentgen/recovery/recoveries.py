@@ -10,7 +10,7 @@ import msgspec
 from msgspec.structs import replace
 
 from airflow_provider_rentgen.errors import ConflictError, InputError
-from airflow_provider_rentgen.impact.plan import Plan, Step
+from airflow_provider_rentgen.impact.plan import Plan, Step, guarding_dag
 from airflow_provider_rentgen.recovery import history, plans
 from airflow_provider_rentgen.recovery.history import RECOVERY_DAG_ID, counted
 from airflow_provider_rentgen.recovery.incidents import Incidents, checked
@@ -29,6 +29,7 @@ from airflow_provider_rentgen.recovery.model import (
 from airflow_provider_rentgen.recovery.progress import (
     PASSED_OVER,
     SQL,
+    TO_COME,
     Progress,
     RecoveryRow,
     Standing,
@@ -43,6 +44,7 @@ from airflow_provider_rentgen.recovery.progress import (
     save_steps,
     start_over,
 )
+from airflow_provider_rentgen.recovery.visibility import may_see_key
 from airflow_provider_rentgen.times import now
 
 ACTIONS: dict[RecoveryState, list[RecoveryAction]] = {
@@ -63,6 +65,7 @@ NOT_RUNNING = (
     f"The DAG {RECOVERY_DAG_ID} is not running. Check that it is in the DAG folder and unpaused, "
     "and that the scheduler and a triggerer are up."
 )
+SKIPPED_ALONG = "Skipped with a later step, without which it would do harm."
 CHECK_OVERDUE = timedelta(minutes=3)
 NOT_CHECKED = f"The task {RECOVERY_DAG_ID}.check is taking long. See its log, and whether a worker slot is free."
 
@@ -76,7 +79,7 @@ class Recoveries:
     def approve(self, incident_id: int, approval: Approval) -> Recovery:
         approval = checked(approval)
         incident = self.incidents.get(incident_id)
-        plan = self.incidents.plan(incident)
+        plan = self.incidents.plan_to_approve(incident)
         self.incidents.require_approvable(incident, plan)
         stale = ConflictError("The plan has changed since you reviewed it. Review the new plan, and approve again.")
         if plans.digest(plan) != approval.digest:
@@ -119,8 +122,9 @@ class Recoveries:
         standing = Standing(plan, progress)
         states = {step.id: _shown_state(progress[step.id], standing) for step in plan.steps}
         counts = Counter(states.values())
-        may_act = self.viewer.may_operate and all(map(self.viewer.may_clear, {step.dag_id for step in plan.steps}))
-        visible = [step for step in plan.steps if self.viewer.may_read(step.dag_id)]
+        dag_ids = {guarding_dag(step.key) for step in plan.steps}
+        may_act = self.viewer.may_operate and all(map(self.viewer.may_clear, dag_ids))
+        visible = [step for step in plan.steps if may_see_key(step.key, self.viewer)]
         proof = msgspec.json.decode(row.proof, type=Proof) if row.proof else None
         attention = sum(each.attention for each in progress.values()) if row.finished_at is None else 0
         return Recovery(
@@ -183,7 +187,10 @@ class Recoveries:
             elif action == "retry":
                 changed = [start_over(step, progress[step.id]) for step in steps]
             else:
+                harmful = _harmful_without(plan, steps, progress)
                 changed = [_skipped(progress[step.id]) for step in steps]
+                changed += [replace(_skipped(progress[step.id]), note=SKIPPED_ALONG) for step in harmful]
+                steps += harmful
             save_steps(self.database, row.id, changed)
             self._record_steps(row.incident_id, PAST_TENSE[action], steps)
         return self.get(recovery_id)
@@ -234,6 +241,19 @@ class Recoveries:
             self._record(incident_id, action, f"{action.capitalize()} {counted(len(steps))}.", steps)
 
 
+def _harmful_without(plan: Plan, skipped: list[Step], progress: dict[int, Progress]) -> list[Step]:
+    """Steps yet to be cleared that count on a later one, as a DELETE does on its INSERT, and all that need those.
+
+    A step that only follows a skipped one is asked about when its turn comes.
+    """
+    ids, last_wave = {step.id for step in skipped}, max(step.wave for step in skipped)
+    to_come = {each.id for each in progress.values() if each.state in TO_COME and not each.claimed} - ids
+    dependants = plans.with_dependants(plan, ids) & to_come
+    earlier = {step.id for step in plan.steps if step.id in dependants and step.wave < last_wave}
+    harmful = plans.with_dependants(plan, earlier) & to_come
+    return [step for step in plan.steps if step.id in harmful]
+
+
 def _skipped(progress: Progress) -> Progress:
     note = "It had been cleared, so Airflow may still run it." if progress.claimed else ""
     return replace(progress, state="skipped", note=note, attention=False, awaited=False, before=None, ended_at=now())
@@ -259,6 +279,7 @@ def _shown(step: Step, progress: Progress, state: StepState, actions: list[StepA
         label=step.label,
         state=state,
         note=progress.note,
+        needs_attention=progress.attention,
         actions=actions,
         outside_airflow=step.dag_id is None,
         owners=step.owners,

@@ -15,6 +15,8 @@ from airflow_provider_rentgen.times import now
 
 MAX_REQUEUES = 3
 NAMES_SHOWN = 8
+NOT_STARTED = (None, "scheduled", "queued")
+BETWEEN_TRIES = ("up_for_retry", "up_for_reschedule")
 
 PAUSED = "Its DAG is paused. Unpause it and the step goes on, or skip the step."
 NO_DAG = "Airflow no longer has its DAG. Restore the DAG and the step goes on, or skip the step."
@@ -106,9 +108,11 @@ class Rerun:
         if all(instance.finished for instance in own):
             return self._outcome(progress, own)
         progress = replace(progress, state="running", note="", attention=False)
-        if any(instance.state not in (None, "scheduled", "queued") and not instance.finished for instance in own):
-            return replace(progress, try_number=_last_try(own), started_at=_first_start(own))
-        return self._not_started(progress, own)
+        begun = {instance.state for instance in own if not instance.finished}.difference(NOT_STARTED)
+        if not begun:
+            return self._not_started(progress, own)
+        progress = replace(progress, try_number=_last_try(own), started_at=_first_start(own))
+        return (begun.issubset(BETWEEN_TRIES) and self._stuck_with_dag(progress)) or progress
 
     def review(self, progress: Progress) -> Progress:
         """For a failed step, which a person may have cleared in Airflow's own pages."""
@@ -151,7 +155,8 @@ class Rerun:
     ) -> Progress:
         """Clearing a running instance would kill it halfway through a write."""
         self._make_room(dag, run)
-        overdue = all(each.state is None for each in own) and now() - ready_at > self.patience.stall
+        idle = all(each.finished or each.state in NOT_STARTED for each in own)
+        overdue = idle and now() - ready_at > self.patience.stall
         note = "Airflow is about to run it, or is running it already. The step waits for that try to end."
         return replace(progress, awaited=True, attention=overdue, note=note)
 
@@ -183,10 +188,15 @@ class Rerun:
         run = self.airflow.run(self.dag_id, self.run_id)
         return run is not None and run.active
 
+    def _stuck_with_dag(self, progress: Progress) -> Progress | None:
+        dag = self.dag(self.dag_id)
+        return stuck(progress, PAUSED if dag else NO_DAG) if dag is None or dag.paused else None
+
     def _not_started(self, progress: Progress, own: list[TaskState]) -> Progress:
+        if halted := self._stuck_with_dag(progress):
+            return halted
         dag, run = self.dag(self.dag_id), self.airflow.run(self.dag_id, self.run_id)
-        if dag is None or dag.paused:
-            return stuck(progress, PAUSED if dag else NO_DAG)
+        assert dag
         if run is None:
             return self._ended(progress, [], "failed", NO_RUN)
         if not run.active:

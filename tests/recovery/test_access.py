@@ -1,5 +1,7 @@
 """Every reply counts the steps of hidden DAGs, and names none."""
 
+from urllib.parse import urlencode
+
 import msgspec
 import pytest
 
@@ -9,7 +11,8 @@ from airflow_provider_rentgen.recovery import report
 from airflow_provider_rentgen.recovery.model import Approval, Change, Draft
 from tests.support import events
 from tests.support.recovery import APPENDS, Bench, step
-from tests.support.web import READ_ONLY, viewer
+from tests.support.store import load
+from tests.support.web import READ_ONLY, client, viewer
 
 HIDDEN = step(1, "secret.load", hazards=[APPENDS])
 SHOWN = step(2, "open.build", [1], source=HIDDEN.key)
@@ -92,3 +95,18 @@ def test_the_report_keeps_text_as_text(bench):
     page = report.as_html(bench.recoveries, bench.incident.id)
     assert not any(tag in page for tag in ("<script", "<img", "<b>"))
     assert "&lt;b&gt;{{7*7}}" in page
+
+
+def test_a_task_whose_events_name_no_dag_is_for_those_who_may_read_all_dags(database, database_url):
+    load(database, events.run("secret.load", 1, 2, reads=["orders"], writes=["clean"], kind="AIRFLOW/TASK"))
+    load(database, events.task("open.build", 3, reads=["clean"]))
+    admin, limited = client(database_url), client(database_url, LIMITED)
+    window = {"since": events.at(0).isoformat(), "until": events.at(9).isoformat()}
+    admin.post("/api/incidents", json={"datasets": ["orders"], **window}).raise_for_status()
+    approval = {"digest": limited.get("/api/incidents/1/plan").json()["digest"]}
+    assert limited.post("/api/incidents/1/recoveries", json=approval).status_code == 403
+    admin.post("/api/incidents/1/recoveries", json=approval).raise_for_status()
+    why = urlencode({"dataset": "orders", "dag_id": "open", "run_id": "day1", "task_id": "build", **window})
+    for path in ("recoveries/1", "recoveries/1/plan", "incidents/1/report", f"plan/why?{why}"):
+        assert "secret" in admin.get(f"/api/{path}").text
+        assert "secret" not in limited.get(f"/api/{path}").raise_for_status().text

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from airflow_provider_rentgen.errors import ConflictError, UnavailableError
 from airflow_provider_rentgen.impact.plan import BlindSpot, StainedDataset
-from airflow_provider_rentgen.recovery import notices
+from airflow_provider_rentgen.recovery import incidents, notices
 from airflow_provider_rentgen.recovery.checks import is_due
 from airflow_provider_rentgen.recovery.model import Approval, Change
 from airflow_provider_rentgen.times import now
@@ -73,6 +73,28 @@ def test_events_that_were_not_yet_ingested_at_approval_are_weighed_before_the_fi
     bench.drain = lambda: setattr(bench, "steps", steps)
     assert bench.check() == state
     assert bench.tick() == (["running", "waiting"] if state == "running" else ["cancelled", "cancelled"])
+
+
+@pytest.mark.parametrize(("late", "state"), [([], "running"), ([step(3, "c.in_window")], "stale")])
+def test_a_large_plan_is_made_once_on_the_way_to_its_approval_and_checked_after_it(database, monkeypatch, late, state):
+    monkeypatch.setattr(incidents, "LARGE_PLAN_STEPS", 2)
+    bench = Bench(database, [FIRST, SECOND]).approve()
+    assert len(bench.questions) == 1
+    bench.steps = [FIRST, SECOND, *late]
+    assert bench.check() == state
+
+
+def test_a_large_plan_is_not_approved_under_an_old_digest_or_question(database, monkeypatch):
+    monkeypatch.setattr(incidents, "LARGE_PLAN_STEPS", 1)
+    bench = Bench(database, [FIRST])
+    for change in (Change(), Change(until="now")):
+        approval = Approval(digest=bench.incidents.preview(bench.incident.id).digest)
+        if change == Change():
+            bench.steps = [FIRST, SECOND]
+            bench.incidents.preview(bench.incident.id)
+        bench.incidents.change(bench.incident.id, change)
+        with pytest.raises(ConflictError, match="plan has changed"):
+            bench.recoveries.approve(bench.incident.id, approval)
 
 
 def test_nothing_starts_while_events_are_out_of_reach(database):

@@ -143,6 +143,23 @@ def test_what_is_gone_is_reported_once_and_can_be_skipped(database, remove, said
     assert bench.act("skip", 1) == ["skipped", "running"]
 
 
+@pytest.mark.parametrize("state", ["up_for_retry", "up_for_reschedule"])
+def test_a_dag_that_is_paused_between_two_tries_is_reported(database, state):
+    bench = Bench(database, chain()).start()
+    bench.airflow.begin("a.load").state = state
+    assert bench.tick() == ["running", "waiting"]
+    bench.airflow.dags["a"].paused = True
+    assert bench.tick() == ["stuck", "blocked"]
+    bench.airflow.dags["a"].paused = False
+    assert bench.end("a.load") == ["done", "running"]
+
+
+def test_someone_elses_try_that_never_leaves_the_queue_is_reported(database):
+    bench = Bench(database, chain(), patience=replace(IMPATIENT, stall=AT_ONCE))
+    bench.airflow.begin("a.load").state = "scheduled"
+    assert bench.start().get().needs_attention
+
+
 def test_an_instance_that_never_starts_is_reported_and_frees_its_slot(database):
     bench = Bench(database, [step(1, "a.one"), step(2, "b.two")], patience=replace(IMPATIENT, stall=AT_ONCE))
     assert bench.start(concurrency=1).tick() == ["stuck", "running"]

@@ -56,3 +56,46 @@ def test_a_reader_is_left_out_with_the_writer_of_its_staging_table(database):
     bench = Bench(database, steps)
     assert excluding(bench, 1).left_out == [1, 2]
     assert excluding(bench, 3).left_out == [1, 2, 3, 4]
+
+
+def mapped_pair():
+    """As the planner shortens it: the first INSERT waits for every DELETE, and the others for that INSERT."""
+    return [
+        step(1, "a.delete", writes=["t"]),
+        step(2, "a.insert", [1], index=0, writes=["t"]),
+        step(3, "a.insert", [2], index=1, writes=["t"]),
+        step(4, "a.insert", [3], run="day2", index=0, writes=["t"]),
+    ]
+
+
+def test_every_insert_is_left_out_with_its_delete_however_far_behind_it_stands(database):
+    assert excluding(Bench(database, mapped_pair()), 1).left_out == [1, 2, 3]
+
+
+def test_every_insert_asks_when_its_delete_was_skipped(database):
+    bench = Bench(database, mapped_pair()).start()
+    bench.end("a.delete", "failed")
+    bench.act("skip", 1)
+    assert bench.act("skip", 2) == ["skipped", "skipped", "needs_person", "waiting"]
+    assert bench.airflow.cleared == ["a.delete"]
+
+
+def test_skipping_an_insert_keeps_its_delete_from_running(database):
+    insert = step(3, "a.insert", [2], writes=["t"])
+    delete = step(2, "a.delete", [1], kind="prepares", source=insert.key, writes=["t"])
+    delete.reason.dataset = "t"
+    bench = Bench(database, [step(1, "b.first"), delete, insert]).start()
+    bench.act("skip", 3)
+    assert bench.end("b.first") == ["done", "skipped", "skipped"]
+    assert "would do harm" in bench.note(2)
+
+
+def test_skipping_the_newest_run_keeps_older_ones_from_overwriting_it(database):
+    steps = [
+        step(1, "a.load", writes=["orders"]),
+        step(2, "a.load", [1], run="day2", writes=["orders"]),
+        step(3, "a.load", [2], run="day3", kind="newest_run", writes=["orders"]),
+    ]
+    bench = Bench(database, steps).start()
+    assert bench.act("skip", 3) == ["running", "skipped", "skipped"]
+    assert len(bench.incidents.history(bench.incident.id)[-1].steps) == 2

@@ -11,7 +11,7 @@ from msgspec.structs import asdict, replace
 from airflow_provider_rentgen import connect
 from airflow_provider_rentgen.impact import export
 from airflow_provider_rentgen.impact.plan import Explanation, Plan, Question, instance_key
-from airflow_provider_rentgen.recovery.visibility import visible_plan
+from airflow_provider_rentgen.recovery.visibility import may_see_key, visible_plan
 from airflow_provider_rentgen.times import parse_time
 from airflow_provider_rentgen.web.access import ViewerDep
 from airflow_provider_rentgen.web.exchange import DatabaseDep, described, download, reply
@@ -65,7 +65,7 @@ def why(
     """Why a task instance is in the plan, or why it is not."""
     viewer.require_read(dag_id)
     answer = connect.planner(database).explain(question, instance_key(dag_id, run_id, task_id, map_index))
-    chain = list(takewhile(lambda link: viewer.may_read(link.dag_id), answer.chain))
+    chain = list(takewhile(lambda link: may_see_key(link.key, viewer), answer.chain))
     if chain and chain != answer.chain:
         chain[-1] = replace(chain[-1], reason=replace(chain[-1].reason, source=None))  # the key of a hidden step
     return reply(replace(answer, chain=chain))

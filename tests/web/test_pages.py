@@ -205,6 +205,36 @@ def test_steering_a_recovery(visit, incident, database):
     assert actions >= {"approved", "paused", "resumed", "retried", "confirmed", "skipped", "cancelled", "comment"}
 
 
+def test_a_second_enter_does_not_approve_what_nobody_has_read(visit, incident, database):
+    page, _ = visit(incident)
+    expect(page.get_by_role("grid")).to_be_visible()
+    page.get_by_role("button", name="Rerun…").press("Enter")
+    expect(page.get_by_role("heading", name="Approve the recovery")).to_be_focused()
+    page.keyboard.press("Enter")
+    page.keyboard.press("Escape")
+    expect(page.get_by_role("button", name="Rerun…")).to_be_focused()
+    assert connect.incidents(database).get(1).recoveries == []
+
+
+def test_all_that_needs_a_person_is_listed_with_failures_first(visit, incident, database):
+    page, on_call = visit(incident)
+    on_call.approve()
+    steps, stored = progress.load_steps(database, 1), stored_steps(database)
+    overdue = replace(steps[stored["orders/clean/-1/day2"].id], attention=True, note="Its table has long been in use.")
+    failed = replace(steps[stored["orders/audit/-1/day4"].id], state="failed", attention=True)
+    progress.save_steps(database, 1, [overdue, failed])
+    card = page.locator("section", has=page.get_by_role("heading", name="Needs you"))
+    expect(card).to_contain_text("long been in use")
+    expect(card.get_by_role("row").nth(1)).to_contain_text("failed")
+
+
+def test_a_task_instance_leads_to_its_run_and_its_dag(visit, incident):
+    page, _ = visit("#/tab?dag_id=orders&run_id=day2&task_id=clean&map_index=-1")
+    for name, count in (("day2", 3), ("orders", 9)):
+        page.get_by_role("heading", level=1).get_by_role("link", name=name, exact=True).click()
+        expect(page.get_by_text(f"{count} task instances here must rerun")).to_be_visible()
+
+
 def test_editing_and_closing_an_incident(visit, incident, database):
     page, on_call = visit(incident, timezone_id="Asia/Kolkata")
     on_call.press("Edit")

@@ -80,10 +80,12 @@ function History({ path, incident, change }) {
     <//>`;
 }
 
-function RecoveryNotice({ recovery }) {
-  return html`<${Notice} tone=${recovery.state === "clean" ? "success" : "info"}><div class="row">
+function RecoveryNotice({ recovery, isOpen }) {
+  const clean = recovery.state === "clean";
+  return html`<${Notice} tone=${clean && !isOpen ? "success" : "info"}><div class="row">
     <${RecoveryBadge} recovery=${recovery} />
-    <span>Recovery ${recovery.id} was approved by ${recovery.approved_by} <${Time} value=${recovery.approved_at} ago />.</span>
+    <span>Recovery ${recovery.id} was approved by ${recovery.approved_by} <${Time} value=${recovery.approved_at} ago />.
+      ${clean && isOpen && " The incident has been reopened since."}</span>
     <${Link} to="/recoveries/${recovery.id}">${recovery.finished_at ? "See the result" : "Follow it"}<//>
   </div><//>`;
 }
@@ -129,7 +131,7 @@ function IncidentView({ path, incident, reload, query }) {
     <//>
     ${incident.notes && html`<p class="prose">${incident.notes}</p>`}
     ${!dialog && html`<${ErrorNotice} error=${action.error} />`}
-    ${newest && html`<${RecoveryNotice} recovery=${newest} />`}
+    ${newest && html`<${RecoveryNotice} recovery=${newest} isOpen=${isOpen} />`}
     ${mayStart && refusal && html`<${Notice} tone="warning">${refusal}<//>`}
     <${Tabs} label="Incident" tabs=${[["plan", "Plan"], ["history", "History"]]} value=${section}
       onChange=${(value) => setQuery({ section: value })} />

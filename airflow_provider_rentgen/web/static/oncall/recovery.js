@@ -8,13 +8,13 @@ import { DatasetLinks, InstanceName, Owners, RECOVERY_STATES, RecoveryBadge, STE
 
 const POLL_MS = 2000;
 const POLL_MS_PER_STEP = 1; // a large recovery's reply is large too
-const NEEDS_ATTENTION = ["failed", "stuck", "needs_person"];
+const BY_URGENCY = Object.keys(STEP_STATES);
 
 // A run outside Airflow must not be repeated before the steps that repair its inputs.
 const isNotDue = (step) => step.state === "needs_person" && step.actions.includes("skip") && !step.actions.includes("confirm");
 
 function Progress({ counts }) {
-  const states = ["done", ...Object.keys(STEP_STATES).filter((state) => state !== "done")].filter((state) => counts[state]);
+  const states = [...new Set(["done", "running", ...Object.keys(STEP_STATES)])].filter((state) => counts[state]);
   const total = states.reduce((sum, state) => sum + counts[state], 0);
   if (!total) return null;
   return html`
@@ -38,7 +38,7 @@ function Result({ recovery }) {
 function Question({ asked: { verb, steps }, action, onYes, onClose }) {
   const [title, text, yes] = {
     cancel: ["Cancel the recovery?", "No further step will be cleared. Tasks that are already running go on, and what was not rerun stays bad.", "Cancel the recovery"],
-    skip: ["Skip this step?", "What it wrote stays bad, and the steps after it go ahead without it. The final check shows what is left.", "Skip the step"],
+    skip: ["Skip this step?", "What it wrote stays bad, and the steps after it go ahead without it. Earlier steps that would do harm without it are skipped too, unless they have started. The final check shows what is left.", "Skip the step"],
     confirm: ["Confirm this step?", steps?.[0].note, "Yes, confirm"],
   }[verb];
   return html`<${Dialog} title=${title} onClose=${onClose}>
@@ -78,7 +78,8 @@ function RecoveryView({ path, recovery, reload, query }) {
     return html`<button key=${verb} class="small" onClick=${() => (verb === "retry" ? act : setAsked)({ verb, steps: [step] })}>${text}</button>`;
   }), [path]);
 
-  const pressing = recovery.steps.filter((step) => !step.outside_airflow && NEEDS_ATTENTION.includes(step.state));
+  const pressing = recovery.steps.filter((step) => !step.outside_airflow && (step.needs_attention || step.state === "needs_person"))
+    .sort((a, b) => b.needs_attention - a.needs_attention || BY_URGENCY.indexOf(a.state) - BY_URGENCY.indexOf(b.state));
   const retriable = pressing.filter((step) => step.actions.includes("retry"));
   const checklist = recovery.steps.filter((step) => step.outside_airflow);
   const table = (steps) => html`<${StepTable} steps=${steps} plan=${preview.data?.plan} StepActions=${StepActions} />`;
@@ -101,7 +102,7 @@ function RecoveryView({ path, recovery, reload, query }) {
       ? html`<${Result} recovery=${recovery} />`
       : html`<${BlindSpots} spots=${preview.data?.plan.blind_spots ?? []} title="What the approved plan could not know" />`}
     <div class="stack tight" data-recovery-state=${recovery.state}>
-      ${!recovery.finished_at && html`<p role="status">${recovery.message} <span class="muted">It goes on if you close this page.</span></p>`}
+      ${!recovery.finished_at && html`<p role="status">${recovery.message} <span class="muted">Closing this page does not stop it.</span></p>`}
       <${Progress} counts=${recovery.counts} />
     </div>
     ${pressing.length > 0 && html`<${Card} title=${recovery.finished_at ? "Not done" : "Needs you"}

@@ -68,6 +68,6 @@ export function Spread({ steps, context, selected, onSelect }) {
     <${LayeredGraph} nodes=${nodes} edges=${edges} label="How the damage spread" exportAs="spread" height=${nodes.length > FEW_NODES ? "480px" : "280px"} fitKey=${nodes}
       selected=${selected && groups.has(idOf(selected)) ? idOf(selected) : undefined}
       onSelect=${(id) => onSelect(groups.get(id)?.[0].key ?? null)} onOpen=${open} />
-    <p class="muted small">A dashed line is possible, not certain. ${byDag && "Each node is a DAG: double-click one to see its tasks."}</p>
+    <p class="muted small">Drag to move along it. A dashed line is possible, not certain. ${byDag && "Each node is a DAG: double-click one to see its tasks."}</p>
   </div>`;
 }

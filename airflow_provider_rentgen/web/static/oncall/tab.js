@@ -67,13 +67,21 @@ function RunData({ subject, noun, offset }) {
     : html`<${NoLineage} noun=${noun} />`)}<//>`;
 }
 
+/** Airflow 2 links to us from task instances only, so this is its way to their run and DAG. */
+function Trail({ subject }) {
+  const parts = ["dag_id", "run_id", "task_id"].filter((key) => subject[key]).map((key) => [key, subject[key]]);
+  return parts.map(([, name], index) => (index < parts.length - 1
+    ? html`<${Link} to="/tab" query=${Object.fromEntries(parts.slice(0, index + 1))}>${name}<//>${" › "}`
+    : name));
+}
+
 export function TabPage({ query }) {
   const [dag_id, run_id, task_id, index] = ["dag_id", "run_id", "task_id", "map_index"].map((key) => query.get(key));
   // For a task that is not mapped, Airflow leaves "{MAP_INDEX}" in the address.
   const subject = { dag_id, run_id, task_id, map_index: /^\d+$/.test(index) ? index : null };
   const noun = task_id ? (run_id ? "task instance" : "task") : run_id ? "run" : "DAG";
-  const path = [dag_id, task_id, run_id].filter(Boolean).join(" · ");
-  return html`${!isTab && html`<${PageHeader} title=${html`<${AirflowLink} to=${subject}>${path}<//>`} />`}
+  return html`${!isTab && html`<${PageHeader} title=${html`<${Trail} subject=${subject} />`}>
+      <${AirflowLink} class="button" to=${subject}>Open in Airflow<//><//>`}
     <${Incidents} subject=${subject} noun=${noun} />
     <${run_id ? RunData : JobData} subject=${subject} noun=${noun} offset=${Number(query.get("offset"))} />`;
 }

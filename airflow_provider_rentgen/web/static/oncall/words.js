@@ -73,6 +73,7 @@ export function Priorities({ step }) {
 }
 
 export function Owners({ of }) {
+  if (!of.owners.length) return html`<span class="muted">unknown</span>`;
   return of.owners.map((owner) => html`<div class="owner">${owner}</div>`);
 }
 

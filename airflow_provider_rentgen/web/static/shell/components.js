@@ -1,6 +1,6 @@
 // Small parts that every page shares. Text is always set as text, never as markup.
 import { html, useId, useLayoutEffect, useRef, useState } from "../vendor/preact.js";
-import { airflowUrl, framedUrl, host, leaveTo } from "./airflow.js";
+import { airflowUrl, framedUrl, leaveTo } from "./airflow.js";
 import { formatAgo, formatNumber, formatTime } from "./format.js";
 import { href, isTab } from "./router.js";
 
@@ -15,7 +15,7 @@ function OuterLink({ url, children, ...rest }) {
 
 /** To one of our pages. From a tab on Airflow's own pages it opens the full view. */
 export function Link({ to, query, children, ...rest }) {
-  if (isTab && host) return html`<${OuterLink} url=${framedUrl(href(to, query))} ...${rest}>${children}<//>`;
+  if (isTab) return html`<${OuterLink} url=${framedUrl(href(to, query))} ...${rest}>${children}<//>`;
   return html`<a href=${href(to, query)} ...${rest}>${children}</a>`;
 }
 
@@ -146,9 +146,11 @@ export function Dialog({ title, onClose, children }) {
   useLayoutEffect(() => {
     const element = dialog.current;
     element.showModal();
+    // In the first field, a second Enter would submit the form unread.
+    element.querySelector("h2").focus();
     return () => element.close();
   }, []);
   return html`<dialog ref=${dialog} aria-labelledby=${id} onCancel=${onClose}>
-    <div class="stack"><h2 id=${id}>${title}</h2>${children}</div>
+    <div class="stack"><h2 id=${id} tabindex="-1">${title}</h2>${children}</div>
   </dialog>`;
 }

@@ -13,7 +13,7 @@ export function currentRoute() {
 }
 
 /** A tab on one of Airflow's own pages, whose address is not ours to change. */
-export const isTab = currentRoute().path === "/tab";
+export const isTab = host !== null && currentRoute().path === "/tab";
 
 const framed = host && !isTab;
 

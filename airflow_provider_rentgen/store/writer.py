@@ -21,22 +21,24 @@ def write(database: Database, rows: Rows, checkpoints: Sequence[Checkpoint]) -> 
         try:
             partitions.ensure(database, rows.months)
             with database.transaction():
-                _merge(database, {table: data for table, data in rows.tables.items() if data})
+                _merge(database, rows)
                 for checkpoint in checkpoints:
                     checkpoint(database)
-        # A check fails when retention drops the partition of a late event just after it was found to exist.
-        except (psycopg2.errors.DeadlockDetected, psycopg2.errors.CheckViolation):
+        except psycopg2.errors.DeadlockDetected:
             if not tries_left:
                 raise
         else:
             return
 
 
-def _merge(database: Database, tables: dict[str, bytes]) -> None:
+def _merge(database: Database, rows: Rows) -> None:
+    tables = {table: data for table, data in rows.tables.items() if data}
     if not tables:
         return
     statements = queries("write")
     database.execute(statements["begin"])
+    # Again, now that retention is locked out: it may just have dropped the month of a late event.
+    partitions.ensure(database, rows.months)
     for table, data in tables.items():
         database.copy(f"COPY {table} FROM STDIN", data)
     declared = statements["merge_declared"] if "new_declared" in tables else ""

@@ -73,6 +73,11 @@ class Incidents:
             changed = [name for name in given if new[name] != old[name]]
             if {"status", *QUESTION_FIELDS}.intersection(changed) and (recovery := active_recovery(incident)):
                 raise ConflictError(f"Recovery {recovery.id} is under way. Cancel it first, or wait for it to end.")
+            # Such a change can release the sensors of every DAG in the plan.
+            is_anothers = incident.status == "open" and incident.created_by != self.viewer.name
+            if is_anothers and not self.viewer.is_admin and {"status", *QUESTION_FIELDS}.intersection(changed):
+                for _, plan in self._recent_plans([incident], incident.created_at):
+                    self.require_clear(plan)
             if set(QUESTION_FIELDS).intersection(changed):
                 self._check(_question(new))
                 # What was proven or dismissed was another question.
@@ -183,8 +188,7 @@ class Incidents:
 
     def open_plans(self, made_after: datetime | None = None) -> list[tuple[Incident, Plan]]:
         """With every step. A plan is made again only if the stored one is too old, by default over a minute."""
-        oldest = made_after or now() - KEPT_PLAN_AGE
-        return [(incident, self._kept_plan(incident, oldest) or self.plan(incident)) for incident in self.all("open")]
+        return self._recent_plans(self.all("open"), made_after or now() - KEPT_PLAN_AGE)
 
     def touching(
         self, dag_id: str, run_id: str | None = None, task_id: str | None = None, map_index: int | None = None
@@ -205,6 +209,18 @@ class Incidents:
             for incident, plan in self.open_plans()
         )
         return [touch for touch in touches if touch.steps or touch.repaired]
+
+    def _recent_plans(self, incidents: list[Incident], made_after: datetime) -> list[tuple[Incident, Plan]]:
+        found = []
+        for incident in incidents:
+            try:
+                plan = self._kept_plan(incident, made_after) or self.plan(incident)
+            except NotFoundError:  # retention has dropped its dataset or column; the last plan is all that is known
+                if (kept := self._kept_plan(incident, incident.created_at)) is None:
+                    continue
+                plan = kept
+            found.append((incident, plan))
+        return found
 
     def _kept_plan(self, incident: Incident, made_after: datetime) -> Plan | None:
         kept = self.database.value(

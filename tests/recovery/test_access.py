@@ -110,3 +110,13 @@ def test_a_task_whose_events_name_no_dag_is_for_those_who_may_read_all_dags(data
     for path in ("recoveries/1", "recoveries/1/plan", "incidents/1/report", f"plan/why?{why}"):
         assert "secret" in admin.get(f"/api/{path}").text
         assert "secret" not in limited.get(f"/api/{path}").raise_for_status().text
+
+
+@pytest.mark.parametrize("change", [Change(status="dismissed"), Change(since=events.at(8).isoformat())])
+def test_only_who_may_clear_its_dags_can_end_or_reshape_anothers_incident(bench, change):
+    incidents = bench.seen_by(LIMITED).incidents
+    with pytest.raises(ForbiddenError, match="right to clear"):
+        incidents.change(bench.incident.id, change)
+    assert incidents.change(bench.incident.id, Change(notes="I saw it too")).notes == "I saw it too"
+    own = incidents.declare(Draft(datasets=["orders"], since=events.at(0).isoformat()))
+    assert incidents.change(own.id, change).updated_at > own.updated_at

@@ -180,3 +180,12 @@ def test_a_held_run_gives_way_to_the_recovery_whose_reruns_pass(database):
     checker.check_all()
     assert recoveries.get(recovery.id).state == "clean"
     assert causes(database, "b", "sum") == []
+
+
+def test_an_incident_whose_dataset_has_expired_does_not_fail_the_sensors(database):
+    incidents = connect.incidents(database)
+    expired = incidents.declare(Draft(datasets=["people"], since=WINDOW["since"]))
+    incidents.declare(Draft(datasets=["orders"], since=WINDOW["since"]))
+    database.execute("DELETE FROM rentgen.dataset WHERE name = 'shop.public.people'")
+    assert causes(database, "a", "load") == ["orders"]
+    assert incidents.change(expired.id, Change(status="dismissed")).status == "dismissed"

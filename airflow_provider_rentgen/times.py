@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from datetime import datetime, timedelta, timezone
+from datetime import UTC, datetime, timedelta
 
 from airflow_provider_rentgen.errors import InputError
 
@@ -22,8 +22,8 @@ def parse_time(text: str) -> datetime:
             return now() - timedelta(**{UNITS[span[2]]: float(span[1])})
         # Logs and psql put a space before the zone.
         time = isoparse(re.sub(r" ?UTC$", "Z", re.sub(r" (?=[+-]\d)", "", typed.upper())))
-        time = time if time.tzinfo else time.replace(tzinfo=timezone.utc)
-        time.astimezone(timezone.utc)  # overflows at the ends of the calendar
+        time = time if time.tzinfo else time.replace(tzinfo=UTC)
+        time.astimezone(UTC)  # overflows at the ends of the calendar
     except (ValueError, OverflowError):
         raise InputError(
             f"{typed[:80]!r} is not a time. Write 2026-03-02T14:00Z, 2026-03-02T14:00+01:00, or a span such as 36h."
@@ -32,7 +32,7 @@ def parse_time(text: str) -> datetime:
 
 
 def now() -> datetime:
-    return datetime.now(timezone.utc)
+    return datetime.now(UTC)
 
 
 def format_time(time: datetime) -> str:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from datetime import datetime, timedelta, timezone
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from airflow.providers.openlineage.api.emission_policy import extend_global_openlineage_emission_policy
@@ -29,7 +29,7 @@ def ingest_dag(
         "rentgen_ingest",
         description="Stores OpenLineage events from Kafka and the inbox in the lineage database.",
         schedule=schedule,
-        start_date=datetime(2020, 1, 1, tzinfo=timezone.utc),
+        start_date=datetime(2020, 1, 1, tzinfo=UTC),
         catchup=False,
         max_active_runs=1,
         max_active_tasks=workers,

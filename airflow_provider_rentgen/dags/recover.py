@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from datetime import datetime, timedelta, timezone
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from airflow.providers.openlineage.api.emission_policy import extend_global_openlineage_emission_policy
@@ -28,7 +28,7 @@ def recover_dag(
         "rentgen_recover",
         description="Carries out approved recoveries. It is always running; leave it unpaused.",
         schedule="@continuous",
-        start_date=datetime(2020, 1, 1, tzinfo=timezone.utc),
+        start_date=datetime(2020, 1, 1, tzinfo=UTC),
         catchup=False,
         max_active_runs=1,
         is_paused_upon_creation=False,

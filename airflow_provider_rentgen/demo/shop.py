@@ -8,7 +8,7 @@ import random
 import shutil
 from collections import Counter
 from collections.abc import Callable, Iterable
-from datetime import date, datetime, timedelta, timezone
+from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 
 from airflow_provider_rentgen.errors import UnavailableError
@@ -40,7 +40,7 @@ class Shop:
     def __init__(self, airflow: Airflow, warehouse_url: str, days: int = 4) -> None:
         self.airflow = airflow
         self.warehouse_url = warehouse_url
-        today = datetime.now(timezone.utc).date()
+        today = datetime.now(UTC).date()
         self.days = [today - timedelta(days=ago) for ago in range(days, 0, -1)]
         self.bad_days = self.days[1:-1]
         chance = random.Random(1)
@@ -164,6 +164,6 @@ def run_id_of(day: date) -> str:
 
 def _next_second() -> datetime:
     """Wait for the clock's next whole second, which a person can type, and return it."""
-    second = datetime.now(timezone.utc).replace(microsecond=0) + timedelta(seconds=1)
-    wait_until(lambda: datetime.now(timezone.utc) >= second, "the next second", interval=0.05)
+    second = datetime.now(UTC).replace(microsecond=0) + timedelta(seconds=1)
+    wait_until(lambda: datetime.now(UTC) >= second, "the next second", interval=0.05)
     return second

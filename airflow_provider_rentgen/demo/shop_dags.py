@@ -4,7 +4,7 @@ The demo starts the daily runs itself, so that several days pass in a minute or 
 """
 
 import os
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 from urllib.parse import urlsplit
 
 from airflow.providers.common.compat.sdk import DAG, Asset
@@ -18,7 +18,7 @@ def shop_dag(dag_id: str, owner: str, priority: str, schedule: list[Asset] | Non
     return DAG(
         dag_id,
         schedule=schedule,
-        start_date=datetime(2020, 1, 1, tzinfo=timezone.utc),
+        start_date=datetime(2020, 1, 1, tzinfo=UTC),
         catchup=False,
         tags=[priority, "shop"],
         default_args={"owner": owner, "conn_id": "shop"},

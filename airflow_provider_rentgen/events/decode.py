@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import codecs
 import json
-from datetime import datetime, timedelta, timezone
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import msgspec
@@ -27,7 +27,7 @@ from airflow_provider_rentgen.events.values import (
 MAX_EVENT_BYTES = 40 << 20
 MAX_MENDED_BYTES = 10 << 20  # mending holds three copies, at up to four bytes a character
 # Each month that has an event gets partitions, so the range of dates bounds their number.
-EARLIEST_TIME = datetime(2000, 1, 1, tzinfo=timezone.utc)
+EARLIEST_TIME = datetime(2000, 1, 1, tzinfo=UTC)
 MAX_TIME_AHEAD = timedelta(days=366)
 MAX_ERROR_LENGTH = 16_000  # the raw archive has the rest
 
@@ -82,7 +82,7 @@ _PARAMETERS, _ROW_COUNTS = Shape(_Parameters), Shape(facets.RowCounts)
 
 
 def latest_plausible_time() -> datetime:
-    return datetime.now(timezone.utc) + MAX_TIME_AHEAD
+    return datetime.now(UTC) + MAX_TIME_AHEAD
 
 
 def decode(data: bytes, latest: datetime) -> Event:

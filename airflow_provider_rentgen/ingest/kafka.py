@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from contextlib import closing
-from datetime import datetime, timedelta, timezone
+from datetime import UTC, datetime, timedelta
 from functools import partial
 
 from confluent_kafka import KafkaError, Message
@@ -197,4 +197,4 @@ def _as_time(milliseconds: int) -> datetime | None:
     """Producers set the time, and may leave it out or put it in the future."""
     if milliseconds <= 0:
         return None
-    return datetime.fromtimestamp(min(milliseconds / 1000, time.time()), timezone.utc)
+    return datetime.fromtimestamp(min(milliseconds / 1000, time.time()), UTC)

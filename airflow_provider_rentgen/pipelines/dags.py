@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import zlib
 from collections.abc import Mapping
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 from itertools import permutations
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from airflow_provider_rentgen.airflow_compat import DAG
 
 # Two runs at once could replace the same sink. The start date only has to be past, as nothing catches up.
-_DAG_DEFAULTS = {"start_date": datetime(2020, 1, 1, tzinfo=timezone.utc), "catchup": False, "max_active_runs": 1}
+_DAG_DEFAULTS = {"start_date": datetime(2020, 1, 1, tzinfo=UTC), "catchup": False, "max_active_runs": 1}
 
 _TEMPLATE = re.compile(r"\{\{.*?\}\}|\{%.*%\}", re.DOTALL)
 _UNRENDERED = "_template_"

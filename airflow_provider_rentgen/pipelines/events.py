@@ -6,7 +6,7 @@ import json
 import logging
 import uuid
 from collections.abc import Callable, Mapping, Sequence
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 from typing import Any
 
 from airflow_provider_rentgen import __version__
@@ -93,7 +93,7 @@ class Reporter:
         job_type = {"processingType": "BATCH", "integration": kind[0], "jobType": kind[1]}
         event = {
             "eventType": event_type,
-            "eventTime": datetime.now(timezone.utc).isoformat(),
+            "eventTime": datetime.now(UTC).isoformat(),
             "producer": _PRODUCER,
             "schemaURL": _EVENT_SCHEMA,
             "run": {"runId": run_id, "facets": _stamped(run_facets)},

@@ -9,10 +9,10 @@ from __future__ import annotations
 import random
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta, timezone
+from datetime import UTC, datetime, timedelta
 from typing import Literal
 
-EPOCH = datetime(2026, 6, 1, tzinfo=timezone.utc)
+EPOCH = datetime(2026, 6, 1, tzinfo=UTC)
 LAYERS = 6
 DAGS_PER_DOMAIN = 24
 ROWS = "id"  # the join key: when it is bad, the set of rows is, and so is all that is made from them

@@ -4,7 +4,7 @@ Copy this folder into the DAGs folder. The connection spark_default says where S
 """
 
 import os
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 from pathlib import Path
 
 from airflow_provider_rentgen.airflow_compat import DAG
@@ -22,7 +22,7 @@ def spark_task(job):
     )
 
 
-with DAG("medallion", schedule=None, start_date=datetime(2026, 1, 1, tzinfo=timezone.utc), max_active_runs=1):
+with DAG("medallion", schedule=None, start_date=datetime(2026, 1, 1, tzinfo=UTC), max_active_runs=1):
     users, visits = spark_task("load_users"), spark_task("load_visits")
     [users, visits] >> spark_task("enrich_visits") >> spark_task("aggregate_visits")
     users >> spark_task("count_users")

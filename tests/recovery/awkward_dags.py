@@ -1,7 +1,7 @@
 """Airflow DAGs with what makes reruns hard: empty, skipped, failed and unexpanded tasks, and a sensor."""
 
 import os
-from datetime import datetime, timedelta, timezone
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from airflow.providers.common.compat.notifier import BaseNotifier
@@ -19,7 +19,7 @@ else:
     from airflow.operators.empty import EmptyOperator
 
 FOLDER = Path(os.environ["AWKWARD_FOLDER"])
-START = datetime(2020, 1, 1, tzinfo=timezone.utc)
+START = datetime(2020, 1, 1, tzinfo=UTC)
 
 
 def copy(source, target):

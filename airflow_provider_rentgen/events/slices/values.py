@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from datetime import datetime, time, timedelta, timezone
+from datetime import UTC, datetime, time, timedelta, timezone
 from decimal import Decimal
 from enum import IntEnum
 from functools import lru_cache
@@ -131,7 +131,7 @@ def _order_numbers(a: Value, b: Value) -> int:
 
 def _moment(found: re.Match[str]) -> datetime:
     year, month, day, hour, minute, second = (int(part or 0) for part in found.groups()[:6])
-    zone = timezone.utc if found[8] else None
+    zone = UTC if found[8] else None
     if found[9]:
         offset = timedelta(hours=int(found[10]), minutes=int(found[11] or 0))
         zone = timezone(offset if found[9] == "+" else -offset)

@@ -8,7 +8,7 @@ from __future__ import annotations
 import logging
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 
 from py4j.protocol import Py4JJavaError  # type: ignore[import-untyped]
 from pyspark.sql import DataFrame, Observation, SparkSession
@@ -152,7 +152,7 @@ class Execution:
     @contextmanager
     def _running(self, steps: Sequence[Step], datasets: dict[str, list[events.Json]] | None = None) -> Iterator[None]:
         reports = [self._reports[step.name] for step in steps]
-        started_at = datetime.now(timezone.utc)
+        started_at = datetime.now(UTC)
         for report in reports:
             report.state, report.started_at = "running", started_at
             self._reporter.step("START", report)
@@ -163,7 +163,7 @@ class Execution:
             error = str(raised) or type(raised).__name__
             raise
         finally:
-            seconds = round((datetime.now(timezone.utc) - started_at).total_seconds(), 3)
+            seconds = round((datetime.now(UTC) - started_at).total_seconds(), 3)
             for step, report in zip(steps, reports, strict=True):
                 report.state, report.seconds = "failed" if error else "success", seconds
                 if not error and step.name in self._observations:

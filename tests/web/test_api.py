@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 
+from airflow_provider_rentgen.store.database import queries
 from airflow_provider_rentgen.web.exchange import MAX_BODY_BYTES
 from tests.support import story
 from tests.support.web import READ_ONLY, client, viewer
@@ -83,9 +84,11 @@ def test_a_bad_question_names_its_cause(story_url, change, status, words):
 
 def test_health_counts_dead_letters_for_all_and_shows_them_to_admins(story_url, database):
     database.execute("INSERT INTO rentgen.inbox (body) VALUES ('{}')")
+    database.execute(queries("write")["record_source"], source="files")
     admin, other = client(story_url), client(story_url, viewer("operator"))
     health = admin.get("/api/health").json()
     assert (health["inbox_events"], health["dead_letter_count"]) == (1, 1)
+    assert [source["by_hand"] for source in health["sources"] if source["name"] == "files"] == [True]
     path = f"/api/dead-letters/{health['dead_letters'][0]['id']}"
     assert admin.get(path).content == story.BROKEN_EVENT
     assert admin.get(f"/api/dead-letters/{10**30}").status_code == 404

@@ -23,6 +23,7 @@ class Source(msgspec.Struct):
     name: str
     read_at: datetime
     backlog: int  # events that it still held then
+    by_hand: bool  # no schedule reads it, so its age is no lag
 
 
 class Health(msgspec.Struct, kw_only=True):

@@ -61,6 +61,7 @@ def main():
     arguments = parser.parse_args()
     seeds, left_dirty = range(arguments.seeds[0], arguments.seeds[1] + 1), 0
     with Postgres() as postgres:
+        os.environ["RENTGEN_DATABASE_URL"] = postgres.url  # so that settings are not looked for in an Airflow
         for slices in (False, True):
             total = judge_seeds(postgres, seeds, slices=slices, dags=arguments.dags, days=arguments.days)
             ratios = {name: round(total[name] / total["least"], 2) for name in ("planned", "everything_downstream")}

@@ -75,7 +75,7 @@ def test_a_broken_set_up_spools_and_does_not_use_the_inbox(worker, database, dat
     worker.set(name, value)
     worker.emit(run_event())
     assert (worker.waiting, inbox(database)) == (1, [])
-    assert cause in caplog.text
+    assert any(cause in message for message in caplog.messages)
     assert "hunter2" not in caplog.text
 
 

@@ -18,10 +18,7 @@ Facets = tuple[StoredFacet, ...]
 class _Run(msgspec.Struct, gc=False):
     first_at: datetime
     last_at: datetime
-    job_id: int
     facets: Facets
-    parent: Parent | None = None
-    dag_run: DagRun | None = None
     map_index: int | None = None
     try_number: int | None = None
     started_at: datetime | None = None
@@ -81,8 +78,7 @@ class Batch:
         time, key = event.time, (run_id, day, job_id, event.parent, event.dag_run)
         run = self._runs.get(key)
         if run is None:
-            run = _Run(time, time, job_id, event.facets, event.parent, event.dag_run, event.map_index, event.try_number)
-            self._runs[key] = run
+            run = self._runs[key] = _Run(time, time, event.facets, event.map_index, event.try_number)
         else:
             run.first_at, run.last_at = min(run.first_at, time), max(run.last_at, time)
             run.facets = _union(run.facets, event.facets)
@@ -128,15 +124,10 @@ class Batch:
         return Rows({day.replace(day=1) for day in days}, tables)
 
     def _run_rows(self, dimensions: _Dimensions) -> Iterator[tuple[Any, ...]]:
-        dag_runs: dict[DagRun | None, tuple[Any, ...]] = {None: (None,) * 6}
-        for (run_id, day, *_), run in self._runs.items():
-            parent, dag_run = run.parent, run.dag_run
+        for (run_id, day, job_id, parent, dag_run), run in self._runs.items():
             dimensions.add_facets(run.facets, run.last_at)
             if parent and parent.job:
                 dimensions.add_job(parent.job, run.last_at, with_traits=False)
-            if dag_run and dag_run not in dag_runs:
-                times = (dag_run.logical_at, dag_run.interval_start, dag_run.interval_end, dag_run.run_after)
-                dag_runs[dag_run] = (dag_run.key, dag_run.run_id, *times)
             yield (
                 run_id,
                 day,
@@ -146,12 +137,12 @@ class Batch:
                 run.completed_at,
                 run.failed_at,
                 run.aborted_at,
-                run.job_id,
+                job_id,
                 *((parent.run_id, parent.job and parent.job.id, parent.root_id) if parent else (None, None, None)),
                 run.map_index,
                 run.try_number,
                 _id_array(run.facets),
-                *dag_runs[dag_run],
+                *_dag_run_cells(dag_run),
             )
 
     def _access_rows(self) -> Iterator[tuple[Any, ...]]:
@@ -218,6 +209,12 @@ class _Dimensions:
             ),
             "new_alias": copy_text(self._aliases),
         }
+
+
+def _dag_run_cells(run: DagRun | None) -> tuple[object, ...]:
+    if run is None:
+        return (None,) * 6
+    return run.key, run.run_id, run.logical_at, run.interval_start, run.interval_end, run.run_after
 
 
 def _touch(seen: dict[Any, datetime], keys: Iterable[object], time: datetime) -> None:

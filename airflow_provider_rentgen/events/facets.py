@@ -5,6 +5,7 @@ These types are a storage format: a new field needs a default, and a changed one
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Sequence
 from typing import Any, Literal
 
 import msgspec
@@ -157,6 +158,13 @@ class AssetTriggers(Facet, frozen=True):
     """The runs whose asset events started a DAG run. A hint: it can name the wrong try."""
 
     run_ids: tuple[str, ...]
+
+
+def urgency_of(facets: Iterable[Facet], priority_tags: Sequence[str]) -> int:
+    """The position of the first priority tag that they hold, or one past the last. `priority:P0` counts as `P0`."""
+    held = {tag.lower() for facet in facets if isinstance(facet, Tags) for tag in facet.tags}
+    held |= {tag.removeprefix("priority:") for tag in held}
+    return next((rank for rank, tag in enumerate(priority_tags) if tag.lower() in held), len(priority_tags))
 
 
 KINDS: dict[str, type[Facet]] = {kind.__name__: kind for kind in Facet.__subclasses__()}

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from airflow_provider_rentgen.events.facets import Facet, Owners, Tags
+from airflow_provider_rentgen.events.facets import Facet, Owners, urgency_of
 from airflow_provider_rentgen.events.model import Job
 from airflow_provider_rentgen.impact import plan
 from airflow_provider_rentgen.impact.hazards import hazards
@@ -35,10 +35,7 @@ class Profiles:
         if job_ids not in self._known:
             traits = [trait for job_id in job_ids for trait in self._traits.get(job_id, ())]
             owners = next((list(found.names) for found in facets_of(traits, Owners) if found.names), [])
-            # `priority:P0` counts as `P0`.
-            tags = {tag.lower().removeprefix("priority:") for found in facets_of(traits, Tags) for tag in found.tags}
-            urgency = next((rank for rank, tag in enumerate(self._tags) if tag.lower() in tags), len(self._tags))
-            self._known[job_ids] = owners, urgency
+            self._known[job_ids] = owners, urgency_of(traits, self._tags)
         return self._known[job_ids]
 
     def priority(self, urgency: int) -> str | None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable
 
-from airflow_provider_rentgen.events.facets import Facet, Owners, Tags
+from airflow_provider_rentgen.events.facets import Facet, Owners, urgency_of
 from airflow_provider_rentgen.lineage.context import Context
 from airflow_provider_rentgen.lineage.families import Job
 from airflow_provider_rentgen.lineage.model import Node
@@ -98,5 +98,4 @@ def _run_node(context: Context, ref: Ref) -> Node:
 
 def _summary(context: Context, facets: list[Facet]) -> tuple[tuple[str, ...], str | None]:
     owners = next((facet.names for facet in facets if isinstance(facet, Owners)), ())
-    tags = {tag.lower() for facet in facets if isinstance(facet, Tags) for tag in facet.tags}
-    return owners, next((tag for tag in context.priority_tags if tag.lower() in tags), None)
+    return owners, [*context.priority_tags, None][urgency_of(facets, context.priority_tags)]

@@ -1,6 +1,10 @@
 """Rules 8 to 12. `orders` is bad from hour 0 to hour 10."""
 
+import pytest
+
+from airflow_provider_rentgen import connect
 from airflow_provider_rentgen.impact.plan import Confirmation
+from airflow_provider_rentgen.lineage.model import Query
 from tests.support.events import at, table, task
 from tests.support.plans import append, daily, hazards, plan_for, short, snapshot, steps, waves
 
@@ -172,3 +176,11 @@ def test_a_later_incident_is_not_excused_by_an_earlier_deletion(database):
     [step] = plan_for(database, task("a.add", 1, **append("log", "orders", 1))).steps
     again = task("a.add", 20, attempt=2, **append("log", "orders", 1))
     assert len(plan_for(database, again, confirmations=(Confirmation(step.key, "rows_deleted", at(-5)),)).steps) == 1
+
+
+@pytest.mark.parametrize("setting", ["P0", "priority:P0"])
+def test_plans_and_lineage_read_a_prefixed_priority_alike(database, monkeypatch, setting):
+    monkeypatch.setenv("RENTGEN_PRIORITY_TAGS", setting)
+    [step] = plan_for(database, task("a.read", 1, reads=["orders"], tags=["priority:P0"])).steps
+    graph = connect.lineage(database).graph(Query(start="orders", grain="task"))
+    assert [step.priority, *(node.priority for node in graph.nodes if node.kind == "task")] == [setting, setting]

@@ -7,7 +7,7 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
-from speed import answers, ingest, surroundings
+from speed import answers, ingest, lineage, surroundings
 from speed.site import Site
 
 SECTIONS = {
@@ -15,8 +15,8 @@ SECTIONS = {
     "kafka": ingest.from_kafka,
     "million": ingest.a_million,
     "plans": answers.plans,
-    "lineage": answers.lineage_over_http,
-    "pages": answers.pages,
+    "lineage": lineage.over_http,
+    "pages": lineage.pages,
     "transport": surroundings.transport,
     "start": surroundings.start_up,
     "recovery": surroundings.recovery,

@@ -1,27 +1,20 @@
-"""Plans, lineage, search and pages."""
+"""Plans."""
 
 import json
-import os
-import shutil
-import statistics
 import time
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from datetime import timedelta
-from urllib.parse import urlencode
 
-from playwright.sync_api import sync_playwright
-from warehouse.events import AIRFLOW_NAMESPACE, table_name
-from warehouse.world import EPOCH
+from warehouse.events import table_name
 
-from airflow_provider_rentgen.store.database import Database
 from speed.site import median_seconds, rentgen
 
 
-def _full_name(table):
+def full_name(table):
     return "{namespace}/{name}".format(**table_name(table))
 
 
-def _questions(world):
+def questions(world):
     """The world's own incident, and others on the most read sources, ever longer ago."""
     incident = world.incident
     reads = [read.table for dag in world.dags for task in dag.tasks for read in task.reads]
@@ -32,26 +25,26 @@ def _questions(world):
 
 
 @contextmanager
-def _web(site, url):
+def web(site, url):
     with site.airflow(f"web-{time.monotonic_ns()}") as airflow:
         airflow.use_rentgen(url)
         airflow.start("web")
         yield airflow
 
 
-def _get(client, path, **parameters):
+def get(client, path, **parameters):
     return client.get(path, params=parameters).raise_for_status()
 
 
 def plans(site):
     events = site.million
     url = site.store_of(events)
-    with _web(site, url) as airflow:
-        for datasets, since, until in _questions(events.world):
+    with web(site, url) as airflow:
+        for datasets, since, until in questions(events.world):
             _time_plan(url, airflow.client(), datasets, since, until)
 
     # The same plan from a store that holds only the last weeks.
-    datasets, since, until = list(_questions(events.world))[1]
+    datasets, since, until = list(questions(events.world))[1]
     recent, recent_url = site.folder / "recent.jsonl", site.empty_store()
     first_day = (events.world.incident.since - timedelta(days=3)).date().isoformat().encode()
     with events.path.open("rb") as lines, recent.open("wb") as file:
@@ -66,113 +59,5 @@ def _time_plan(url, client, datasets, since, until):
     command = ("impact", *datasets, "--since", since, "--until", until, "--format", "json")
     steps = len(json.loads(rentgen(url, *command).output)["steps"])
     by_command = median_seconds(lambda: rentgen(url, *command), 3)
-    by_http = median_seconds(lambda: _get(client, "/rentgen/api/plan", dataset=datasets, since=since, until=until), 3)
+    by_http = median_seconds(lambda: get(client, "/rentgen/api/plan", dataset=datasets, since=since, until=until), 3)
     print(f"{steps:,} steps: command {by_command:.2f} s, REST {by_http:.2f} s", flush=True)
-
-
-def lineage_over_http(site):
-    """Downstream, ten jobs deep, over the whole history, from the loads of the five most read sources."""
-    world = site.standard.world
-    reads = [read.table for dag in world.dags for task in dag.tasks for read in task.reads]
-    loads = [task for dag in world.dags if dag.layer == 0 for task in dag.tasks]
-    starts = sorted(loads, key=lambda task: -reads.count(task.output))[:5]
-    url, window = site.store_of(site.standard), {"since": (EPOCH - timedelta(days=1)).isoformat()}
-    with _web(site, url) as airflow, ExitStack() as stack, Database(url) as database:
-        if site.peer:
-            peer_url = site.peer.load_file(site.standard)[0]
-            site.settle(peer_url)
-            peer, peer_database = (
-                stack.enter_context(site.peer.server(peer_url)),
-                stack.enter_context(Database(peer_url)),
-            )
-        ours, theirs = {}, {}
-        for task in starts:
-            name = f"{task.dag.dag_id}.{task.task_id}"
-            run_id = database.value(
-                "SELECT run_id FROM rentgen.run_day JOIN rentgen.job ON job.id = job_id"
-                " WHERE name = %(name)s ORDER BY day OFFSET 7 LIMIT 1",
-                name=name,
-            )
-            # Depth counts edges here, and a job with its dataset is two of them.
-            for grain, asked in {
-                "job": {"start": f"{AIRFLOW_NAMESPACE}/{name}", "grain": "task", "depth": 20},
-                "run": {"start": f"run:{run_id}", "grain": "run", "depth": 20},
-                "column": {"start": _full_name(task.output), "grain": "column", "depth": 10},
-            }.items():
-                path, more = "/rentgen/api/lineage/graph", {"direction": "downstream", "limit": 10_000}
-                ours.setdefault(grain, []).append(_time_get(airflow.client(), path, **asked, **more, **window))
-            if site.peer:
-                for grain, (path, asked) in _peer_questions(peer_database, task, name, run_id).items():
-                    more = {"direction": "DOWNSTREAM", "depth": 10}
-                    theirs.setdefault(grain, []).append(_time_get(peer, path, **asked, **more, **window))
-    for grain, timings in ours.items():
-        line = f"by {grain}: {_summary(timings)}"
-        if site.peer:
-            ratio = sum(each[0] for each in theirs[grain]) / sum(each[0] for each in timings)
-            line += f"; Data.Rentgen {_summary(theirs[grain])}; {ratio:.1f} times"
-        print(line)
-
-
-def _peer_questions(database, task, name, run_id):
-    job_id = database.value("SELECT job_id FROM run WHERE id = %(id)s", id=run_id)
-    dataset_id = database.value("SELECT id FROM dataset WHERE name = %(name)s", name=table_name(task.output)["name"])
-    assert job_id and dataset_id, f"Data.Rentgen did not store {name}"
-    columns = {"start_node_id": dataset_id, "granularity": "DATASET", "include_column_lineage": True}
-    return {
-        "job": ("/jobs/lineage", {"start_node_id": job_id, "granularity": "JOB"}),
-        "run": ("/runs/lineage", {"start_node_id": run_id, "granularity": "RUN"}),
-        "column": ("/datasets/lineage", columns),
-    }
-
-
-def _time_get(client, path, **parameters):
-    """The seconds, and the number of nodes in the answer."""
-    nodes = _get(client, path, **parameters).json()["nodes"]
-    count = sum(map(len, nodes.values())) if isinstance(nodes, dict) else len(nodes)
-    return median_seconds(lambda: _get(client, path, **parameters), 5), count
-
-
-def _summary(timings):
-    seconds, nodes = (statistics.mean(column) for column in zip(*timings, strict=True))
-    return f"{seconds * 1000:.0f} ms for {nodes:,.0f} nodes"
-
-
-def pages(site):
-    world = site.million.world
-    table, ([dataset], since, until) = world.incident.table, list(_questions(world))[1]
-    with _web(site, site.store_of(site.million)) as airflow, sync_playwright() as playwright:
-        client = airflow.client()
-        typed = [text[:length] for text in (table.name, "l3_02", "nothing") for length in range(1, len(text) + 1)]
-        seconds = [median_seconds(lambda q=q: _get(client, "/rentgen/api/lineage/search", q=q), 3) for q in typed]
-        print(
-            f"search as you type: median {statistics.median(seconds) * 1000:.0f} ms, worst {max(seconds) * 1000:.0f} ms"
-        )
-
-        chromium = os.environ.get("RENTGEN_TEST_CHROMIUM") or shutil.which("chromium")
-        browser = playwright.chromium.launch(executable_path=chromium, args=["--disable-background-networking"])
-        token = client.headers["Authorization"].removeprefix("Bearer ")
-        for name, address in {
-            "incidents": "/",
-            "health": "/health",
-            "plan": f"/plan?{urlencode({'dataset': dataset, 'since': since, 'until': until})}",
-            "dataset": f"/dataset?{urlencode({'name': dataset})}",
-            "explorer": f"/lineage?{urlencode({'dataset': dataset})}",
-            "matrix": "/matrix",
-        }.items():
-            seconds = statistics.median(_load_page(browser, airflow, token, address) for _ in range(3))
-            print(f"the {name} page, with an empty cache, until all its data is drawn: {seconds:.2f} s", flush=True)
-        browser.close()
-
-
-def _load_page(browser, airflow, token, address):
-    with browser.new_context() as context:
-        context.add_cookies([{"name": "_token", "value": token, "url": airflow.url}])
-        page = context.new_page()
-        replies = []
-        page.on("response", lambda reply: replies.append(reply))
-        started = time.perf_counter()
-        page.goto(f"{airflow.url}/rentgen/#{address}", wait_until="commit")
-        page.wait_for_function("() => document.querySelector('main > *') && !document.querySelector('.loading')")
-        seconds = time.perf_counter() - started
-        assert all(reply.ok for reply in replies), page.inner_text("body")
-        return seconds

@@ -21,7 +21,7 @@ def questions(world):
     sources = sorted({each for each in reads if each.name.startswith("raw")}, key=lambda t: (-reads.count(t), t.name))
     for tables, days_earlier in (([sources[-1]], 0), ([incident.table], 0), (sources[:3], 7), (sources[:12], 30)):
         earlier = timedelta(days=min(days_earlier, world.days - 11))
-        yield [*map(_full_name, tables)], (incident.since - earlier).isoformat(), (incident.until - earlier).isoformat()
+        yield [*map(full_name, tables)], (incident.since - earlier).isoformat(), (incident.until - earlier).isoformat()
 
 
 @contextmanager

@@ -59,6 +59,8 @@ def fill(attempt: Attempt, top: RunRecord, below: list[RunRecord], records: Reco
             _add_accesses(operation, run, detailed)
             if operation.reads or operation.writes:
                 attempt.operations.append(operation)
+        elif facets_of(run.facets, Sql):
+            attempt.bare_queries.append(run)
 
 
 def add_unlisted_reads(operation: Operation, known: dict[int, KnownDataset]) -> None:

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from airflow_provider_rentgen.events.slices import WHOLE
-from airflow_provider_rentgen.impact.history import STILL, TaskRun
+from airflow_provider_rentgen.impact.history import STILL, Attempt, TaskRun
 from airflow_provider_rentgen.impact.operations import Access, Read
 from airflow_provider_rentgen.impact.plan import Hazard
 from airflow_provider_rentgen.impact.replacements import Replacements, stagers
 from airflow_provider_rentgen.impact.selection import Selection
+from airflow_provider_rentgen.impact.statements import Statements
 
 
 def has_no_outputs(step: TaskRun) -> bool:
@@ -31,6 +32,9 @@ def hazards(step: TaskRun, selection: Selection, replacements: Replacements) -> 
     if appended:
         message = f"It adds rows to {names(appended)}, which a rerun would double or leave bad. Delete them first."
         yield Hazard("appends", message, needs_person=True)
+    if unseen := next(filter(None, map(_unseen_writes, step.attempts)), None):
+        message = f"{unseen}, so a rerun may double rows. Delete any that it added first."
+        yield Hazard("unseen_writes", message, needs_person=True)
     declared = [attempt.declaration for attempt in step.attempts if attempt.declaration]
     if bans := [declaration.reason for declaration in declared if declaration.never_rerun]:
         reason = f": {bans[-1]}" if bans[-1] else "."
@@ -63,6 +67,20 @@ def hazards(step: TaskRun, selection: Selection, replacements: Replacements) -> 
 
 def names(accesses: Iterable[Access]) -> str:
     return ", ".join(sorted({access.dataset.name for access in accesses}))
+
+
+def _unseen_writes(attempt: Attempt) -> str | None:
+    """What its SQL shows that its outputs do not account for, unless its author has said how it writes."""
+    declared = attempt.declaration.writes if attempt.declaration else ()
+    if declared and all(entry.mode for entry in declared):
+        return None
+    reported = (operation.statements for operation in attempt.operations)
+    for statements in (*filter(None, reported), *map(Statements, attempt.bare_queries)):
+        if statements.runs_unseen_code():
+            return "It runs a procedure or dynamic SQL, whose writes no event shows"
+        if tables := statements.unreported_appends():
+            return f"Its SQL adds rows to {', '.join(sorted(tables))}, which no event lists as an output"
+    return None
 
 
 def _reads_first(read: Read) -> bool:

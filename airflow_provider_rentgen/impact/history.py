@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Generic, TypeVar
 
 from airflow_provider_rentgen.events.facets import Declaration, Task
 from airflow_provider_rentgen.events.model import Job
-from airflow_provider_rentgen.impact.records import TaskKey
+from airflow_provider_rentgen.impact.records import RunRecord, TaskKey
 from airflow_provider_rentgen.store.catalog import KnownDataset
 
 if TYPE_CHECKING:
@@ -36,6 +36,7 @@ class Attempt:
     run_id: str | None = None  # None if no event came from it: it never ran, is silent, or a person vouches for it
     try_number: int | None = None
     operations: list[Operation] = field(default_factory=list)
+    bare_queries: list[RunRecord] = field(default_factory=list)  # its runs that have SQL and no datasets
     declaration: Declaration | None = None
     has_failed_part: bool = False  # an application can complete over a failed operation
 

@@ -23,7 +23,14 @@ ReasonKind = Literal[
     "suspect",
 ]
 HazardKind = Literal[
-    "appends", "input_replaced", "no_outputs", "triggers_dags", "never_rerun", "still_running", "reads_own_output"
+    "appends",
+    "unseen_writes",
+    "input_replaced",
+    "no_outputs",
+    "triggers_dags",
+    "never_rerun",
+    "still_running",
+    "reads_own_output",
 ]
 
 

@@ -7,6 +7,7 @@ import re
 from airflow_provider_rentgen import sql
 from airflow_provider_rentgen.events.facets import DatasetType, Schema, Sql
 from airflow_provider_rentgen.impact.records import AccessRecord, RunRecord, facets_of
+from airflow_provider_rentgen.sql.script import may_be_one
 from airflow_provider_rentgen.store.catalog import KnownDataset
 
 _MASKED_CONSTANT = re.compile(r"'[^'\n]*\*\*\*[^'\n]*'")  # Airflow hides whatever equals a secret
@@ -15,6 +16,7 @@ _PARAMETER = re.compile(r"%s|%\(|\?|(?<![:\w]):\w|[$@]\w|\{\{")
 
 class Statements:
     def __init__(self, run: RunRecord) -> None:
+        self._run = run
         self._analyses: list[sql.Analysis] = []
         self._trusted: sql.Analysis | None = None
         self._shows_all_reads = False
@@ -49,6 +51,15 @@ class Statements:
     def kinds(self, dataset: KnownDataset) -> set[str]:
         """Also from SQL that proves nothing, since a hazard needs no proof."""
         return {kind for analysis in self._analyses if (kind := sql.kind_of(analysis, table_name(dataset)))}
+
+    def runs_unseen_code(self) -> bool:
+        return any(map(sql.runs_unseen_code, self._analyses))
+
+    def unreported_appends(self) -> set[str]:
+        """The tables that it appends to and that the run did not list as outputs."""
+        written = [table_name(access.dataset) for access in self._run.accesses if access.is_write]
+        names = (name for analysis in self._analyses for name in sql.appended_tables(analysis))
+        return {name for name in names if not any(may_be_one(name.lower(), each) for each in written)}
 
     def is_temporary(self, dataset: KnownDataset) -> bool:
         return self._trusted is not None and self._trusted.is_temporary(table_name(dataset))

@@ -4,6 +4,16 @@ from airflow_provider_rentgen.sql.analysis import Analysis, TableRead, TableWrit
 from airflow_provider_rentgen.sql.dialects import dialect_of
 from airflow_provider_rentgen.sql.origins import Origin
 from airflow_provider_rentgen.sql.shapes import analyse
-from airflow_provider_rentgen.sql.skimming import kind_of
+from airflow_provider_rentgen.sql.skimming import appended_tables, kind_of, runs_unseen_code
 
-__all__ = ["Analysis", "Origin", "TableRead", "TableWrite", "analyse", "dialect_of", "kind_of"]
+__all__ = [
+    "Analysis",
+    "Origin",
+    "TableRead",
+    "TableWrite",
+    "analyse",
+    "appended_tables",
+    "dialect_of",
+    "kind_of",
+    "runs_unseen_code",
+]

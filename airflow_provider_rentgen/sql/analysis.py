@@ -70,6 +70,10 @@ class Analysis:
         return self._summary.understood
 
     @property
+    def calls_procedure(self) -> bool:
+        return self._summary.calls_procedure
+
+    @property
     def reads(self) -> tuple[str, ...]:
         """The lasting tables that it reads, under their names in `schemas` where one matches."""
         return self._summary.reads

@@ -79,6 +79,7 @@ class Script:
         self.statement = 0
         self.understood = understood
         self.hides_reads = False  # something in it, such as a user's function, may read any row of any table
+        self.calls_procedure = False  # by a SELECT of a function that may write
         self.schemas = schemas
         self._work = 0
 

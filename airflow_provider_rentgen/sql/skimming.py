@@ -1,4 +1,4 @@
-"""Finds appends in scripts that prove nothing, such as those with blocks, since a hazard needs no proof."""
+"""Finds appends and calls in scripts that prove nothing, such as those with blocks, since a hazard needs no proof."""
 
 from __future__ import annotations
 
@@ -38,6 +38,19 @@ RUNS_TEXT = re.compile(r"\bexecute\b|\bdo\s+'", re.IGNORECASE)
 STATEMENT = re.compile(
     r"\s*(?:begin|declare|with|insert|merge|update|delete|truncate|create|drop|copy)\s", re.IGNORECASE
 )
+# Where a statement can start. The procedures of Trino, Iceberg and BigQuery that are named here only tidy up.
+CALL = re.compile(
+    r"(?:^|[;$)]|\b(?:begin|then|else|loop|do|try)\b) ?(?:call|exec|execute|perform)\b"
+    r"(?! (?:[\w.]+\.)?(?:system\.(?:sync_partition_metadata|flush_metadata_cache|rewrite_\w+|expire_snapshots"
+    r"|remove_orphan_files)|bq\.refresh_materialized_view)\b)",
+    re.IGNORECASE,
+)
+QUERY = re.compile(r"(?:^|;) ?((?:select|with)\b[^;]*)", re.IGNORECASE)
+PLACEHOLDER = re.compile(r"%s|%\(\w+\)s")
+MOST_QUERIES = 50
+ADDS_TO = re.compile(rf"\b(?:(?:insert|merge|copy)(?: ignore)?(?: into)?(?: table)?|update) ({NAME})", re.IGNORECASE)
+TEMPORARY = re.compile(rf"\b(?:temp|temporary|volatile) table(?: if not exists)? ({NAME})", re.IGNORECASE)
+MOST_TABLES = 50
 
 
 def kind_of(analysis: Analysis, name: str) -> WriteKind | None:
@@ -45,6 +58,32 @@ def kind_of(analysis: Analysis, name: str) -> WriteKind | None:
     if write := analysis.write(name):
         return write.kind
     return "append" if _seems_to_append(analysis.query, analysis.dialect, analysis.schemas, name.lower()) else None
+
+
+def appended_tables(analysis: Analysis) -> list[str]:
+    """The lasting tables that a script appends to, whether or not its producer reported them."""
+    names = analysis.writes if analysis.understood else _targets(analysis.query, analysis.dialect)
+    return [name for name in names if kind_of(analysis, name) == "append"]
+
+
+def runs_unseen_code(analysis: Analysis) -> bool:
+    """Whether it runs a procedure, or SQL that it builds, which may write anywhere."""
+    return not analysis.understood and _seems_to_call(analysis.query, analysis.dialect)
+
+
+@lru_cache(maxsize=256)
+def _targets(query: str, dialect: str | None) -> list[str]:
+    code = re.sub(r'["`]', "", _code_of(query, dialect).lower())
+    temporary = set(TEMPORARY.findall(code))
+    names = dict.fromkeys(name for name in ADDS_TO.findall(code) if name not in temporary and name[0] != "#")
+    return list(names)[:MOST_TABLES]
+
+
+@lru_cache(maxsize=256)
+def _seems_to_call(query: str, dialect: str | None) -> bool:
+    code = PLACEHOLDER.sub("NULL", _code_of(query, dialect))
+    queries = list(dict.fromkeys(QUERY.findall(code)))[:MOST_QUERIES]
+    return bool(CALL.search(code)) or any(analyse(each, dialect).calls_procedure for each in queries)
 
 
 @lru_cache(maxsize=256)

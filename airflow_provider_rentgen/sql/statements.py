@@ -101,8 +101,9 @@ class Statements:
     def _query(self, node: exp.Query) -> None:
         into = node.args.get("into")
         node.set("into", None)
-        calls = any(map(is_users_function, node.walk()))
+        calls = [name_of(each) for each in node.walk() if is_users_function(each)]
         if calls and not into and self._script.dialect in ("postgres", "redshift", "snowflake", "mysql", None):
+            self._script.calls_procedure |= not all(name.startswith("pg_") for name in calls)
             raise NotUnderstoodError("SELECT of a function, which is how procedures are often called")
         relation = changes.query_of(self._queries, node, node)
         if into:

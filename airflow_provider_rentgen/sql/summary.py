@@ -28,6 +28,7 @@ class Flow:
 class Summary:
     def __init__(self, script: Script) -> None:
         self.understood, self.hides_reads = script.understood, script.hides_reads
+        self.calls_procedure = script.calls_procedure
         self.dialect, self.schemas = script.dialect, script.schemas
         self.temporary = frozenset(script.temporary)
         # DROP TABLE IF EXISTS before CREATE TEMP TABLE is not meant for a lasting table.

@@ -4,7 +4,7 @@ import pytest
 
 from airflow_provider_rentgen import sql
 from airflow_provider_rentgen.events.slices import parse_slice
-from tests.support.events import task
+from tests.support.events import WAREHOUSE, run, task
 from tests.support.plans import hazards, plan_for, steps
 
 SCHEMAS = {
@@ -204,11 +204,60 @@ def test_a_variable_takes_each_runs_own_value():
 
 @pytest.mark.parametrize(("body", "expected"), [(ADD, {"appends"}), (CLEAR + ADD, set())], ids=["append", "replace"])
 def test_an_append_inside_a_block_waits_for_a_person(database, body, expected):
-    run = task("d.load", 1, reads=["orders"], writes=["out"], sql=f"DO $$ BEGIN {body} END $$")
-    assert hazards(steps(plan_for(database, run))["d.load@day1"]) == expected
+    load = task("d.load", 1, reads=["orders"], writes=["out"], sql=f"DO $$ BEGIN {body} END $$")
+    assert hazards(steps(plan_for(database, load))["d.load@day1"]) == expected
 
 
 def test_a_swap_by_rename_repairs_its_table(database):
     swap = {"reads": ["orders", "out"], "writes": ["out"], "sql": SWAP}
     runs = task("d.load", 1, **swap), task("d.load", 25, day=2, **swap), task("d.report", 26, day=2, reads=["out"])
     assert not plan_for(database, *runs).steps
+
+
+UNSEEN = [
+    "CALL load_day('2026-03-08')",
+    f"{CLEAR} {ADD} call audit.log_load()",
+    "DO $$ BEGIN PERFORM load_day(1); END $$",
+    "DO $$ BEGIN EXECUTE format('INSERT INTO %I SELECT 1', name); END $$",
+    "EXEC dbo.load_day @day = 1",
+    "EXECUTE IMMEDIATE :statement",
+    "SELECT load_day(%(ds)s)",
+    "SET ROLE etl; SELECT * FROM etl.load_day(%s)",
+    # The producer reported no such output.
+    f"INSERT INTO audit {LOAD}",
+    f"DO $$ BEGIN INSERT INTO audit {LOAD}; END $$",
+]
+
+
+@pytest.mark.parametrize("writes", [[], ["out"]], ids=["no outputs", "an outlet"])
+@pytest.mark.parametrize("script", UNSEEN, ids=short)
+def test_sql_whose_writes_are_not_seen_waits_for_a_person(database, script, writes):
+    [step] = plan_for(database, task("d.load", 1, reads=["orders"], writes=writes, sql=script)).steps
+    assert "unseen_writes" in hazards(step) and step.needs_person
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        f"{LOAD} AND note = 'call me' -- CALL x()",
+        "SELECT count(*), max(call) AS exec FROM orders WHERE ds = %s",
+        "SELECT pg_size_pretty(pg_total_relation_size('orders'))",
+        "GRANT EXECUTE ON FUNCTION f() TO bi; REFRESH MATERIALIZED VIEW m",
+        "CALL lake.system.rewrite_data_files('out'); ALTER TABLE out EXECUTE optimize",
+        f"DO $$ BEGIN {CLEAR} {ADD} END $$",
+        "DO $$ BEGIN CREATE TEMP TABLE t (n int); INSERT INTO t SELECT 1; SELECT n INTO total FROM t; END $$",
+    ],
+    ids=short,
+)
+def test_sql_that_hides_no_write_is_not_held_up(database, script):
+    assert not plan_for(database, task("d.load", 1, reads=["orders"], sql=script)).steps[0].needs_person
+
+
+def test_a_call_through_a_hook_waits_unless_its_author_declares_the_writes(database):
+    def calling(name, *modes):
+        writes = [{"namespace": WAREHOUSE, "name": f"shop.public.{name}", "mode": mode} for mode in modes]
+        own = task(f"d.{name}", 1, 2, reads=["orders"], run_facets={"rentgen": {"writes": writes}})
+        return own + run(f"d.{name}.query.1", 1.1, 1.2, parent=own, sql="CALL fill()", kind="AIRFLOW/QUERY")
+
+    plan = plan_for(database, calling("bare"), calling("vague", None), calling("replaces", "replace"))
+    assert {step.task_id for step in plan.steps if step.needs_person} == {"bare", "vague"}

@@ -32,6 +32,7 @@ export const STEP_STATES = {
 
 export const HAZARDS = {
   appends: "Appends rows",
+  unseen_writes: "May append unseen",
   input_replaced: "Input replaced since",
   no_outputs: "No known outputs",
   triggers_dags: "Triggers other DAGs",

@@ -9,7 +9,7 @@ from typing import Any
 
 import msgspec
 
-from airflow_provider_rentgen.events import airflow, facets
+from airflow_provider_rentgen.events import airflow, facets, spark
 from airflow_provider_rentgen.events.datasets import dataset_lists, implied_inputs, mention_of, read_dataset
 from airflow_provider_rentgen.events.jobs import in_airflow, job_sections, parents
 from airflow_provider_rentgen.events.model import Event, Job, Mention, StoredFacet, UnusableEvent
@@ -43,6 +43,7 @@ class _RunFacets(msgspec.Struct, rename="camel", gc=False):
     execution_parameters: msgspec.Raw = ABSENT
     rentgen: msgspec.Raw = ABSENT
     rentgen_step: msgspec.Raw = ABSENT
+    spark_plan: msgspec.Raw = msgspec.field(default=ABSENT, name="spark.logicalPlan")
 
 
 class _Run(msgspec.Struct, rename="camel", gc=False):
@@ -165,6 +166,8 @@ def _add_run_facets(event: Event, job: Job, found: _RunFacets) -> None:
         event.facets += stored(facets.Error(error.message[:MAX_ERROR_LENGTH]))
     if found.airflow_state:
         event.facets += airflow.task_states[bytes(found.airflow_state)]
+    if found.spark_plan:
+        event.facets += spark.read_plan(bytes(found.spark_plan))
     if found.rentgen_step:
         # Other producers' parameters may hold secrets, so they stay in the raw archive, which only admins see.
         given = _PARAMETERS.read(found.execution_parameters)

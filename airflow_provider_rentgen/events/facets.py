@@ -87,6 +87,12 @@ class Sql(Facet, frozen=True):
     dialect: str | None = None
 
 
+class QueryPlan(Facet, frozen=True):
+    """Spark's plan of a query, as the parts of it that the listener's column lineage does not follow."""
+
+    untraced: tuple[str, ...] = ()
+
+
 class Error(Facet, frozen=True):
     message: str
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from airflow_provider_rentgen.events.facets import ColumnLineage, ColumnSource, Flows, Schema
+from airflow_provider_rentgen.events.facets import ColumnLineage, ColumnSource, Flows, QueryPlan, Schema
 from airflow_provider_rentgen.impact.history import Attempt
 from airflow_provider_rentgen.impact.operations import Read, Write
 from airflow_provider_rentgen.impact.records import facets_of
@@ -47,7 +47,7 @@ def _by_sql(read: Read, write: Write, bad: frozenset[str]) -> Columns:
 
 def _by_lineage(read: Read, write: Write, bad: frozenset[str]) -> Columns:
     lineages = facets_of(write.facets, ColumnLineage)
-    if not lineages or not _shows_indirect_use(read.attempt):
+    if not lineages or _has_untraced_use(write) or not _shows_indirect_use(read.attempt):
         return None
     inputs = {name for each in read.operation.reads for name in each.dataset.names}
     hit: set[str] = set()
@@ -63,6 +63,11 @@ def _by_lineage(read: Read, write: Write, bad: frozenset[str]) -> Columns:
                     return None
                 hit.add(column_key(column))
     return frozenset(hit | _unexplained(read, write, lineages, bad))
+
+
+def _has_untraced_use(write: Write) -> bool:
+    run = write.operation.run
+    return run is not None and any(plan.untraced for plan in facets_of(run.facets, QueryPlan))
 
 
 def _unexplained(read: Read, write: Write, lineages: list[ColumnLineage], bad: frozenset[str]) -> set[str]:

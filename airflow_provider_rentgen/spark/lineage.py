@@ -31,6 +31,8 @@ _CHATTY_LOGGER = "io.openlineage.spark.agent.lifecycle.SparkOpenLineageExtension
 _NODES = ";".join(f"org.apache.spark.sql.catalyst.plans.logical.{n}" for n in ("Aggregate", "Project", "Repartition"))
 _LISTENER_DEFAULTS = {
     "spark.openlineage.columnLineage.datasetLineageEnabled": "true",
+    # Only the plan shows where column lineage has holes, as it has at a Python function.
+    "spark.openlineage.facets.spark.logicalPlan.disabled": "false",
     # Without this, count() and most collect() calls report no read, and a plan would miss the task.
     REPORTED_NODES: f"[{_NODES}]",
 }

@@ -27,7 +27,15 @@ def steps(new_database):
 def test_a_bad_column_spares_only_the_jobs_that_provably_did_not_use_it(steps):
     medallion = {f"{job}_visits_{day}" for job in ("enrich", "aggregate") for day in (1, 2)}
     hidden_uses = {"filter_on_login", "cached", "collected", "scalar_subquery", "python_function", "failed"}
-    assert set(steps("bronze/users", columns=("login",))) == medallion | hidden_uses
+    not_in_lineage = {
+        "python_filter",
+        "python_overwrite",
+        "exploded",
+        "rollup",
+        "aggregate_filter",
+        "subquery_on_own_table",
+    }
+    assert set(steps("bronze/users", columns=("login",))) == medallion | hidden_uses | not_in_lineage
     assert not medallion & set(steps("bronze/users", columns=("country",)))
     assert medallion | {"count_users_1"} <= set(steps("bronze/users", columns=("user_id",)))
 

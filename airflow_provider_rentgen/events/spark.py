@@ -1,0 +1,44 @@
+"""What the listener's `spark.logicalPlan` facet shows that its column lineage has missed.
+
+Lineage stops without a sign at an operator that the listener does not know: a job that filters by a Python function
+of a column gets the same lineage as one that never looks at it. Only the query's plan tells the two apart.
+"""
+
+from __future__ import annotations
+
+import re
+
+from airflow_provider_rentgen.events.facets import QueryPlan
+from airflow_provider_rentgen.events.model import StoredFacet
+from airflow_provider_rentgen.events.values import stored
+
+# Plans can run to megabytes and nest anywhere, and only the classes of their nodes matter.
+_CLASS = re.compile(rb'"@?class": ?"([\w.$]{1,300})"')
+_AGGREGATE_FILTER = re.compile(rb'"isDistinct": ?\w+, ?"filter": ?[\[\d]')
+_TRACED_OPERATOR = re.compile(
+    r"Project|Filter|Join|Aggregate|Sort|Union|Window|WindowGroupLimit|(Local|Global)Limit|Repartition\w*"
+    r"|RebalancePartitions|SubqueryAlias|CollectMetrics|Range|ResolvedIdentifier"
+    r"|(Logical|HiveTable|InMemory|Local|OneRow|DataSourceV2|DataSourceV2Scan)Relation"
+    r"|WriteFiles|InsertInto\w+|SaveIntoDataSourceCommand|\w+TableAsSelect\w*|AppendData|Overwrite\w+"
+)
+# Expressions, and the physical nodes of a cached query, are traced unless they are one of these.
+_PART_OF_OPERATOR = re.compile(r".*\.(expressions|physical)\..*|.*Exec")
+_UNTRACED_PART = re.compile(r"Python\w+|\w*Subquery|Exists|ListQuery|(Generate|Expand)Exec")
+
+
+def read_plan(data: bytes) -> tuple[StoredFacet, ...]:
+    classes = {name.decode() for name in set(_CLASS.findall(data))}
+    untraced = {_short(name) for name in classes if not _is_traced(name)}
+    if _AGGREGATE_FILTER.search(data):
+        untraced.add("FILTER")
+    return stored(QueryPlan(tuple(sorted(untraced)))) if classes else ()
+
+
+def _is_traced(name: str) -> bool:
+    if _PART_OF_OPERATOR.fullmatch(name):
+        return not _UNTRACED_PART.fullmatch(_short(name))
+    return bool(_TRACED_OPERATOR.fullmatch(_short(name)))
+
+
+def _short(name: str) -> str:
+    return name.rpartition(".")[2]

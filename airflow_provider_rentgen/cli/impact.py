@@ -54,6 +54,7 @@ def run(arguments: argparse.Namespace) -> int:
     with connect.open_database() as database:
         planner = connect.planner(database)
         answer = planner.explain(question, key) if key else planner.plan(question)
+    gc.freeze()  # or Python would still collect it on the way out
     if arguments.format == "json":
         sys.stdout.buffer.write(msgspec.json.encode(answer) + b"\n")
     elif not isinstance(answer, Plan):

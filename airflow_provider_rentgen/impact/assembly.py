@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from operator import attrgetter
 
 from airflow_provider_rentgen.impact import attempts, triggers, usual
 from airflow_provider_rentgen.impact.dag_runs import DagRunBuilder
@@ -17,22 +18,24 @@ from airflow_provider_rentgen.store.catalog import KnownDataset
 
 def assemble(records: Records, confirmations: Iterable[Confirmation] = ()) -> History:
     below: dict[str, list[RunRecord]] = defaultdict(list)
-    grouped: dict[int, tuple[list[RunRecord], list[RunRecord]]] = defaultdict(lambda: ([], []))
+    grouped: dict[int, list[RunRecord]] = defaultdict(list)
     outside = []
-    for run in sorted(records.runs.values(), key=lambda run: (run.first_at, run.id)):
+    oldest_first = sorted(records.runs.values(), key=attrgetter("first_at", "id"))
+    for run in oldest_first:
         if run.dag_run_key is not None and (run.task or run.is_dag_run):
-            grouped[run.dag_run_key][bool(run.task)].append(run)
+            grouped[run.dag_run_key].append(run)
         elif (top := records.top(run)) is not run:
             below[top.id].append(run)
         elif not run.is_dag_run or run.accesses:
             outside.append(run)
 
-    builder = DagRunBuilder(records)
-    dag_runs = {builder.build(passes, tries): passes + tries for passes, tries in grouped.values()}
+    builder = DagRunBuilder(records, oldest_first)
+    dag_runs = {builder.build(runs): runs for runs in grouped.values()}
     task_runs = [task_run for dag_run in dag_runs for instances in dag_run.tasks.values() for task_run in instances]
     task_runs += (_outside_airflow(top, below[top.id], records) for top in outside)
     history = History()
     by_run_id: dict[str, Attempt] = {}
+    uses: dict[KnownDataset, list[Access]] = defaultdict(list)
     for task_run in task_runs:
         if task_run.key in history.task_runs:  # two Airflows that share the topic can have the same DAG
             task_run.key += f"#{task_run.job.namespace}"
@@ -41,12 +44,20 @@ def assemble(records: Records, confirmations: Iterable[Confirmation] = ()) -> Hi
         for attempt in task_run.attempts:
             if attempt.run_id:
                 by_run_id[attempt.run_id] = attempt
-                attempts.fill(attempt, records.runs[attempt.run_id], below.get(attempt.run_id, []), records)
+                attempts.fill(attempt, records.runs[attempt.run_id], below.get(attempt.run_id, ()), records)
+            for operation in attempt.operations:
+                attempts.add_unlisted_reads(operation, records.datasets)
+                for access in (*operation.reads, *operation.writes):
+                    uses[access.dataset].append(access)
+        if not task_run.dag_run:
+            task_run.rank = (task_run.attempts[0].start, 0)
 
-    _complete_operations(history, records)
+    _mark_scratch(uses, records)
+    for same_task in history.by_task.values():
+        _compare_runs(same_task, records)
     triggers.link(history, dag_runs, by_run_id, records)
     for dag_run, runs in dag_runs.items():
-        _assume_asset_reads(dag_run, [run for run in runs if not run.task])
+        _assume_asset_reads(dag_run, runs)
     _add_confirmed_reruns(history, confirmations)
     _index(history, records)
     return history
@@ -54,7 +65,8 @@ def assemble(records: Records, confirmations: Iterable[Confirmation] = ()) -> Hi
 
 def _outside_airflow(top: RunRecord, below: list[RunRecord], records: Records) -> TaskRun:
     may_be_task = top.job.kind in ("task", "dag") or (top.absent and top.job.kind is None)
-    task_run = TaskRun(external_key(top.id, may_be_task=may_be_task), top.task_key, top.job, unreported=top.absent)
+    key = external_key(top.id, may_be_task=may_be_task)
+    task_run = TaskRun(key, top.task_key, top.job, rank=(0, 0), unreported=top.absent)  # ranked once it is filled
     runs = [run for run in below if top.absent and run.parent_id == top.id] or [top]
     states = set(map(attempts.state_of, runs))
     state = next(each for each in ("running", "failed", "success") if each in states)
@@ -66,21 +78,7 @@ def _outside_airflow(top: RunRecord, below: list[RunRecord], records: Records) -
     return task_run
 
 
-def _operations(history: History) -> Iterator[Operation]:
-    for task_run in history.task_runs.values():
-        for attempt in task_run.attempts:
-            yield from attempt.operations
-
-
-def _complete_operations(history: History, records: Records) -> None:
-    known = {
-        each: access.dataset for run in records.runs.values() for access in run.accesses for each in access.dataset.ids
-    }
-    uses: dict[KnownDataset, list[Access]] = defaultdict(list)
-    for operation in _operations(history):
-        attempts.add_unlisted_reads(operation, known)
-        for access in (*operation.reads, *operation.writes):
-            uses[access.dataset].append(access)
+def _mark_scratch(uses: dict[KnownDataset, list[Access]], records: Records) -> None:
     # A view or a folder shows them to readers that do not name them.
     for dataset in {other for named in uses for other in records.also_read(named)}:
         uses.pop(dataset, None)
@@ -91,18 +89,21 @@ def _complete_operations(history: History, records: Records) -> None:
             is_scratch = any(isinstance(access, Read) and access.operation.writes for access in accesses[1:])
             for access in accesses:
                 access.is_scratch = is_scratch
-    for task_runs in history.by_task.values():
-        task_runs.sort(key=lambda task_run: (task_run.rank, task_run.map_index, task_run.key))
-        usual.assume_usual(task_runs)
-        tries = [records.runs[each.run_id] for task_run in task_runs for each in task_run.attempts if each.run_id]
-        if len(task_runs) > 1 and have_constant_sql(tries):
-            for task_run in task_runs:
-                task_run.has_constant_sql = True
 
 
-def _assume_asset_reads(dag_run: DagRun, passes: list[RunRecord]) -> None:
+def _compare_runs(task_runs: list[TaskRun], records: Records) -> None:
+    """Puts one task's runs in order, and adds what only its other runs can show."""
+    task_runs.sort(key=attrgetter("rank", "map_index", "key"))
+    usual.assume_usual(task_runs)
+    tries = (records.runs[each.run_id] for task_run in task_runs for each in task_run.attempts if each.run_id)
+    if len(task_runs) > 1 and have_constant_sql(tries):
+        for task_run in task_runs:
+            task_run.has_constant_sql = True
+
+
+def _assume_asset_reads(dag_run: DagRun, runs: list[RunRecord]) -> None:
     """A run that an asset started reads that asset. If none of its tasks says so, its first tasks are taken to."""
-    assets = {access.dataset for run in passes for access in run.accesses if not access.is_write}
+    assets = {access.dataset for run in runs if not run.task for access in run.accesses if not access.is_write}
     if not assets:
         return
     task_runs = [task_run for instances in dag_run.tasks.values() for task_run in instances]
@@ -143,13 +144,23 @@ def _can_end_silently(task_run: TaskRun) -> bool:
 
 
 def _index(history: History, records: Records) -> None:
-    for operation in _operations(history):
-        operation.reads += [
-            Read(operation, other, [], through=read.dataset, is_check=read.is_check)
-            for read in operation.reads
-            for other in records.also_read(read.dataset)
-        ]
-        for read in operation.reads:
-            history.reads[read.dataset].append(read)
-        for write in operation.writes:
-            history.writes[write.dataset].append(write)
+    also_read = {dataset: records.also_read(dataset) for dataset in (*records.view_sources, *records.overlapping_paths)}
+    for task_run in history.task_runs.values():
+        for attempt in task_run.attempts:
+            for operation in attempt.operations:
+                if also_read:
+                    operation.reads += [
+                        Read(operation, other, [], through=read.dataset, is_check=read.is_check)
+                        for read in operation.reads
+                        for other in also_read.get(read.dataset, ())
+                    ]
+                attempt.reads += operation.reads
+                attempt.writes += operation.writes
+            for read in attempt.reads:
+                history.reads[read.dataset].append(read)
+                if not read.is_scratch:
+                    task_run.reads.append(read)
+            for write in attempt.writes:
+                history.writes[write.dataset].append(write)
+                if not write.is_scratch:
+                    task_run.writes.append(write)

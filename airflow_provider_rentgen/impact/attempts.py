@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from airflow_provider_rentgen.events.facets import Declaration, Facet, Sql
+from collections.abc import Container, Sequence
+
+from airflow_provider_rentgen.events.facets import Declaration, Facet
 from airflow_provider_rentgen.events.model import dataset_id, run_state
 from airflow_provider_rentgen.events.naming import normalise
 from airflow_provider_rentgen.impact.history import STILL, Attempt
@@ -25,42 +27,47 @@ def state_of(run: RunRecord) -> str:
     return run_state(run.completed_at, run.failed_at, None)
 
 
-def fill(attempt: Attempt, top: RunRecord, below: list[RunRecord], records: Records) -> None:
-    """Adds the operations, and widens the attempt's time to hold them."""
-    runs = [top, *sorted(below, key=lambda run: (run.first_at, run.id))] if below else [top]
-    declarations = [found for run in runs if run.facets for found in facets_of(run.facets, Declaration)]
+def fill(attempt: Attempt, top: RunRecord, below: Sequence[RunRecord], records: Records) -> None:
+    """Adds the operations, and widens the attempt's time to hold them. `below` is oldest first."""
+    declarations = facets_of(top.facets, Declaration)
+    for run in below:
+        declarations += facets_of(run.facets, Declaration)
+        attempt.has_failed_part |= run.failed_at is not None
     attempt.declaration = _merge(declarations) if declarations else None
-    attempt.has_failed_part = any(run.failed_at is not None for run in below)
     if top.task and attempt.state == "success" and top.started_at is None and not below and not top.accesses:
         attempt.state = "unknown"  # a lone COMPLETE is all that marking it a success sends
-    spans = {top.id: (attempt.start, attempt.end)}
-    for run in runs[1:]:
-        _find_span(run, records, spans)
-    attempt.start = min(start for start, _ in spans.values())
-    attempt.end = max(end for _, end in spans.values())
 
+    spans = {top.id: (attempt.start, attempt.end)}
     enclosing: set[str] = set()
-    for run in runs[1:]:
+    for run in below:
+        start, end = _find_span(run, records, spans)
+        attempt.start, attempt.end = min(attempt.start, start), max(attempt.end, end)
         above = run
         while run.accesses and above is not top and above.parent_id and above.parent_id not in enclosing:
             enclosing.add(above.parent_id)
             above = records.runs[above.parent_id]
-    # What an enclosing run repeats of its operations, such as a task's declared outlets, only blurs their account.
-    detailed = {
-        (access.dataset, access.is_write)
-        for run in runs
-        if run.id not in enclosing and not run.job.name.endswith(SCHEMA_PROBE)
-        for access in run.accesses
-    }
+    runs = (top, *below)
+    detailed = _detailed(runs, enclosing) if below else ()
     for run in runs:
         if run.accesses:
             succeeded = state_of(run) == "success" if run is not top and run.has_ended else attempt.state == "success"
-            operation = Operation(attempt, *spans[run.id], succeeded, run, run.id in enclosing)
+            start, end = spans[run.id]
+            operation = Operation(attempt, start, end, succeeded, run, run.id in enclosing)
             _add_accesses(operation, run, detailed)
             if operation.reads or operation.writes:
                 attempt.operations.append(operation)
-        elif facets_of(run.facets, Sql):
+        elif run.sql:
             attempt.bare_queries.append(run)
+
+
+def _detailed(runs: Sequence[RunRecord], enclosing: set[str]) -> set[tuple[KnownDataset, bool]]:
+    """What an enclosing run repeats of its operations, such as a task's declared outlets, only blurs their account."""
+    return {
+        (access.dataset, access.is_write)
+        for run in runs
+        if run.accesses and run.id not in enclosing and not run.job.name.endswith(SCHEMA_PROBE)
+        for access in run.accesses
+    }
 
 
 def add_unlisted_reads(operation: Operation, known: dict[int, KnownDataset]) -> None:
@@ -75,10 +82,10 @@ def add_unlisted_reads(operation: Operation, known: dict[int, KnownDataset]) -> 
             operation.reads.append(Read(operation, dataset, []))
 
 
-def _add_accesses(operation: Operation, run: RunRecord, detailed: set[tuple[KnownDataset, bool]]) -> None:
+def _add_accesses(operation: Operation, run: RunRecord, detailed: Container[tuple[KnownDataset, bool]]) -> None:
     is_probe = run.job.name.endswith(SCHEMA_PROBE) and not any(access.is_write for access in run.accesses)
-    is_summary = is_probe or (operation.encloses_others and not facets_of(run.facets, Sql))
-    statements = operation.statements if may_have_temporary_tables(run) else None
+    is_summary = is_probe or (operation.encloses_others and not run.sql)
+    statements = operation.statements if run.sql and may_have_temporary_tables(run) else None
     for access in run.accesses:
         if is_summary and (access.dataset, access.is_write) in detailed:
             continue
@@ -96,7 +103,7 @@ def _add_accesses(operation: Operation, run: RunRecord, detailed: set[tuple[Know
             operation.reads.append(Read(operation, access.dataset, facets, is_check=access.is_check))
 
 
-def _find_span(run: RunRecord, records: Records, spans: dict[str, tuple[float, float]]) -> None:
+def _find_span(run: RunRecord, records: Records, spans: dict[str, tuple[float, float]]) -> tuple[float, float]:
     path = []
     while run.id not in spans:
         path.append(run)
@@ -109,6 +116,7 @@ def _find_span(run: RunRecord, records: Records, spans: dict[str, tuple[float, f
             end = STILL  # an application, such as a stream, can outlive the task that submitted it
         spans[child.id] = (child.started_at or min(start, child.first_at or start), max(end, child.last_at))
         run = child
+    return spans[run.id]
 
 
 def _merge(declarations: list[Declaration]) -> Declaration:

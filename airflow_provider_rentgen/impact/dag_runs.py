@@ -21,22 +21,24 @@ Ending = tuple[float, float, dict[str, str]]  # one pass of a DAG run (a clear s
 
 
 class DagRunBuilder:
-    def __init__(self, records: Records) -> None:
+    def __init__(self, records: Records, runs: list[RunRecord]) -> None:
+        """`runs` are all of the records, oldest first."""
         self._records = records
         self._latest_tasks: dict[tuple[str, str], dict[str, Task]] = defaultdict(dict)
-        for run in sorted(records.runs.values(), key=lambda run: (run.first_at, run.id)):
+        for run in runs:
             if run.task:
                 self._latest_tasks[run.job.namespace, run.task.dag_id][run.task.task_id] = run.task
         self._graphs: dict[frozenset[int], Graph] = {}
         self._last_graph: dict[tuple[str, str], TaskGraph] = {}
 
-    def build(self, passes: list[RunRecord], tries: list[RunRecord]) -> DagRun:
-        """`passes` are the DAG's own runs, one for each clear. The attempts come back without their operations."""
-        runs = sorted([*passes, *tries], key=lambda run: (run.first_at, run.id))
+    def build(self, runs: list[RunRecord]) -> DagRun:
+        """From its tasks' tries and its own runs, one for each clear, oldest first. Operations are not filled in."""
         first = runs[0]
-        dag_id = tries[0].task.dag_id if tries and tries[0].task else first.job.dag_id or first.job.name
+        tasks = [run.task for run in runs if run.task]
+        passes = [run for run in runs if not run.task]
+        dag_id = tasks[0].dag_id if tasks else first.job.dag_id or first.job.name
         due_at = next((run.due_at for run in runs if run.due_at is not None), first.first_at)
-        graph = self._graph((first.job.namespace, dag_id), runs)
+        graph = self._graph((first.job.namespace, dag_id), passes, tasks)
         dag_run = DagRun(
             dag_id,
             first.dag_run_id or "",
@@ -57,9 +59,7 @@ class DagRunBuilder:
                 )
                 task_run.attempts.append(attempt)
 
-        endings = sorted(
-            (_ending(run) for run in passes if facets_of(run.facets, TaskStates)), key=lambda ending: ending[1]
-        )
+        endings = sorted(filter(None, map(_ending, passes)), key=lambda ending: ending[1])
         dag_run.last_cleared_at = endings[-1][0] if endings else 0
         for task_runs in dag_run.tasks.values():
             for task_run in task_runs:
@@ -68,13 +68,12 @@ class DagRunBuilder:
             _add_silent_attempts(dag_run, first.job.namespace, ending)
         return dag_run
 
-    def _graph(self, dag: tuple[str, str], runs: list[RunRecord]) -> Graph:
-        given = [graph for run in runs if not run.task for graph in facets_of(run.facets, TaskGraph)]
+    def _graph(self, dag: tuple[str, str], passes: list[RunRecord], tasks: list[Task]) -> Graph:
+        given = [graph for run in passes for graph in facets_of(run.facets, TaskGraph)]
         if given:
             self._last_graph[dag] = given[-1]
         elif dag in self._last_graph:  # tasks name only their neighbours, so two silent ones in a row would break it
             given = [self._last_graph[dag]]
-        tasks = [run.task for run in runs if run.task]
         if not given:  # other runs show where the tasks belong that sent nothing in this one
             tasks += (self._latest_tasks[dag] | {task.task_id: task for task in tasks}).values()
         parts: list[Facet] = [*given, *tasks]
@@ -102,13 +101,15 @@ class DagRunBuilder:
 
 def _add_task_run(dag_run: DagRun, job: Job, task_id: str, map_index: int) -> TaskRun:
     key = instance_key(dag_run.dag_id, dag_run.run_id, task_id, map_index)
-    task_run = TaskRun(key, (job.namespace, dag_run.dag_id, task_id), job, dag_run, map_index)
+    task_run = TaskRun(key, (job.namespace, dag_run.dag_id, task_id), job, dag_run.rank, dag_run, map_index)
     dag_run.tasks.setdefault(task_id, []).append(task_run)
     return task_run
 
 
-def _ending(run: RunRecord) -> Ending:
+def _ending(run: RunRecord) -> Ending | None:
     reports = facets_of(run.facets, TaskStates)
+    if not reports:
+        return None
     states = reports[0].tasks
     if len(reports) > 1:
         said = defaultdict(set)
@@ -125,12 +126,14 @@ def _settle(task_run: TaskRun, endings: list[Ending]) -> None:
         attempts.sort(key=lambda attempt: (attempt.try_number or 0, attempt.start))
     # A DAG run gives one state for all the instances of a mapped task.
     is_mapped = task_run.map_index != -1
-    for attempt, following in zip(attempts, [*attempts[1:], None], strict=True):
-        end, state = next(
-            ((end, states.get(task_run.task_id)) for _, end, states in endings if end >= attempt.start), (STILL, None)
-        )
-        if following and following.start <= end:
-            end, state = following.start, "failed"
+    for position, attempt in enumerate(attempts, 1):
+        end, state = STILL, None
+        for _, ended_at, states in endings:
+            if ended_at >= attempt.start:
+                end, state = ended_at, states.get(task_run.task_id)
+                break
+        if position < len(attempts) and attempts[position].start <= end:
+            end, state = attempts[position].start, "failed"
         if attempt.end == STILL and state in FINAL_STATES:
             attempt.end, attempt.state = max(end, attempt.start), "skipped" if state == "skipped" else "unknown"
         elif state == "skipped" and attempt.state == "success" and not is_mapped:
@@ -157,10 +160,7 @@ def _add_silent_attempts(dag_run: DagRun, namespace: str, ending: Ending) -> Non
     """An attempt for each task that reached a new final state without an event of its own."""
     start, end, states = ending
     graph = dag_run.graph
-    last_ends = {
-        task_id: max((each.end for run in runs for each in run.attempts if each.run_id and each.end <= end), default=0)
-        for task_id, runs in dag_run.tasks.items()
-    }
+    last_ends: dict[str, float] = {}
     for task_id, shown in states.items():
         instances = dag_run.tasks.get(task_id, [])
         earlier = [attempt for task_run in instances for attempt in task_run.attempts if attempt.start <= end]
@@ -179,9 +179,17 @@ def _add_silent_attempts(dag_run: DagRun, namespace: str, ending: Ending) -> Non
             continue
         name = f"{dag_run.dag_id}.{task_id}"
         job = Job(job_id(namespace, name), namespace, name)
+        last_ends = last_ends or _last_ends(dag_run, end)
         ready_at = max([start, *(last_ends[each] for each in last_ends.keys() & above)])
         for task_run in instances or [_add_task_run(dag_run, job, task_id, -1)]:
             attempt = Attempt(task_run, ready_at, end, state)
             task_run.attempts.insert(sum(each.start <= end for each in task_run.attempts), attempt)
             if attempt is task_run.attempts[-1]:
                 task_run.state = shown
+
+
+def _last_ends(dag_run: DagRun, end: float) -> dict[str, float]:
+    return {
+        task_id: max((each.end for run in runs for each in run.attempts if each.run_id and each.end <= end), default=0)
+        for task_id, runs in dag_run.tasks.items()
+    }

@@ -2,17 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from datetime import UTC, date, datetime, timedelta
 
-from airflow_provider_rentgen.events.facets import Subset, Task
+import msgspec
+
+from airflow_provider_rentgen.events.facets import Facet, Sql, Subset, Task
 from airflow_provider_rentgen.impact.records import UNKNOWN_JOB, AccessRecord, Records, RunRecord, facets_of
 from airflow_provider_rentgen.store.catalog import Catalog, KnownDataset
 from airflow_provider_rentgen.store.database import Row, id_array, queries
 
+AccessRow = tuple[int, bool, bool, list[int]]  # the dataset, whether it is a write, whether a check, and the facets
+_ACCESS_ROWS = msgspec.json.Decoder(list[AccessRow])
+
 
 def day_of(seconds: float) -> date:
     return datetime.fromtimestamp(max(seconds, 0), UTC).date()
+
+
+def start_of(day: date) -> float:
+    return datetime.combine(day, datetime.min.time(), UTC).timestamp()
 
 
 def _detail(task: Task) -> tuple[int, bool]:
@@ -21,9 +30,38 @@ def _detail(task: Task) -> tuple[int, bool]:
     return sum(map(bool, links)), "{{" not in (task.triggers_run or "")
 
 
+def _merged(
+    rows: list[AccessRow], datasets: Mapping[int, KnownDataset], facets: Mapping[int, Facet]
+) -> tuple[AccessRecord, ...]:
+    """One run's reads and writes, each once."""
+    merged: dict[tuple[KnownDataset, bool], AccessRecord] = {}
+    names: dict[AccessRecord, dict[int, bool]] = {}  # whether each name that it went by came with a subset
+    for dataset_id, is_write, is_check, facet_ids in sorted(rows):
+        if dataset := datasets.get(dataset_id):
+            listed = [facets[facet_id] for facet_id in facet_ids if facet_id in facets]
+            if access := merged.get((dataset, is_write)):  # another day, or another of its names
+                access.facets += [facet for facet in listed if facet not in access.facets]
+                access.is_check |= is_check
+            else:
+                access = merged[dataset, is_write] = AccessRecord(dataset, is_write, is_check, listed)
+            if len(dataset.ids) > 1:
+                narrowed = names.setdefault(access, {})
+                narrowed[dataset_id] = narrowed.get(dataset_id) or bool(facets_of(listed, Subset))
+    for access, narrowed in names.items():
+        if len(set(narrowed.values())) > 1:  # a partition of the path must not narrow the table
+            access.facets.append(Subset(None))
+    return tuple(merged.values())
+
+
+def _text_array(ids: Iterable[str]) -> str:
+    """Postgres reads this far quicker than the driver's ARRAY[…]."""
+    return '{"' + '","'.join([each.replace("\\", "\\\\").replace('"', '\\"') for each in ids]) + '"}'
+
+
 class Fetcher:
     def __init__(self, catalog: Catalog, records: Records, first_day: date) -> None:
         self._catalog = catalog
+        self._records = records
         self._runs = records.runs
         self._first_day = first_day
         self._expanded: set[str] = set()
@@ -32,8 +70,10 @@ class Fetcher:
     def rows(self, query: str, ids: Collection[int] | Collection[str], day: date | None = None) -> list[Row]:
         if not ids:
             return []
-        statement = queries("history")[query].replace("{columns}", queries("history")["columns"])
-        listed = list(ids) if isinstance(next(iter(ids)), str) else id_array(map(int, ids))
+        statement = queries("history")[query]
+        for part in ("columns", "run_ids"):
+            statement = statement.replace(f"{{{part}}}", queries("history")[part])
+        listed = _text_array(map(str, ids)) if isinstance(next(iter(ids)), str) else id_array(map(int, ids))
         return self._catalog.database.rows(statement, ids=listed, day=day or self._first_day)
 
     def find(self, query: str, ids: Collection[int] | Collection[str], day: date | None = None) -> list[RunRecord]:
@@ -68,32 +108,19 @@ class Fetcher:
         """The runs that were loaded since the last call, now with their reads and writes."""
         new, self._new = self._new, []
         rows = [row for day, ids in self._by_age(new) for row in self.rows("accesses", ids, day)]
-        datasets = self._catalog.datasets(row[1] for row in rows)
-        facets = self._catalog.facets(facet_id for row in rows for facet_id in row[4])
-        merged: dict[tuple[str, KnownDataset, bool], AccessRecord] = {}
-        names: dict[AccessRecord, dict[int, bool]] = {}  # whether each name that it went by came with a subset
-        rows.sort()
-        for run_id, dataset_id, is_write, is_check, facet_ids in rows:
-            if dataset := datasets.get(dataset_id):
-                listed = [facets[facet_id] for facet_id in facet_ids if facet_id in facets]
-                if access := merged.get((run_id, dataset, is_write)):  # another day, or another of its names
-                    access.facets += [facet for facet in listed if facet not in access.facets]
-                    access.is_check |= is_check
-                else:
-                    access = merged[run_id, dataset, is_write] = AccessRecord(dataset, is_write, is_check, listed)
-                    self._runs[run_id].accesses.append(access)
-                if len(dataset.ids) > 1:
-                    narrowed = names.setdefault(access, {})
-                    narrowed[dataset_id] = narrowed.get(dataset_id) or bool(facets_of(listed, Subset))
-        for access, narrowed in names.items():
-            if len(set(narrowed.values())) > 1:  # a partition of the path must not narrow the table
-                access.facets.append(Subset(None))
+        distinct = {text: _ACCESS_ROWS.decode(text) for text in {text for _, text in rows}}
+        datasets = self._catalog.datasets([row[0] for listed in distinct.values() for row in listed])
+        facets = self._catalog.facets([each for listed in distinct.values() for row in listed for each in row[3]])
+        accesses = {text: _merged(listed, datasets, facets) for text, listed in distinct.items()}
+        self._records.note_datasets(datasets.values())
+        for run_id, text in rows:
+            self._runs[run_id].accesses = accesses[text]
         return new
 
     def _by_age(self, runs: Iterable[RunRecord]) -> list[tuple[date, list[str]]]:
         """Run ids under the day to search from, so that a few old runs do not draw old partitions in for all."""
         recent_since = self._first_day - timedelta(days=1)  # clocks differ, so a child may seem older than its parent
-        cutoff = datetime.combine(self._first_day, datetime.min.time(), UTC).timestamp()
+        cutoff = start_of(self._first_day)
         recent: list[str] = []
         old: list[str] = []
         for run in runs:
@@ -112,16 +139,20 @@ class Fetcher:
         partial.update(run_id for run_id in wanted if run_id not in new)
         new.update((row[0], RunRecord(*row)) for row in self.rows("whole_runs", partial))
         self._describe(list(new.values()))
-        return [self._runs[run_id] for run_id in dict.fromkeys(row[0] for row in rows)]
+        return [self._runs[run_id] for run_id in dict.fromkeys([row[0] for row in rows])]
 
     def _describe(self, runs: list[RunRecord]) -> None:
-        jobs = self._catalog.jobs(run.job_id for run in runs if run.job_id is not None)
-        facets = self._catalog.facets(facet_id for run in runs for facet_id in run.facet_ids)
+        jobs = self._catalog.jobs([run.job_id for run in runs if run.job_id is not None])
+        facets = self._catalog.facets([facet_id for run in runs for facet_id in run.facet_ids])
         for run in runs:
             run.job = jobs.get(run.job_id or 0, UNKNOWN_JOB)
             if run.facet_ids:
                 run.facets = [facets[facet_id] for facet_id in run.facet_ids if facet_id in facets]
-                run.task = max(facets_of(run.facets, Task), key=_detail, default=None) if run.dag_run_id else None
+                run.sql = tuple(facets_of(run.facets, Sql))
+                if run.dag_run_id and (tasks := facets_of(run.facets, Task)):
+                    run.task = tasks[0] if len(tasks) == 1 else max(tasks, key=_detail)
+            run.is_dag_run = run.task is None and (run.dag_run_key is not None or run.job.kind == "dag")
+            run.facet_ids = ()
             self._runs[run.id] = run
         self._new += runs
 

@@ -8,11 +8,13 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Container, Iterable
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import TYPE_CHECKING, Generic, TypeVar
+
+import msgspec
 
 from airflow_provider_rentgen.events.facets import Declaration, Task
 from airflow_provider_rentgen.events.model import Job
+from airflow_provider_rentgen.impact.lazy import lazy
 from airflow_provider_rentgen.impact.records import RunRecord, TaskKey
 from airflow_provider_rentgen.store.catalog import KnownDataset
 
@@ -25,8 +27,7 @@ Rank = tuple[float, float]
 Item = TypeVar("Item")
 
 
-@dataclass(eq=False)
-class Attempt:
+class Attempt(msgspec.Struct, eq=False, dict=True):
     """One try of a task, or one run outside Airflow, with all that it launched."""
 
     task_run: TaskRun
@@ -35,65 +36,49 @@ class Attempt:
     state: str  # success, failed, running, skipped, upstream_failed or unknown
     run_id: str | None = None  # None if no event came from it: it never ran, is silent, or a person vouches for it
     try_number: int | None = None
-    operations: list[Operation] = field(default_factory=list)
-    bare_queries: list[RunRecord] = field(default_factory=list)  # its runs that have SQL and no datasets
+    operations: list[Operation] = []
+    bare_queries: list[RunRecord] = []  # its runs that have SQL and no datasets
     declaration: Declaration | None = None
     has_failed_part: bool = False  # an application can complete over a failed operation
+    # Those of all its operations, once the history is whole.
+    reads: list[Read] = []
+    writes: list[Write] = []
 
     @property
     def did_everything(self) -> bool:
         return self.state == "success" and not self.has_failed_part
 
-    @cached_property
-    def reads(self) -> list[Read]:
-        return [read for operation in self.operations for read in operation.reads]
-
-    @cached_property
-    def writes(self) -> list[Write]:
-        return [write for operation in self.operations for write in operation.writes]
-
-    @cached_property
+    @lazy
     def written(self) -> set[KnownDataset]:
         return {write.dataset for write in self.writes}
 
-    @cached_property
+    @lazy
     def removals(self) -> list[Write]:
         """The writes that may have removed rows."""
         return [write for write in self.writes if write.replaced is not None or write.changes]
 
 
-@dataclass(eq=False)
-class TaskRun:
+class TaskRun(msgspec.Struct, eq=False):
     """What a step reruns: an Airflow task instance, or a top-level run outside Airflow."""
 
     key: str
     task_key: TaskKey
     job: Job
+    rank: Rank  # its place among the runs of its task: by data interval, then by when the run first started
     dag_run: DagRun | None = None
     map_index: int = -1
     task: Task | None = None
-    attempts: list[Attempt] = field(default_factory=list)  # oldest first
+    attempts: list[Attempt] = []  # oldest first
     state: str = "unknown"  # as Airflow last showed it, so a success may have been marked by hand
     has_constant_sql: bool = False  # all its task's runs have the same SQL, with no parameters
     unreported: bool = False  # only the events of the runs that it launched arrived
+    # What a rerun will read and write, judged by all tries so far.
+    reads: list[Read] = []
+    writes: list[Write] = []
 
     @property
     def task_id(self) -> str:
         return self.task_key[2]
-
-    @cached_property
-    def rank(self) -> Rank:
-        """Its place among the runs of its task: by data interval, then by when the run first started."""
-        return self.dag_run.rank if self.dag_run else (self.attempts[0].start, 0)
-
-    @cached_property
-    def reads(self) -> list[Read]:
-        """What a rerun will read, judged by all tries so far."""
-        return [read for attempt in self.attempts for read in attempt.reads if not read.is_scratch]
-
-    @cached_property
-    def writes(self) -> list[Write]:
-        return [write for attempt in self.attempts for write in attempt.writes if not write.is_scratch]
 
     def upstream(self) -> list[TaskRun]:
         """The nearest tasks above it, seen through those that did nothing."""
@@ -130,20 +115,19 @@ class Graph:
         return self._ancestors[task_id]
 
 
-@dataclass(eq=False)
-class DagRun:
+class DagRun(msgspec.Struct, eq=False, dict=True):
     dag_id: str
     run_id: str
     job_id: int
     rank: Rank
     logical_at: float | None
     graph: Graph
-    tasks: dict[str, list[TaskRun]] = field(default_factory=dict)  # several for a mapped task
+    tasks: dict[str, list[TaskRun]] = {}  # several for a mapped task
     last_cleared_at: float = 0  # the start of the last of its passes that has ended
-    triggered_by: list[TaskRun] = field(default_factory=list)
-    fillers: dict[tuple[str, KnownDataset], list[TaskRun]] = field(default_factory=dict)  # those looked up so far
+    triggered_by: list[TaskRun] = []
+    fillers: dict[tuple[str, KnownDataset], list[TaskRun]] = {}  # those looked up so far
 
-    @cached_property
+    @lazy
     def writes(self) -> dict[KnownDataset, dict[str, list[Write]]]:
         found: dict[KnownDataset, dict[str, list[Write]]] = {}
         for task_run in self.instances(self.tasks):
@@ -151,7 +135,7 @@ class DagRun:
                 found.setdefault(write.dataset, {}).setdefault(task_run.task_id, []).append(write)
         return found
 
-    @cached_property
+    @lazy
     def first_tasks(self) -> list[str]:
         return [task_id for task_id, instances in self.tasks.items() if not instances[0].upstream()]
 
@@ -174,8 +158,9 @@ class Timeline(Generic[Item]):
 
     def __init__(self, items: Iterable[Item], attempt_of: Callable[[Item], Attempt]) -> None:
         self._items = sorted(items, key=lambda item: attempt_of(item).start)
-        self._starts = [attempt_of(item).start for item in self._items]
-        self._latest_ends = list(itertools.accumulate((attempt_of(item).end for item in self._items), max))
+        attempts = list(map(attempt_of, self._items))
+        self._starts = [attempt.start for attempt in attempts]
+        self._latest_ends = list(itertools.accumulate([attempt.end for attempt in attempts], max))
         self._left = list(range(len(self._items)))
 
     def span(self, start: float, end: float) -> range:
@@ -186,9 +171,14 @@ class Timeline(Generic[Item]):
         if not span:
             return []
         low, high = bisect.bisect_left(self._left, span.start), bisect.bisect_left(self._left, span.stop)
-        verdicts = [(position, accept(self._items[position])) for position in self._left[low:high]]
-        self._left[low:high] = [position for position, is_taken in verdicts if not is_taken]
-        return [self._items[position] for position, is_taken in verdicts if is_taken]
+        taken, left = [], []
+        for position in self._left[low:high]:
+            if accept(item := self._items[position]):
+                taken.append(item)
+            else:
+                left.append(position)
+        self._left[low:high] = left
+        return taken
 
 
 def next_run(items: list[Item], after: Rank, rank: Callable[[Item], Rank]) -> list[Item]:

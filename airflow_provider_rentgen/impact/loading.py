@@ -6,13 +6,13 @@ This follows tasks and datasets, and ignores times, slices and columns. It loads
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Hashable, Iterable
 from datetime import date
 
 from airflow_provider_rentgen.events.facets import TaskGraph
 from airflow_provider_rentgen.events.model import dag_run_key, dataset_id
 from airflow_provider_rentgen.events.naming import is_path
-from airflow_provider_rentgen.impact.fetching import Fetcher, day_of
+from airflow_provider_rentgen.impact.fetching import Fetcher, day_of, start_of
 from airflow_provider_rentgen.impact.plan import runs_of_key
 from airflow_provider_rentgen.impact.records import AccessRecord, Records, RunRecord, TaskKey, facets_of
 from airflow_provider_rentgen.impact.statements import defines_view
@@ -38,6 +38,7 @@ class HistoryLoader:
         self._dags: set[str] = set()
         self._jobs: set[int] = set()
         self._inputs: dict[TaskKey, set[KnownDataset]] = defaultdict(set)
+        self._linked: set[Hashable] = set()  # most runs of a task would only add the same links again
         catalog.database.execute(queries("history")["prepare"])
 
     def load_downstream(self, datasets: Collection[KnownDataset]) -> None:
@@ -122,7 +123,8 @@ class HistoryLoader:
             declared = dict.fromkeys([(known[read_id], False), *((known[each], True) for each in written)])
             for run in runs[job_id]:
                 held = {(access.dataset, access.is_write) for access in run.accesses}
-                run.accesses += [AccessRecord(*each, False, []) for each in declared if each not in held]
+                run.accesses += tuple(AccessRecord(*each, False, []) for each in declared if each not in held)
+                self.records.note_datasets(dataset for dataset, _ in declared)
                 self._link(run)
 
     def _add_view(self, view: KnownDataset, source: KnownDataset) -> None:
@@ -159,8 +161,9 @@ class HistoryLoader:
         runs = self._fetcher.find("runs_by_job", job_ids)
         # A backfill or a clear repeats an old interval. The runs that are newer than it may have run before the window.
         due: dict[date, set[int]] = defaultdict(set)
+        first_moment = start_of(self._first_day)
         for run in runs:
-            if run.due_at is not None and day_of(run.due_at) < self._first_day:
+            if run.due_at is not None and run.due_at < first_moment:
                 due[day_of(run.due_at)].add(run.job.id)
         done: set[int] = set()
         for day in sorted(due):
@@ -172,11 +175,23 @@ class HistoryLoader:
         return runs + self._fetcher.find("last_successes", [job for job in job_ids if successes[job] < SAMPLES])
 
     def _link(self, run: RunRecord) -> None:
-        feeds, namespace = self._feeds, run.job.namespace
         if run.is_dag_run:
             self._link_dag_run(run)
             return
         key = self.records.top(run).task_key
+        if (likeness := (key, run.job, run.task, run.accesses)) not in self._linked:
+            self._linked.add(likeness)
+            self._link_task(key, run)
+        for access in run.accesses:
+            if access.is_write and defines_view(run, access):
+                for source in run.accesses:
+                    if not source.is_write:
+                        self._add_view(access.dataset, source.dataset)
+        if run.task and (trigger := self.records.runs.get(run.parent_id or "")) and trigger.task:
+            self._feeds[trigger.task_key].add((run.job.namespace, run.task.dag_id, WHOLE_DAG))
+
+    def _link_task(self, key: TaskKey, run: RunRecord) -> None:
+        feeds, namespace = self._feeds, run.job.namespace
         for access in run.accesses:
             if not access.is_write:
                 feeds[access.dataset].add(key)
@@ -185,15 +200,10 @@ class HistoryLoader:
             feeds[key].add(access.dataset)
             if run.job.integration == "DBT":  # its other models may read a seed without listing it
                 feeds[access.dataset].add(key)
-            if defines_view(run, access):
-                for source in run.accesses:
-                    if not source.is_write:
-                        self._add_view(access.dataset, source.dataset)
         if task := run.task:
             feeds[namespace, task.dag_id, WHOLE_DAG].add(key)
-            if (trigger := self.records.runs.get(run.parent_id or "")) and trigger.task:
-                feeds[trigger.task_key].add((namespace, task.dag_id, WHOLE_DAG))
-            feeds[key].update((namespace, task.dag_id, following) for following in task.downstream)
+            for following in task.downstream:
+                feeds[key].add((namespace, task.dag_id, following))
             for preceding in task.upstream:
                 feeds[namespace, task.dag_id, preceding].add(key)
             if task.triggers_dag:
@@ -207,6 +217,9 @@ class HistoryLoader:
         if trigger := self.records.runs.get(run.parent_id or ""):
             self._feeds[self.records.top(trigger).task_key].add(whole_dag)
         for graph in facets_of(run.facets, TaskGraph):
+            if (whole_dag, id(graph)) in self._linked:  # the catalog gives one object for each stored facet
+                continue
+            self._linked.add((whole_dag, id(graph)))
             for task_id, task in graph.tasks.items():
                 following = ((namespace, dag_id, each) for each in task.downstream)
                 self._feeds[namespace, dag_id, task_id].update(following)

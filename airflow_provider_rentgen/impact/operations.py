@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 import msgspec
 
@@ -13,13 +12,13 @@ from airflow_provider_rentgen.events.facets import Declared, Facet, Lifecycle, S
 from airflow_provider_rentgen.events.naming import normalise
 from airflow_provider_rentgen.events.slices import WHOLE, Slice, exact_from_condition, from_condition, union
 from airflow_provider_rentgen.impact.history import Attempt
+from airflow_provider_rentgen.impact.lazy import lazy
 from airflow_provider_rentgen.impact.records import RunRecord, facets_of
 from airflow_provider_rentgen.impact.statements import Statements
 from airflow_provider_rentgen.store.catalog import KnownDataset
 
 
-@dataclass(eq=False)
-class Operation:
+class Operation(msgspec.Struct, eq=False, dict=True):
     """A run that read or wrote something: a task itself, a Spark action, a dbt model, a hook's query."""
 
     attempt: Attempt
@@ -28,20 +27,19 @@ class Operation:
     succeeded: bool
     run: RunRecord | None = None  # None where the reads and writes are assumed
     encloses_others: bool = False
-    reads: list[Read] = field(default_factory=list)
-    writes: list[Write] = field(default_factory=list)
+    reads: list[Read] = []
+    writes: list[Write] = []
 
-    @cached_property
+    @lazy
     def statements(self) -> Statements | None:
-        return Statements(self.run) if self.run and self.run.facets else None
+        return Statements(self.run) if self.run and self.run.sql else None
 
     @property
     def integration(self) -> str | None:
         return self.run.job.integration if self.run else None
 
 
-@dataclass(eq=False)
-class Access:
+class Access(msgspec.Struct, eq=False, dict=True):
     operation: Operation
     dataset: KnownDataset
     facets: list[Facet]
@@ -67,36 +65,34 @@ class Access:
         return [entry for entry in entries if normalise(entry.namespace, entry.name) in self.dataset.names]
 
 
-@dataclass(eq=False)
 class Read(Access):
     through: KnownDataset | None = None  # the view or path that the run named, where that is not `dataset`
     is_check: bool = False
 
-    @cached_property
+    @lazy
     def in_sql(self) -> sql.TableRead | None:
         statements = None if self.through else self.operation.statements
         return statements.read(self.dataset) if statements else None
 
-    @cached_property
+    @lazy
     def slice(self) -> Slice:
-        declaration = None if self.through else self.attempt.declaration
+        declaration = None if self.through else self.operation.attempt.declaration
         return self._slice(self._own(declaration.reads) if declaration else [], self.in_sql)
 
 
-@dataclass(eq=False)
 class Write(Access):
     is_view: bool = False
 
-    @cached_property
+    @lazy
     def in_sql(self) -> sql.TableWrite | None:
         return self.operation.statements.write(self.dataset) if self.operation.statements else None
 
-    @cached_property
+    @lazy
     def slice(self) -> Slice:
         """At least every row that it touched."""
         return self._slice(self._declared, self.in_sql)
 
-    @cached_property
+    @lazy
     def replaced(self) -> Slice | None:
         """At most the rows that it removes before it writes, when it succeeds."""
         if self.is_view:
@@ -116,7 +112,7 @@ class Write(Access):
     def replaces_whole(self) -> bool:
         return self.replaced is not None and self.replaced.is_whole
 
-    @cached_property
+    @lazy
     def appends(self) -> bool:
         """Whether a rerun would leave its earlier rows in place."""
         if modes := {entry.mode for entry in self._declared if entry.mode}:
@@ -144,13 +140,14 @@ class Write(Access):
             return False
         return not any(other.changes for other in self.attempt.removals if other.dataset is self.dataset)
 
-    @cached_property
+    @property
     def changes(self) -> set[str]:
         return {lifecycle.change for lifecycle in facets_of(self.facets, Lifecycle)}
 
-    @cached_property
+    @property
     def _declared(self) -> list[Declared]:
-        return self._own(self.attempt.declaration.writes) if self.attempt.declaration else []
+        declaration = self.operation.attempt.declaration
+        return self._own(declaration.writes) if declaration else []
 
 
 def _agree(one: Slice, other: Slice) -> Slice:

@@ -67,13 +67,10 @@ class _Writers:
     """The steps of one task that write one dataset. Those of a slice follow each other, so the last stands for all."""
 
     def __init__(self) -> None:
-        self._by_slice: dict[Slice, list[TaskRun]] = {}
-        self._index: SliceIndex[list[TaskRun]] = SliceIndex()
+        self._index: SliceIndex[TaskRun] = SliceIndex()
 
     def add(self, part: Slice, step: TaskRun) -> None:
-        if part not in self._by_slice:
-            self._index.add(part, self._by_slice.setdefault(part, []))
-        self._by_slice[part].append(step)
+        self._index.add(part, step)
 
     def last(self, part: Slice, accept: Accept | None = None, before: Rank | None = None) -> Iterator[TaskRun]:
         for steps in self._index.overlapping(part):
@@ -156,7 +153,7 @@ class _Graph:
                 task_keys: Iterable[TaskKey] = by_task
                 if len(by_task) > MAX_REPEATED_EDGES and accept is None:  # they take turns, so the last ones will do
                     turns = self._turns[dataset].overlapping(part)
-                    task_keys = {key for each in turns for key in each.ahead_of(step.task_key, appends=False)}
+                    task_keys = {key for (each,) in turns for key in each.ahead_of(step.task_key, appends=False)}
                 others = (by_task[task_key] for task_key in task_keys if task_key != step.task_key)
                 last = (each for writers in others for each in writers.last(part, accept))
                 found |= set(last) if accept else self._once(step, ("reads", dataset, part), last.__iter__)
@@ -220,7 +217,7 @@ class _Graph:
             for (dataset, part), appends in written.items():
                 ahead = [
                     each.newest[task_key]
-                    for each in self._turns[dataset].overlapping(part)
+                    for (each,) in self._turns[dataset].overlapping(part)
                     for task_key in each.ahead_of(step.task_key, appends)
                 ]
                 ahead += [last for task_key, last in readers[dataset].items() if task_key[1] != step.task_key[1]]

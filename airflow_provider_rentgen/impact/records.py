@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
 import msgspec
 
-from airflow_provider_rentgen.events.facets import Facet, Task
+from airflow_provider_rentgen.events.facets import Facet, Sql, Task
 from airflow_provider_rentgen.events.model import Job, job_id
 from airflow_provider_rentgen.store.catalog import KnownDataset
 
@@ -19,6 +20,8 @@ UNKNOWN_JOB = Job(job_id("unknown", "unknown"), "unknown", "unknown")
 
 
 class AccessRecord(msgspec.Struct, eq=False, gc=False):
+    """Runs that report the same share these."""
+
     dataset: KnownDataset
     is_write: bool
     is_check: bool
@@ -42,21 +45,19 @@ class RunRecord(msgspec.Struct, eq=False, gc=False):
     failed_at: float | None = None
     logical_at: float | None = None
     due_at: float | None = None  # the end of its data interval, or else when it was triggered
-    facet_ids: list[int] = []
+    facet_ids: Sequence[int] = ()
     # The rest is filled in after the row is read.
     job: Job = UNKNOWN_JOB
-    facets: list[Facet] = []
+    facets: Sequence[Facet] = ()
+    sql: Sequence[Sql] = ()
     task: Task | None = None
-    accesses: list[AccessRecord] = []
+    is_dag_run: bool = False
+    accesses: tuple[AccessRecord, ...] = ()
     absent: bool = False  # known only as another run's parent
 
     @property
     def has_ended(self) -> bool:
         return self.completed_at is not None or self.failed_at is not None
-
-    @property
-    def is_dag_run(self) -> bool:
-        return self.task is None and (self.dag_run_key is not None or self.job.kind == "dag")
 
     @property
     def needs_parent(self) -> bool:
@@ -73,6 +74,7 @@ class RunRecord(msgspec.Struct, eq=False, gc=False):
 @dataclass
 class Records:
     runs: dict[str, RunRecord] = field(default_factory=dict)
+    datasets: dict[int, KnownDataset] = field(default_factory=dict)  # those that the runs used, by each of their ids
     # Reading a key means reading its values too: a view's tables, a folder's files, a file's folder.
     view_sources: dict[KnownDataset, set[KnownDataset]] = field(default_factory=lambda: defaultdict(set))
     overlapping_paths: dict[KnownDataset, set[KnownDataset]] = field(default_factory=lambda: defaultdict(set))
@@ -81,6 +83,11 @@ class Records:
 
     def top(self, run: RunRecord) -> RunRecord:
         """The task attempt, or the top-level run outside Airflow, that a run is part of."""
+        if run.task or run.is_dag_run:
+            return run
+        return self._tops.get(run.id) or self._find_top(run)
+
+    def _find_top(self, run: RunRecord) -> RunRecord:
         path: dict[str, RunRecord] = {}
         while (top := self._tops.get(run.id)) is None:
             path[run.id] = run
@@ -95,6 +102,9 @@ class Records:
             run = parent
         self._tops.update(dict.fromkeys(path, top))
         return top
+
+    def note_datasets(self, datasets: Iterable[KnownDataset]) -> None:
+        self.datasets.update((each, dataset) for dataset in datasets for each in dataset.ids)
 
     def start_of_parent(self, run: RunRecord) -> float | None:
         parent = self.runs.get(run.parent_id or "")
@@ -113,5 +123,9 @@ class Records:
         return sorted(seen - {dataset}, key=lambda each: each.id)
 
 
-def facets_of(facets: list[Facet], kind: type[Kind]) -> list[Kind]:
-    return [facet for facet in facets if type(facet) is kind]
+def facets_of(facets: Iterable[Facet], kind: type[Kind]) -> list[Kind]:
+    found = []
+    for facet in facets:  # on so few, a comprehension takes twice as long
+        if type(facet) is kind:
+            found.append(facet)
+    return found

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import bisect
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
 from airflow_provider_rentgen.events.slices import WHOLE, Slice, SliceIndex
 from airflow_provider_rentgen.impact.history import STILL, Attempt, History, TaskRun
@@ -55,7 +55,8 @@ def fillers(task_run: TaskRun, dataset: KnownDataset) -> list[TaskRun]:
 
 def stagers(task_run: TaskRun, dataset: KnownDataset) -> list[TaskRun]:
     """Rule 10: its fillers, if each run fills the dataset with rows of its own."""
-    own = fillers(task_run, dataset)
+    if not (own := fillers(task_run, dataset)):
+        return own
     writes = (write for filler in own for write in filler.writes if write.dataset is dataset)
     return [] if all(map(_is_plain_copy, writes)) else own
 
@@ -72,17 +73,6 @@ def _is_plain_copy(write: Write) -> bool:
     return not reads_staging(task_run)
 
 
-class _Replacers:
-    def __init__(self, writes: Iterable[Write]) -> None:
-        self.by_slice: dict[Slice, list[Write]] = {}
-        self.index: SliceIndex[Slice] = SliceIndex()
-        for write in sorted(writes, key=_start):
-            if is_done(write) and write.replaced is not None:
-                if write.replaced not in self.by_slice:
-                    self.index.add(write.replaced, write.replaced)
-                self.by_slice.setdefault(write.replaced, []).append(write)
-
-
 class Replacements:
     """Whether the replacing attempt was clean does not matter here: if it was not, it has a stain of its own."""
 
@@ -90,7 +80,7 @@ class Replacements:
         self._history = history
         self._rows_deleted = rows_deleted
         self._kept: set[Write] = set()
-        self._replacers: dict[KnownDataset, _Replacers] = {}
+        self._replacers: dict[KnownDataset, SliceIndex[Write]] = {}
 
     def end_of(self, write: Write, bad_columns: frozenset[str] | None) -> tuple[float, Write | None]:
         """The time, and the write that ended it."""
@@ -111,17 +101,22 @@ class Replacements:
 
     def first_covering(self, dataset: KnownDataset, part: Slice, after: Attempt) -> Write | None:
         replacers = self._of(dataset)
-        found = []
-        for replaced in [WHOLE] if part.is_whole else replacers.index.overlapping(part):
-            if replaced.covers(part):
-                writes = replacers.by_slice.get(replaced, [])
+        if part.is_whole:
+            groups = [replacers.groups[WHOLE]] if WHOLE in replacers.groups else []
+        else:
+            groups = replacers.overlapping(part)
+        first = None
+        for writes in groups:
+            if (replaced := writes[0].replaced) and replaced.covers(part):
                 position = bisect.bisect_left(writes, after.end, key=_start)
-                found += [write for write in writes[position : position + 2] if write.attempt is not after][:1]
-        return min(found, key=_start, default=None)
+                for write in writes[position : position + 2]:
+                    if write.attempt is not after and (first is None or _start(write) < _start(first)):
+                        first = write
+        return first
 
     def holder(self, dataset: KnownDataset, at: float = STILL) -> TaskRun | None:
         """Whose rows a table that is replaced whole held at the time."""
-        writes = self._of(dataset).by_slice.get(WHOLE, [])
+        writes = self._of(dataset).groups.get(WHOLE, [])
         position = bisect.bisect_right(writes, at, key=_start)
         return writes[position - 1].attempt.task_run if position else None
 
@@ -151,9 +146,13 @@ class Replacements:
                     return max(overlapping, key=lambda each: each.operation.end)
         return None
 
-    def _of(self, dataset: KnownDataset) -> _Replacers:
+    def _of(self, dataset: KnownDataset) -> SliceIndex[Write]:
+        """By what they replaced, oldest first."""
         if dataset not in self._replacers:
-            self._replacers[dataset] = _Replacers(self._history.writes.get(dataset, ()))
+            replacers = self._replacers[dataset] = SliceIndex()
+            for write in sorted(self._history.writes.get(dataset, ()), key=_start):
+                if is_done(write) and write.replaced is not None:
+                    replacers.add(write.replaced, write)
         return self._replacers[dataset]
 
 

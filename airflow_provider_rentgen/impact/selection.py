@@ -6,6 +6,7 @@ import bisect
 from collections import defaultdict, deque
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
+from itertools import chain
 
 from airflow_provider_rentgen.events.slices import Slice, SliceIndex
 from airflow_provider_rentgen.impact.history import STILL, History, Rank, TaskRun, next_run
@@ -39,19 +40,6 @@ def select(history: History, damage: Damage, replacements: Replacements, suspect
     return _Selector(history, damage, replacements).run(suspects)
 
 
-class _TaskWrites:
-    """One task's writes of one dataset, by slice, each list oldest first."""
-
-    def __init__(self) -> None:
-        self.by_slice: dict[Slice, list[Write]] = {}
-        self.index: SliceIndex[list[Write]] = SliceIndex()
-
-    def add(self, write: Write) -> None:
-        if write.slice not in self.by_slice:
-            self.index.add(write.slice, self.by_slice.setdefault(write.slice, []))
-        self.by_slice[write.slice].append(write)
-
-
 class _Selector:
     def __init__(self, history: History, damage: Damage, replacements: Replacements) -> None:
         self._history = history
@@ -60,8 +48,8 @@ class _Selector:
         self._selection = Selection()
         self._wrong: dict[TaskRun, Cause] = {}
         self._todo: deque[TaskRun] = deque()
-        self._task_writes: dict[tuple[TaskKey, KnownDataset], _TaskWrites] = {}
-        self._lasting: dict[KnownDataset, SliceIndex[Write]] = {}
+        self._task_writes: dict[tuple[TaskKey, KnownDataset], SliceIndex[Write]] = {}
+        self._lasting: dict[KnownDataset, SliceIndex[int]] = {}
         self._newer_writes: dict[Hashable, list[Write]] = {}
         self._asked: set[Hashable] = set()
 
@@ -198,13 +186,15 @@ class _Selector:
 
     def _lasting_writes(self, dataset: KnownDataset, but: TaskKey, part: Slice) -> list[Write]:
         """Other tasks' writes that nothing has replaced."""
+        writes = self._history.writes[dataset]
         if dataset not in self._lasting:
             index = self._lasting[dataset] = SliceIndex()
-            writes = self._history.writes[dataset]
-            for write in writes if len({each.attempt.task_run.task_key for each in writes}) > 1 else ():
+            is_shared = len({each.attempt.task_run.task_key for each in writes}) > 1
+            for position, write in enumerate(writes if is_shared else ()):
                 if is_done(write) and not write.is_view and not self._replacements.replaced_by(write):
-                    index.add(write.slice, write)
-        return [write for write in self._lasting[dataset].overlapping(part) if write.attempt.task_run.task_key != but]
+                    index.add(write.slice, position)
+        positions = sorted(chain.from_iterable(self._lasting[dataset].overlapping(part)))
+        return [writes[position] for position in positions if writes[position].attempt.task_run.task_key != but]
 
     def _newer(self, write: Write) -> list[Write]:
         """Rule 9: the writes of newer runs of its task that must follow this one, lest old data stay on top."""
@@ -215,7 +205,7 @@ class _Selector:
 
     def _find_newer(self, write: Write) -> list[Write]:
         rank = _rank(write)
-        lists = [writes for writes in self._writes_of(write).index.overlapping(write.slice) if _rank(writes[-1]) > rank]
+        lists = [writes for writes in self._writes_of(write).overlapping(write.slice) if _rank(writes[-1]) > rank]
         if not lists:
             return []
         newest_rank = max(_rank(writes[-1]) for writes in lists)
@@ -230,16 +220,17 @@ class _Selector:
             newest += _last_run(sorted(known, key=_rank)) if known else []
         return newest
 
-    def _writes_of(self, write: Write) -> _TaskWrites:
+    def _writes_of(self, write: Write) -> SliceIndex[Write]:
+        """Those of its task to its dataset, oldest first."""
         key = (write.attempt.task_run.task_key, write.dataset)
         if key not in self._task_writes:
-            found = self._task_writes[key] = _TaskWrites()
+            found = self._task_writes[key] = SliceIndex()
             for task_run in self._history.by_task[key[0]]:
                 for each in task_run.writes:
                     # A run that wrote nothing has nothing to restore, unless it must rerun for its own sake.
                     counts = each.operation.succeeded or each.attempt.state == "running" or task_run in self._wrong
                     if counts and each.dataset is write.dataset:
-                        found.add(each)
+                        found.add(each.slice, each)
         return self._task_writes[key]
 
 

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import heapq
 import itertools
-from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Literal
+
+import msgspec
 
 from airflow_provider_rentgen.events.slices import WHOLE, Slice, SliceIndex
 from airflow_provider_rentgen.impact import columns
@@ -21,8 +22,7 @@ from airflow_provider_rentgen.store.catalog import KnownDataset
 Escape = Literal["before", "after", "own_output", "slice", "columns"]
 
 
-@dataclass(eq=False)
-class Stain:
+class Stain(msgspec.Struct, eq=False):
     dataset: KnownDataset
     slice: Slice
     columns: Columns
@@ -33,8 +33,7 @@ class Stain:
     ended_by: Write | None = None
 
 
-@dataclass(eq=False)
-class Cause:
+class Cause(msgspec.Struct, eq=False):
     kind: ReasonKind
     source: TaskRun | None
     certain: bool = False
@@ -89,7 +88,7 @@ class _Spread:
         self._stains: dict[Write, Stain] = {}
         self._wholly_bad: set[Attempt] = set()
         self._seen: dict[Read, tuple[Columns, bool]] = {}
-        self._readers: dict[KnownDataset, SliceIndex[list[Read]]] = {}
+        self._readers: dict[KnownDataset, SliceIndex[Read]] = {}
         # What a stain of these columns and this certainty has yet to reach, among the readers of a slice or (None) all.
         self._unreached: dict[tuple[KnownDataset, Slice | None, Columns, bool], Timeline[Read]] = {}
         self._unspoiled: dict[tuple[DagRun, str], Timeline[Attempt]] = {}
@@ -126,14 +125,11 @@ class _Spread:
             for read in timeline.take(timeline.span(stain.start, stain.end), lambda read: not escape(read, stain)):
                 self._read_bad(read, stain, certain and not read.is_assumed)
 
-    def _readers_of(self, dataset: KnownDataset) -> SliceIndex[list[Read]]:
+    def _readers_of(self, dataset: KnownDataset) -> SliceIndex[Read]:
         if dataset not in self._readers:
-            groups: dict[Slice, list[Read]] = defaultdict(list)
+            readers = self._readers[dataset] = SliceIndex()
             for read in self._history.reads.get(dataset, ()):
-                groups[read.slice].append(read)
-            self._readers[dataset] = SliceIndex()
-            for part, reads in groups.items():
-                self._readers[dataset].add(part, reads)
+                readers.add(read.slice, read)
         return self._readers[dataset]
 
     def _read_bad(self, read: Read, stain: Stain, certain: bool) -> None:

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
+from functools import lru_cache
 
 from airflow_provider_rentgen import sql
-from airflow_provider_rentgen.events.facets import DatasetType, Schema, Sql
+from airflow_provider_rentgen.events.facets import DatasetType, Schema
 from airflow_provider_rentgen.impact.records import AccessRecord, RunRecord, facets_of
 from airflow_provider_rentgen.sql.script import may_be_one
 from airflow_provider_rentgen.store.catalog import KnownDataset
@@ -20,19 +22,14 @@ class Statements:
         self._analyses: list[sql.Analysis] = []
         self._trusted: sql.Analysis | None = None
         self._shows_all_reads = False
-        texts = facets_of(run.facets, Sql)
+        texts = run.sql
         if not texts:
             return
-        schemas: dict[str, tuple[str, ...]] = {}
-        for access in run.accesses:
-            name = table_name(access.dataset)
-            schemas[name] = schemas.get(name) or _columns(access)
         is_spark = run.job.integration == "SPARK"
-        dialects = (sql.dialect_of(namespace) for access in run.accesses for namespace, _ in access.dataset.names)
-        dialect = "spark" if is_spark else next(filter(None, dialects), None)
-        self._analyses = [sql.analyse(text.query, dialect, schemas) for text in texts]
+        schemas, dialect, has_namesakes = _tables_of(run.accesses)
+        self._analyses = [sql.analyse(text.query, "spark" if is_spark else dialect, schemas) for text in texts]
         # Of two texts the order is unknown, and two datasets of one name cannot be told apart in either.
-        if len(texts) > 1 or len(schemas) < len({access.dataset for access in run.accesses}):
+        if len(texts) > 1 or has_namesakes:
             return
         if "***" in texts[0].query and _MASKED_CONSTANT.search(texts[0].query):
             return
@@ -68,6 +65,18 @@ class Statements:
         return {name for analysis in self._analyses for name in analysis.reads}
 
 
+@lru_cache(maxsize=1024)
+def _tables_of(accesses: tuple[AccessRecord, ...]) -> tuple[dict[str, tuple[str, ...]], str | None, bool]:
+    """The columns by table, the dialect, and whether two of the datasets have one name in SQL."""
+    schemas: dict[str, tuple[str, ...]] = {}
+    for access in accesses:
+        name = table_name(access.dataset)
+        schemas[name] = schemas.get(name) or _columns(access)
+    dialects = (sql.dialect_of(namespace) for access in accesses for namespace, _ in access.dataset.names)
+    return schemas, next(filter(None, dialects), None), len(schemas) < len({access.dataset for access in accesses})
+
+
+@lru_cache(maxsize=4096)
 def table_name(dataset: KnownDataset) -> str:
     """Its name in SQL. Glue writes `table/DATABASE/TABLE`, and Spark with no metastore puts a folder in front."""
     if dataset.name.startswith("table/"):
@@ -75,10 +84,13 @@ def table_name(dataset: KnownDataset) -> str:
     return dataset.name.rpartition("/")[2].lower()
 
 
-def have_constant_sql(runs: list[RunRecord]) -> bool:
-    texts = {tuple(text.query for text in facets_of(run.facets, Sql)) for run in runs}
-    first = texts.pop() if len(texts) == 1 else ()
-    return len(first) == 1 and not _PARAMETER.search(first[0])
+def have_constant_sql(runs: Iterable[RunRecord]) -> bool:
+    query = None
+    for run in runs:
+        if len(run.sql) != 1 or query not in (None, run.sql[0].query):
+            return False
+        query = run.sql[0].query
+    return query is not None and not _PARAMETER.search(query)
 
 
 def may_have_temporary_tables(run: RunRecord) -> bool:
@@ -97,10 +109,11 @@ def defines_view(run: RunRecord, write: AccessRecord) -> bool:
 
 def _mentions(run: RunRecord, *words: str) -> bool:
     """A quick look that spares most scripts the analysis."""
-    for text in facets_of(run.facets, Sql):
+    for text in run.sql:
         query = text.query.lower()
-        if any(word in query for word in words):
-            return True
+        for word in words:
+            if word in query:
+                return True
     return False
 
 

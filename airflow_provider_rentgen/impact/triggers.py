@@ -21,7 +21,8 @@ def link(
     links: list[Link] = []
     unclaimed: dict[str, dict[str, DagRun]] = defaultdict(dict)
     for dag_run, runs in dag_runs.items():
-        parents = (records.top(records.runs[run.parent_id]).id for run in runs if run.parent_id in records.runs)
+        parent_ids = dict.fromkeys([run.parent_id for run in runs])
+        parents = [records.top(records.runs[each]).id for each in parent_ids if each in records.runs]
         named = [attempts[top] for top in parents if top in attempts and attempts[top].task_run.dag_run is not dag_run]
         # A task's parent is as a rule its DAG run, which looks like any outside run if its events have no facets.
         if not any(run.parent_id for run in runs if not run.task):

@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import bisect
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Sequence
 from datetime import timedelta
-from functools import cached_property
 from typing import TypeVar
 
 from airflow_provider_rentgen.events.facets import Declaration
 from airflow_provider_rentgen.events.slices import WHOLE, Slice, union
 from airflow_provider_rentgen.impact.history import Attempt, TaskRun
+from airflow_provider_rentgen.impact.lazy import lazy
 from airflow_provider_rentgen.impact.operations import Operation, Read, Write
 from airflow_provider_rentgen.store.catalog import KnownDataset
 
@@ -22,28 +21,26 @@ DAY = 86_400
 Sampled = TypeVar("Sampled", Read, Write)
 
 
-@dataclass(eq=False)
 class UsualRead(Read):
-    samples: list[Read] = field(default_factory=list)
+    samples: Sequence[Read] = ()
 
-    @cached_property
+    @lazy
     def slice(self) -> Slice:
         return _usual_slice(self.attempt.task_run, self.samples)
 
 
-@dataclass(eq=False)
 class UsualWrite(Write):
-    samples: list[Write] = field(default_factory=list)
+    samples: Sequence[Write] = ()
 
-    @cached_property
+    @lazy
     def slice(self) -> Slice:
         return _usual_slice(self.attempt.task_run, self.samples)
 
-    @cached_property
+    @lazy
     def replaced(self) -> Slice | None:
         return WHOLE if all(sample.replaces_whole for sample in self.samples) else None
 
-    @cached_property
+    @lazy
     def appends(self) -> bool:
         return any(sample.appends for sample in self.samples)
 
@@ -55,13 +52,20 @@ def assume_usual(task_runs: list[TaskRun]) -> None:
     if not informative:
         return
     # A task that never reports outputs lacks nothing, and must not hide the runs that do report them.
-    pools = {side: _pools([each for each in informative if _reported(each, side)]) for side in ("reads", "writes")}
-    good = _pools(informative)
-    assumed = [
-        (attempt, _assume(attempt, pools))
+    readers = dict.fromkeys([attempt for attempt in informative for each in attempt.operations if each.reads])
+    writers = dict.fromkeys([attempt for attempt in informative for each in attempt.operations if each.writes])
+    lacking = [
+        attempt
         for attempt in attempts
-        if not (attempt.did_everything and _reported(attempt, "reads") and _reported(attempt, "writes"))
+        if not attempt.did_everything
+        or attempt.run_id is None
+        or (readers and attempt not in readers)
+        or (writers and attempt not in writers)
     ]
+    if not lacking:
+        return
+    pools, good = {"reads": _pools(readers), "writes": _pools(writers)}, _pools(informative)
+    assumed = [(attempt, _assume(attempt, pools)) for attempt in lacking]
     for attempt, operation in assumed:
         attempt.declaration = attempt.declaration or _usual_ban(attempt, good)
         if operation.reads or operation.writes:
@@ -77,7 +81,7 @@ def repeat(attempt: Attempt, earlier: Attempt) -> None:
     attempt.declaration = earlier.declaration
 
 
-def _pools(attempts: list[Attempt]) -> dict[int, list[Attempt]]:
+def _pools(attempts: Collection[Attempt]) -> dict[int, list[Attempt]]:
     """By map index: the successes or, for a task that has had none, whatever its other tries reported."""
     pools: dict[int, list[Attempt]] = defaultdict(list)
     for attempt in [each for each in attempts if each.state == "success"] or attempts:
@@ -147,10 +151,6 @@ def _usual_slice(task_run: TaskRun, samples: Sequence[Read | Write]) -> Slice:
 
 def _date_of(task_run: TaskRun) -> float:
     return task_run.rank[0] if task_run.dag_run else task_run.rank[0] // DAY * DAY
-
-
-def _reported(attempt: Attempt, side: str) -> bool:
-    return any(getattr(operation, side) for operation in attempt.operations)
 
 
 def _reads(attempts: list[Attempt]) -> list[Read]:

@@ -245,7 +245,9 @@ def test_the_index_finds_what_trying_each_finds(entries, query):
     index = SliceIndex()
     for position, part in enumerate(parts * 2):
         index.add(part, position)
-    assert index.overlapping(query[0]) == [at for at, part in enumerate(parts * 2) if part.overlaps(query[0])]
+    overlapping = [part for part in dict.fromkeys(parts) if part.overlaps(query[0])]
+    groups = [[at for at, part in enumerate(parts * 2) if part == each] for each in overlapping]
+    assert index.overlapping(query[0]) == groups
 
 
 def test_thousands_of_partitions_survive_the_facet():

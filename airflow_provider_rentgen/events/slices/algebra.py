@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from dataclasses import dataclass
 from datetime import timedelta
-from functools import cached_property
+from functools import cached_property, lru_cache
+
+import msgspec
 
 from airflow_provider_rentgen.errors import InputError
 from airflow_provider_rentgen.events.slices.ranges import Range, Ranges, buckets, tidy
@@ -15,6 +16,7 @@ from airflow_provider_rentgen.events.slices.values import DAY, TIMES, Kind, Valu
 MOST_BOXES = 2_000
 MOST_BOXES_COMPARED = 16
 MOST_PAIRS = 250_000
+REMEMBERED = 16_384  # many tables have the same days, so a plan compares the same two slices again and again
 ALL_ROWS, NO_ROWS = "all rows", "no rows"
 KEYWORDS = frozenset({"and", "or", "in", "between", "not", "is", "null", "none", "like"})
 
@@ -23,14 +25,13 @@ Box = tuple[Term, ...]  # rows that satisfy every term
 Buckets = dict[tuple[str, str], frozenset[Hashable]]  # by column and family
 
 
-@dataclass(frozen=True, repr=False)
-class Slice:
+class Slice(msgspec.Struct, frozen=True, dict=True, cache_hash=True):
     """The rows that lie in any of the boxes."""
 
     boxes: frozenset[Box]
     widened: bool = False  # an intersection was too large to keep, so this may hold more rows than it should
 
-    @property
+    @cached_property
     def is_whole(self) -> bool:
         return () in self.boxes
 
@@ -56,14 +57,17 @@ class Slice:
         boxes = (_intersect(mine, theirs) for mine in self.boxes for theirs in other.boxes)
         return _from_boxes([box for box in boxes if box is not None], self.widened or other.widened)
 
+    @lru_cache(REMEMBERED)  # noqa: B019
     def overlaps(self, other: Slice) -> bool:
         """False only if a column that both constrain proves that they share no row."""
         return self._any_pair(other, _may_meet)
 
+    @lru_cache(REMEMBERED)  # noqa: B019
     def proves_overlap(self, other: Slice) -> bool:
         """True only if both constrain a column, and surely allow the same values wherever they do."""
         return not (self.widened or other.widened) and self._any_pair(other, _surely_meet)
 
+    @lru_cache(REMEMBERED)  # noqa: B019
     def covers(self, other: Slice) -> bool:
         """True only if every row of `other` is surely in this slice."""
         if self.widened:
@@ -121,13 +125,17 @@ class Slice:
         return {group: frozenset().union(*(found[group] for found in per_box)) for group in shared}
 
     def __str__(self) -> str:
+        return self._text
+
+    def __repr__(self) -> str:
+        return f"<Slice {self}>"
+
+    @cached_property
+    def _text(self) -> str:
         if self.is_whole or self.is_empty:
             return ALL_ROWS if self.is_whole else NO_ROWS
         boxes = ([_term_text(*term, alone=len(box) == 1) for term in box] for box in self.boxes)
         return " or ".join(sorted(" and ".join(terms) for terms in boxes))
-
-    def __repr__(self) -> str:
-        return f"<Slice {self}>"
 
     @cached_property
     def _size(self) -> int:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections import defaultdict
+from collections.abc import Collection, Hashable
 from typing import Generic, TypeVar
 
 from airflow_provider_rentgen.events.slices.algebra import Slice
@@ -11,47 +12,54 @@ T = TypeVar("T")
 
 
 class SliceIndex(Generic[T]):
-    def __init__(self) -> None:
-        self._items: list[T] = []
-        self._positions: dict[Slice, list[int]] = {}
-        # Slices that constrain the same columns in the same way are kept together, under each of their keys.
-        self._shelves: dict[frozenset[tuple[str, str]], _Shelf] = {}
+    """Items in groups, one for each slice. Groups and their items keep the order in which they were added."""
 
-    def __len__(self) -> int:
-        return len(self._items)
+    def __init__(self) -> None:
+        self.groups: dict[Slice, list[T]] = {}
+        self._entries: list[tuple[Slice, list[T]]] = []
+        # Slices that constrain the same columns in the same way are kept together, under each of their keys.
+        self._shelves: dict[frozenset[tuple[str, str]], _Shelf] = defaultdict(_Shelf)
 
     def add(self, part: Slice, item: T) -> None:
-        if part not in self._positions:
-            self._positions[part] = []
-            self._shelves.setdefault(frozenset(part.buckets), _Shelf()).add(part)
-        self._positions[part].append(len(self._items))
-        self._items.append(item)
+        if group := self.groups.get(part):
+            group.append(item)
+            return
+        group = self.groups[part] = [item]
+        self._shelves[frozenset(part.buckets)].add(part, len(self._entries))
+        self._entries.append((part, group))
 
-    def overlapping(self, part: Slice) -> list[T]:
-        """The items whose slices may share a row with `part`, in the order in which they were added."""
-        found = (known for shelf in self._shelves.values() for known in shelf.near(part) if known.overlaps(part))
-        return [self._items[position] for position in sorted(p for known in found for p in self._positions[known])]
+    def overlapping(self, part: Slice) -> list[list[T]]:
+        """The groups whose slices may share a row with `part`."""
+        near: list[int] = []
+        for shelf in self._shelves.values():
+            near += shelf.near(part)
+        near.sort()
+        found = []
+        for position in near:
+            known, group = self._entries[position]
+            if known.overlaps(part):
+                found.append(group)
+        return found
 
 
 class _Shelf:
     def __init__(self) -> None:
-        self._all: list[Slice] = []
-        self._by_key: dict[tuple[str, str], dict[Hashable, list[Slice]]] = {}
+        self._all: list[int] = []
+        self._by_key: dict[tuple[str, str], dict[Hashable, list[int]]] = defaultdict(dict)
 
-    def add(self, part: Slice) -> None:
-        self._all.append(part)
-        for group, keys in part.buckets.items():
-            by_key = self._by_key.setdefault(group, {})
+    def add(self, part: Slice, position: int) -> None:
+        self._all.append(position)
+        for column, keys in part.buckets.items():
+            by_key = self._by_key[column]
             for key in keys:
-                by_key.setdefault(key, []).append(part)
+                by_key.setdefault(key, []).append(position)
 
-    def near(self, part: Slice) -> list[Slice]:
-        choices = [
-            [self._by_key[group].get(key, []) for key in keys]
-            for group, keys in part.buckets.items()
-            if group in self._by_key
-        ]
-        if not choices:
-            return self._all
-        fewest = min(choices, key=lambda lists: sum(map(len, lists)))
-        return list({known for listed in fewest for known in listed})
+    def near(self, part: Slice) -> Collection[int]:
+        """By the column that rules out the most."""
+        fewest, count = [self._all], len(self._all)
+        for column, keys in part.buckets.items():
+            if by_key := self._by_key.get(column):
+                lists = [by_key[key] for key in keys if key in by_key]
+                if (size := sum(map(len, lists))) < count:
+                    fewest, count = lists, size
+        return fewest[0] if len(fewest) == 1 else set().union(*fewest)

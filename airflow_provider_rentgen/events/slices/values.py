@@ -63,6 +63,7 @@ def from_text(text: str) -> Value:
     return Value(Kind.TEXT, _folded(text), text, f"text {layout}")
 
 
+@lru_cache(maxsize=4096)
 def from_number(text: str) -> Value | None:
     return Value(Kind.NUMBER, Decimal(text), text, "number") if NUMERAL.fullmatch(text) else None
 

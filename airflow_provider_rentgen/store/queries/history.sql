@@ -7,18 +7,22 @@ date_part('epoch', first_at), date_part('epoch', started_at), date_part('epoch',
 date_part('epoch', completed_at), date_part('epoch', greatest(failed_at, aborted_at)),
 date_part('epoch', logical_at), date_part('epoch', coalesce(interval_end, run_after, logical_at)), facet_ids
 
+-- name: run_ids
+-- As a subquery, so that Postgres takes the index and does not first weigh each of many thousand ids.
+(SELECT %(ids)s::text[])::text[]
+
 -- name: prepare
 -- Partitions that ingest has just filled have no statistics yet, and would be read whole.
 SET LOCAL enable_seqscan = off;
 
 -- name: whole_runs
-SELECT {columns} FROM rentgen.run WHERE run_id = ANY(%(ids)s::text[]);
+SELECT {columns} FROM rentgen.run WHERE run_id = ANY({run_ids});
 
 -- name: runs_by_id
-SELECT {columns} FROM rentgen.run_day WHERE run_id = ANY(%(ids)s::text[]) AND day >= %(day)s;
+SELECT {columns} FROM rentgen.run_day WHERE run_id = ANY({run_ids}) AND day >= %(day)s;
 
 -- name: runs_by_parent
-SELECT {columns} FROM rentgen.run_day WHERE parent_id = ANY(%(ids)s::text[]) AND day >= %(day)s;
+SELECT {columns} FROM rentgen.run_day WHERE parent_id = ANY({run_ids}) AND day >= %(day)s;
 
 -- name: runs_by_job
 SELECT {columns} FROM rentgen.run_day WHERE job_id = ANY(%(ids)s::bigint[]) AND day >= %(day)s;
@@ -37,8 +41,11 @@ SELECT sample.* FROM unnest(%(ids)s::bigint[]) AS asked, LATERAL (
 ) AS sample;
 
 -- name: accesses
-SELECT run_id, dataset_id, is_write, failed_checks IS NOT NULL, facet_ids
-FROM rentgen.access_day WHERE run_id = ANY(%(ids)s::text[]) AND day >= %(day)s;
+-- As one JSON text for each run, since most runs of a task have the same.
+SELECT run_id, '[' || string_agg(
+    concat('[', dataset_id, ',', is_write::text, ',', (failed_checks IS NOT NULL)::text, ',[', array_to_string(facet_ids, ','), ']]'), ','
+) || ']'
+FROM rentgen.access_day WHERE run_id = ANY({run_ids}) AND day >= %(day)s GROUP BY run_id;
 
 -- name: runs_touching
 -- Runs that used the datasets since the day, or that began earlier and had not ended by then. Also the last run of

@@ -15,7 +15,7 @@ from airflow.providers.openlineage.conf import namespace
 
 from airflow_provider_rentgen.errors import InputError, RentgenError, UnavailableError
 from airflow_provider_rentgen.hooks.base import ConnectionHook
-from airflow_provider_rentgen.recovery.scheduler import DagState, RefusedError, RunState, TaskState
+from airflow_provider_rentgen.recovery.scheduler import SKIPS_KEY, DagState, RefusedError, RunState, TaskState
 from airflow_provider_rentgen.settings.recovery import API_CONN_ID
 
 TIMEOUT_SECONDS = 30
@@ -124,6 +124,16 @@ class AirflowApi:
     def started_since(self, dag_id: str, task_id: str, since: datetime) -> list[TaskState]:
         return self._instances(_path(dag_id, "~"), task_id=task_id, start_date_gte=since.isoformat())
 
+    def skips(self, dag_id: str, run_id: str) -> dict[str, list[str]]:
+        instances, found = f"{_path(dag_id, run_id)}/taskInstances", {}
+        for entry in self._pages(f"{instances}/~/xcomEntries", "xcom_entries", xcom_key=SKIPS_KEY, map_index=-1):
+            path = f"{instances}/{quote(entry['task_id'], safe='')}/xcomEntries/{SKIPS_KEY}"
+            if answer := self._call("GET", path, params={"deserialize": True}):
+                if not isinstance(answer["value"], dict):  # an XCom backend keeps it elsewhere
+                    raise RefusedError("Airflow's API does not show which tasks were skipped.")
+                found[entry["task_id"]] = answer["value"].get("skipped", [])
+        return found
+
     def clear(self, dag_id: str, run_id: str, task_id: str, map_indexes: Sequence[int], *, latest: bool) -> None:
         body = {
             "dry_run": False,
@@ -161,7 +171,7 @@ class AirflowApi:
 
     def _pages(self, path: str, name: str, **filters: object) -> Iterator[Any]:
         # An instance gets a new id with each try, which would move it from page to page.
-        order = ["map_index", "id"] if name == "task_instances" else ["id"]
+        order = {"task_instances": ["map_index", "id"], "xcom_entries": ["task_id"]}.get(name, ["id"])
         offset = 0
         while page := self._call(
             "GET", path, params={**filters, "order_by": order, "limit": PAGE_SIZE, "offset": offset}

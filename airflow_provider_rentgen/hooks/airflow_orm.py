@@ -11,6 +11,7 @@ from airflow.models import DagModel, DagRun, Log, TaskInstance
 from airflow.models.dataset import DatasetDagRunQueue  # type: ignore[import-not-found]
 from airflow.models.serialized_dag import SerializedDagModel
 from airflow.models.taskinstance import clear_task_instances
+from airflow.models.xcom import XCom
 from airflow.providers.openlineage.conf import namespace
 from airflow.utils.session import create_session
 from airflow.utils.state import DagRunState, TaskInstanceState
@@ -20,7 +21,7 @@ from sqlalchemy.orm import lazyload
 
 from airflow_provider_rentgen.errors import UnavailableError
 from airflow_provider_rentgen.recovery.history import RECOVERY_DAG_ID
-from airflow_provider_rentgen.recovery.scheduler import DagState, RefusedError, RunState, TaskState
+from airflow_provider_rentgen.recovery.scheduler import SKIPS_KEY, DagState, RefusedError, RunState, TaskState
 
 
 class AirflowOrm:
@@ -59,6 +60,12 @@ class AirflowOrm:
 
     def started_since(self, dag_id: str, task_id: str, since: datetime) -> list[TaskState]:
         return _instances(dag_id, TaskInstance.task_id == task_id, TaskInstance.start_date >= since)
+
+    def skips(self, dag_id: str, run_id: str) -> dict[str, list[str]]:
+        with _session() as session:
+            entries = XCom.get_many(run_id=run_id, key=SKIPS_KEY, dag_ids=dag_id, map_indexes=-1, session=session)
+            rows = entries.with_entities(XCom.task_id, XCom.value)
+            return {row.task_id: XCom.deserialize_value(row).get("skipped", []) for row in rows}
 
     def clear(self, dag_id: str, run_id: str, task_id: str, map_indexes: Sequence[int], *, latest: bool) -> None:
         """Airflow 2 has only the latest version of a DAG."""

@@ -120,11 +120,12 @@ def _add_confirmed_reruns(history: History, confirmations: Iterable[Confirmation
     """A person's word stands in only where no event can: outside Airflow, and for tasks that send none."""
     for confirmation in sorted(confirmations, key=lambda each: each.at):
         task_run, at = history.task_runs.get(confirmation.step), confirmation.at.timestamp()
-        if confirmation.kind != "rerun_by_hand" or task_run is None:
+        if confirmation.kind == "rows_deleted" or task_run is None:
             continue
         # A silent attempt is dated by its DAG run's pass, which on Airflow 3 may be known only by its end.
         position = sum(each.start <= at for each in task_run.attempts)
-        if position and _can_end_silently(task_run) and not any(each.run_id for each in task_run.attempts[position:]):
+        is_silent = _can_end_silently(task_run, was_not_run=confirmation.kind == "not_run")
+        if position and is_silent and not any(each.run_id for each in task_run.attempts[position:]):
             last, repeated = task_run.attempts[position - 1], Attempt(task_run, at, at, "success")
             if last.end == STILL:
                 last.end = at
@@ -132,15 +133,17 @@ def _add_confirmed_reruns(history: History, confirmations: Iterable[Confirmation
             usual.repeat(repeated, last)
 
 
-def _can_end_silently(task_run: TaskRun) -> bool:
+def _can_end_silently(task_run: TaskRun, *, was_not_run: bool) -> bool:
     last = task_run.attempts[-1]
     if task_run.dag_run is None:
         return True
     # No event says which instances of a mapped task a later pass skipped or removed.
     is_left_out = task_run.map_index != -1 and last.end < task_run.dag_run.last_cleared_at
-    # Neither takes back what an earlier try wrote.
+    # None of these takes back what an earlier try wrote.
     ran = (operation for attempt in task_run.attempts if attempt.run_id for operation in attempt.operations)
-    return (last.run_id is None or is_left_out) and not any(each.succeeded and each.writes for each in ran)
+    return (last.run_id is None or is_left_out or was_not_run) and not any(
+        each.succeeded and each.writes for each in ran
+    )
 
 
 def _index(history: History, records: Records) -> None:

@@ -19,7 +19,9 @@ def has_no_outputs(step: TaskRun) -> bool:
     return not step.writes and not is_empty and not (step.task and step.task.triggers_dag)
 
 
-def hazards(step: TaskRun, selection: Selection, replacements: Replacements) -> Iterator[Hazard]:
+def hazards(
+    step: TaskRun, selection: Selection, replacements: Replacements, too_late: Iterable[TaskRun]
+) -> Iterator[Hazard]:
     last = step.attempts[-1]
     # One that never ran has no rows to double.
     appended = [
@@ -57,6 +59,10 @@ def hazards(step: TaskRun, selection: Selection, replacements: Replacements) -> 
     if own := [read for read in step.reads if read.dataset in written and read.slice.is_whole and _reads_first(read)]:
         message = f"It reads {names(own)}, which it also writes, so a rerun may see bad rows of its own or later runs."
         yield Hazard("reads_own_output", message, needs_person=False)
+    unrepaired = {write.dataset for other in too_late for write in other.writes}
+    if looped := [read for read in step.reads if read.dataset in unrepaired]:
+        message = f"It reads {names(looped)}, whose repair depends on it in turn, so a rerun may read bad rows again."
+        yield Hazard("reads_in_loop", message, needs_person=False)
     if has_no_outputs(step):
         message = "It has no known outputs. It may send mail or money, or write where no event shows."
         yield Hazard("no_outputs", message, needs_person=False)

@@ -28,24 +28,32 @@ class Order:
     after: Edges
     waves: dict[TaskRun, int]  # in an order that respects `after`
     staged_by: Edges
+    stand_ins: Edges  # those in `after` that a step follows only to wait for what they share
+    shared: Edges  # of a stand-in, those in its `after` that it waits for on behalf of others too
+    too_late: Edges  # those that write what a step reads, but that a cycle keeps it from following
 
 
 def order(steps: Collection[TaskRun], *, share: bool = True) -> Order:
     graph = _Graph(steps, share)
-    after = {step: graph.fixed[step] | graph.by_data(step) for step in graph.steps}
+    own = {step: graph.fixed[step] | graph.by_data(step) for step in graph.steps}
+    after = own | {step: own[step] | stand_ins for step, stand_ins in graph.stand_ins.items()}
+    too_late: Edges = defaultdict(set)
     waves = _waves(after)
     # In a cycle, the original order of execution decides: first about data, and then, if need be, about everything.
     for keep_fixed in (True, False):
         if len(waves) < len(after):
             for cycle in _cycles({step: after[step] for step in after if step not in waves}):
-                if not cycle.isdisjoint(graph.stand_ins):  # it is about to lose edges that others rely on
+                if not cycle.isdisjoint(graph.shared):  # it is about to lose edges that others rely on
                     return order(steps, share=False)
                 for step in cycle:
                     in_order = _executed_before(step, cycle)
-                    kept = graph.fixed[step] | graph.by_data(step, in_order) if keep_fixed else after[step]
-                    after[step] = kept if keep_fixed else set(filter(in_order, kept))
+                    kept = graph.fixed[step] | graph.by_data(step, in_order) if keep_fixed else own[step]
+                    kept = kept if keep_fixed else set(filter(in_order, kept))
+                    too_late[step] |= own[step] - kept
+                    own[step], after[step] = kept, kept | graph.stand_ins.get(step, set())
             waves = _waves(after)
-    return Order(after, waves, graph.staged_by)
+    stand_ins = {step: after[step] - own[step] for step in graph.stand_ins}
+    return Order(after, waves, graph.staged_by, stand_ins, graph.shared, too_late)
 
 
 def _executed_before(step: TaskRun, cycle: set[TaskRun]) -> Accept:
@@ -119,9 +127,10 @@ class _Graph:
         self.steps = sorted(steps, key=lambda step: (step.rank, _first_start(step)))
         self.fixed: Edges = {step: set() for step in self.steps}
         self.staged_by: Edges = defaultdict(set)
-        self.stand_ins: set[TaskRun] = set()
+        self.stand_ins: Edges = defaultdict(set)
+        self.shared: Edges = defaultdict(set)
         self._share = share
-        self._first_to_ask: dict[Hashable, TaskRun] = {}
+        self._first_to_ask: dict[Hashable, tuple[TaskRun, set[TaskRun]]] = {}
         self._writers: dict[KnownDataset | None, dict[TaskKey, _Writers]] = defaultdict(lambda: defaultdict(_Writers))
         self._staged: dict[TaskRun, set[KnownDataset]] = defaultdict(set)
         self._turns: dict[KnownDataset, SliceIndex[_Turns]] = defaultdict(SliceIndex)
@@ -160,13 +169,16 @@ class _Graph:
         return found
 
     def _once(self, step: TaskRun, question: Hashable, find: Callable[[], Iterable[TaskRun]]) -> set[TaskRun]:
-        """The steps that `find` gives or, if they are many, an earlier step of this task that follows them all."""
-        if (first := self._first_to_ask.get((step.task_key, question))) and first is not step:
-            self.stand_ins.add(first)
-            return {first}
+        """The steps that `find` gives. None if they are many and an earlier step of this task can stand in."""
+        first, shared = self._first_to_ask.get((step.task_key, question), (step, set()))
+        if first is not step:
+            self.stand_ins[step].add(first)
+            self.shared[first] |= shared
+            shared.clear()  # so that the next sibling need not add them again
+            return set()
         found = set(find())
         if self._share and len(found) > MAX_REPEATED_EDGES:
-            self._first_to_ask[step.task_key, question] = step
+            self._first_to_ask[step.task_key, question] = step, found.copy()
         return found
 
     def _put_oldest_first(self, task_steps: list[TaskRun]) -> None:

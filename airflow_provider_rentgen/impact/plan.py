@@ -31,6 +31,7 @@ HazardKind = Literal[
     "never_rerun",
     "still_running",
     "reads_own_output",
+    "reads_in_loop",
 ]
 
 
@@ -38,7 +39,8 @@ class Confirmation(msgspec.Struct, frozen=True):
     """A person's word about a step, which events cannot give."""
 
     step: str  # `Instance.key`
-    kind: Literal["rows_deleted", "rerun_by_hand"]  # before the rerun of an append; a step outside Airflow
+    # Before the rerun of an append; a step outside Airflow; a step that its recovery rightly did not run.
+    kind: Literal["rows_deleted", "rerun_by_hand", "not_run"]
     at: datetime
 
 
@@ -115,6 +117,8 @@ class Step(Affected, kw_only=True):
     reads: list[str]
     writes: list[str]
     staged_by: list[int] = []  # steps of its own DAG run that refill a staging table that it reads
+    stand_ins: list[int] = []  # of `after`: it needs not these themselves, only their `shared_after`
+    shared_after: list[int] = []  # of `after`: those that the steps which it stands in for need too
     replaces_whole: bool = False  # it has outputs, and provably replaces each of them whole
 
     @property

@@ -228,11 +228,7 @@ class _Spread:
         for read in attempt.reads if attempt.run_id else ():
             if own := stagers(attempt.task_run, read.dataset):
                 holder = self._replacements.holder(read.dataset, read.operation.start)
-                if (
-                    holder
-                    and holder.dag_run is not own[0].dag_run
-                    and holder.task_key in {each.task_key for each in own}
-                ):
+                if holder and holder.dag_run is not own[0].dag_run:
                     return read.dataset
         return None
 

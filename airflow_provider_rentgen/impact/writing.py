@@ -77,7 +77,7 @@ def steps(
             wave=order.waves[step],
             after=sorted(ids[before] for before in order.after[step]),
             certainty="certain" if cause.certain else "possible",
-            hazards=list(hazards(step, selection, replacements)),
+            hazards=list(hazards(step, selection, replacements, order.too_late.get(step, ()))),
             owners=owners,
             priority=profiles.priority(urgency[step]),
             own_priority=profiles.priority(own_urgency),
@@ -86,6 +86,8 @@ def steps(
             reads=_full_names(step.reads),
             writes=_full_names(step.writes),
             staged_by=sorted(ids[stager] for stager in order.staged_by.get(step, ())),
+            stand_ins=sorted(ids[first] for first in order.stand_ins.get(step, ())),
+            shared_after=sorted(ids[before] for before in order.shared.get(step, ())),
             replaces_whole=bool(step.writes) and all(write.replaces_whole for write in step.writes),
         )
     return found

@@ -32,6 +32,11 @@ from airflow_provider_rentgen.times import now
 
 log = logging.getLogger(__name__)
 
+IN_A_LOOP = (
+    "Some steps read each other's output in a loop, so another round may end the same. Have a task empty or rebuild "
+    "one of those tables first or, if you have checked their rows, resolve the incident yourself."
+)
+
 
 def is_due(database: Database) -> bool:
     """Whether there is a check to make, or someone to tell."""
@@ -90,7 +95,7 @@ class Checker:
             self._later(recovery, None)
             return
         stained = [dataset.name for dataset in plan.stained if dataset.until is None]
-        state, message = _verdict(plan, stained, doubt, self._hole_in_history(plan))
+        state, message = _verdict(plan, approved, stained, doubt, self._hole_in_history(plan))
         proof = Proof(
             made_at=plan.made_at,
             message=message,
@@ -129,7 +134,12 @@ class Checker:
             if spot.kind in ("lost_events", "retention"):
                 return spot.message
         rejected = self.database.value(SQL["rejected_since"], since=plan.question.since)
-        return f"{counted(rejected, 'event')} since the incident began could not be read." if rejected else None
+        if not rejected:
+            return None
+        return (
+            f"{counted(rejected, 'event')} since the incident began could not be read. See `rentgen dead-letters`, "
+            "replay or discard them, and approve again."
+        )
 
     def _awaits_end_of_runs(self, recovery: RecoveryRow, plan: Plan, approved: Plan) -> bool:
         """Only the end of its DAG run tells what became of a task that sends no events."""
@@ -163,12 +173,17 @@ def _run_key(step: Step) -> int:
     return dag_run_key(step.job.namespace, step.dag_id or "", step.run_id or "")
 
 
-def _verdict(plan: Plan, stained: list[str], doubt: str | None, hole: str | None) -> tuple[RecoveryState, str]:
+def _verdict(
+    plan: Plan, approved: Plan, stained: list[str], doubt: str | None, hole: str | None
+) -> tuple[RecoveryState, str]:
     if doubt:
         return "unproven", f"The result cannot be proven. {doubt} Run `rentgen doctor`, then check the plan again."
     if plan.steps or stained:
         left = f"{counted(len(plan.steps))} to rerun and {counted(len(stained), 'stained dataset')}"
-        return "incomplete", f"A new plan shows {left}. Review it and approve the rest."
+        looped = {step.key for step in plan.steps if any(hazard.kind == "reads_in_loop" for hazard in step.hazards)}
+        is_going_round = any(step.key in looped for step in approved.steps)
+        advice = IN_A_LOOP if is_going_round else "Review it and approve the rest."
+        return "incomplete", f"A new plan shows {left}. {advice}"
     if hole:
         return "unproven", f"All that is known is repaired, but runs may be missing from the plan. {hole}"
     return "clean", "A new plan, made with the reruns' own events, has nothing left to rerun and nothing stained."

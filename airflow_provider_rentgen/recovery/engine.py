@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from airflow_provider_rentgen.errors import RentgenError
 from airflow_provider_rentgen.impact.plan import Plan, Step
+from airflow_provider_rentgen.lineage.service import Lineage
 from airflow_provider_rentgen.recovery import history, holds, other_runs
 from airflow_provider_rentgen.recovery.plans import unprepared
 from airflow_provider_rentgen.recovery.progress import (
@@ -48,24 +49,31 @@ def heartbeat(database: Database, problem: str | None) -> None:
     database.execute(SQL["heartbeat"], problem=problem)
 
 
+def _task_of(step: Step) -> tuple[str, str]:
+    assert step.dag_id and step.task_id
+    return step.dag_id, step.task_id
+
+
 class Layout:
     """An approved plan, with the look-ups that each tick needs."""
 
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: Plan, lineage: Callable[[], Lineage]) -> None:
         self.plan = plan
+        self.sharers = functools.cache(lambda dataset: other_runs.sharers(lineage(), dataset))
         self.steps = {step.id: step for step in plan.steps}
         self.by_urgency = sorted(plan.steps, key=lambda step: (step.urgency, step.wave, step.id))
         self.indexes: dict[tuple[str | None, ...], set[int]] = defaultdict(set)
         self.runs: dict[tuple[str | None, ...], list[int]] = defaultdict(list)
-        self.staging_tasks: dict[int, set[str]] = defaultdict(set)
+        self.staging_tasks: dict[int, set[tuple[str, str]]] = defaultdict(set)
+        self.staging_tables: dict[int, set[str]] = defaultdict(set)
         for step in plan.steps:
             self.runs[step.dag_id, step.run_id].append(step.id)
             if step.map_index is not None:
                 self.indexes[step.dag_id, step.run_id, step.task_id].add(step.map_index)
             for writer in step.staged_by:
-                tasks = {task for task in (step.task_id, self.steps[writer].task_id) if task}
-                self.staging_tasks[step.id] |= tasks
-                self.staging_tasks[writer] |= tasks
+                for each in (step.id, writer):
+                    self.staging_tasks[each] |= {_task_of(step), _task_of(self.steps[writer])}
+                    self.staging_tables[each] |= set(step.reads).intersection(self.steps[writer].writes)
         # Only the tasks that follow a step in its own run could need its XCom, and so that very try.
         needed = {
             earlier
@@ -83,7 +91,10 @@ class Layout:
 
 
 class Engine:
-    def __init__(self, database: Database, airflow: Scheduler, patience: Patience | None = None) -> None:
+    def __init__(
+        self, database: Database, airflow: Scheduler, lineage: Callable[[], Lineage], patience: Patience | None = None
+    ) -> None:
+        self._lineage = lineage
         self.database = database
         self.airflow = airflow
         self.patience = patience or Patience()
@@ -101,7 +112,8 @@ class Engine:
     def _tick(self) -> str | None:
         recoveries = recoveries_at_work(self.database)
         self._layouts = {
-            each.id: self._layouts.get(each.id) or Layout(approved_plan(self.database, each.id)) for each in recoveries
+            each.id: self._layouts.get(each.id) or Layout(approved_plan(self.database, each.id), self._lineage)
+            for each in recoveries
         }
         turns = [Turn(self, each, self._layouts[each.id]) for each in recoveries]
         for turn in turns:
@@ -221,17 +233,19 @@ class Turn:
         tasks = self.layout.staging_tasks.get(step.id)
         if not tasks or "staging" in progress.settled_doubts:
             return None
-        assert step.dag_id
+        sharers = {table: self.layout.sharers(table) for table in self.layout.staging_tables[step.id]}
+        tasks = tasks.union(*(each.writers | each.readers for each in sharers.values()))
         anyway = "Confirm to run it on whatever the table holds."
-        if other_runs.have_yet_to_finish(self.airflow, step, tasks, self._held_runs(step.dag_id)):
+        if other_runs.have_yet_to_finish(self.airflow, step, tasks, self._held_runs):
             if now() - ready_at > self.patience.stall:
                 return replace(progress, attention=True, note="Another run has long been using its staging table.")
-            return replace(progress, note="Another run of its DAG is using its staging table.")
+            return replace(progress, note="Another run, of this DAG or another, is using its staging table.")
         for writer in (self.layout.steps[each] for each in step.staged_by):
             written = self.progress[writer.id]
             if written.state != "done":
                 return ask(progress, "staging", f"{writer.task_id} did not refill its staging table. {anyway}")
-            if other_runs.was_overwritten(self.airflow, writer, written):
+            fillers = {_task_of(writer)}.union(*(sharers[table].writers for table in writer.writes if table in sharers))
+            if other_runs.was_overwritten(self.airflow, writer, written, fillers):
                 if written.refills >= MAX_REFILLS:
                     note = f"Other runs keep overwriting its staging table. Clear {writer.task_id} between two of them."
                     return ask(progress, "staging", f"{note} {anyway}")
@@ -245,12 +259,12 @@ class Turn:
         step = self.layout.steps[progress.id]
         if step.id not in self.layout.replaceable:
             return None
-        assert step.dag_id and step.task_id
+        assert step.dag_id
         waited = now() - ready_at
         # In the order in which Airflow moves things along, so that a run cannot slip between two questions.
         if (waited < self.patience.new_run and self.airflow.has_asset_events(step.dag_id)) or (
             waited < self.patience.events
-            and other_runs.have_yet_to_finish(self.airflow, step, [step.task_id], self._held_runs(step.dag_id))
+            and other_runs.have_yet_to_finish(self.airflow, step, [_task_of(step)], self._held_runs)
         ):
             return replace(progress, note="A newer run is about to replace all that it wrote.")
         if other_runs.has_newer_success(self.airflow, step, ready_at):
@@ -298,8 +312,8 @@ class Turn:
             for progress in save_steps(self.database, self.recovery.id, changed):
                 old, self.progress[progress.id] = self.progress[progress.id], progress
                 if progress.state == "done" and old.state != "done":
-                    # The planner takes this word only for tasks that send no events.
-                    said = {self.layout.steps[progress.id].key: "rerun_by_hand"}
+                    # The planner takes this word only for tasks that send no events, or wrote nothing.
+                    said = {self.layout.steps[progress.id].key: "rerun_by_hand" if progress.succeeded else "not_run"}
                     history.vouch(self.database, self.recovery.incident_id, said, progress.ended_at or now())
                 if progress.attention and (not old.attention or old.state != progress.state):
                     news[progress.state].append(self.layout.steps[progress.id])

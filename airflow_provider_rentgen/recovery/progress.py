@@ -17,7 +17,7 @@ from airflow_provider_rentgen.store.database import Database, copy_text, queries
 
 SQL = queries("recovery")
 
-Doubt = Literal["hazard", "by_hand", "other_tasks", "staging", "unprepared", "namesake"]
+Doubt = Literal["hazard", "by_hand", "other_tasks", "staging", "unprepared", "namesake", "short_circuit"]
 PASSED_OVER = ("skipped", "excluded")
 TO_COME = ("waiting", "needs_person", "stuck")
 
@@ -110,27 +110,34 @@ class Standing:
         self.ready_at: dict[int, datetime] = {}  # steps whose prerequisites are all over, and when the last one was
         self.blocked: set[int] = set()  # by a failed or stuck step
         self.held_up: set[int] = set()  # by that, or by a step that waits for a person
-        self.over_at: dict[int, datetime] = {}
-        blocking: set[int] = set()
-        holding: set[int] = set()
+        self._over_at: dict[int, datetime] = {}
+        self._blocking: set[int] = set()
+        self._holding: set[int] = set()
+        self._made_at = plan.made_at
         for step in sorted(plan.steps, key=lambda step: step.wave):
-            own = progress[step.id]
-            if own.state == "done":
-                self.over_at[step.id] = own.ended_at or plan.made_at
-                continue
-            if all(earlier in self.over_at for earlier in step.after):
-                self.ready_at[step.id] = max([plan.made_at, *(self.over_at[earlier] for earlier in step.after)])
-                # Order passes through a step that is left out: its descendants still follow its ancestors.
-                if own.state in PASSED_OVER:
-                    self.over_at[step.id] = max(self.ready_at.pop(step.id), own.ended_at or plan.made_at)
-            if not blocking.isdisjoint(step.after):
-                self.blocked.add(step.id)
-            if not holding.isdisjoint(step.after):
-                self.held_up.add(step.id)
-            if step.id in self.blocked or own.state in ("failed", "stuck"):
-                blocking.add(step.id)
-            if step.id in self.held_up or own.state in ("failed", "stuck", "needs_person"):
-                holding.add(step.id)
+            # What a stand-in shares counts as a step of its own, under the negative id, with nothing to run.
+            if step.shared_after:
+                self._place(Progress(id=-step.id, state="excluded"), step.shared_after)
+            after = [-each if each in step.stand_ins else each for each in step.after] if step.stand_ins else step.after
+            self._place(progress[step.id], after)
+
+    def _place(self, own: Progress, after: list[int]) -> None:
+        if own.state == "done":
+            self._over_at[own.id] = own.ended_at or self._made_at
+            return
+        if all(earlier in self._over_at for earlier in after):
+            self.ready_at[own.id] = max([self._made_at, *(self._over_at[earlier] for earlier in after)])
+            # Order passes through a step that is left out: its descendants still follow its ancestors.
+            if own.state in PASSED_OVER:
+                self._over_at[own.id] = max(self.ready_at.pop(own.id), own.ended_at or self._made_at)
+        if not self._blocking.isdisjoint(after):
+            self.blocked.add(own.id)
+        if not self._holding.isdisjoint(after):
+            self.held_up.add(own.id)
+        if own.id in self.blocked or own.state in ("failed", "stuck"):
+            self._blocking.add(own.id)
+        if own.id in self.held_up or own.state in ("failed", "stuck", "needs_person"):
+            self._holding.add(own.id)
 
 
 def recovery_row(database: Database, recovery_id: int) -> RecoveryRow:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from airflow_provider_rentgen.impact.plan import Step
 from airflow_provider_rentgen.recovery.progress import Doubt, Mark, Progress, start_over
-from airflow_provider_rentgen.recovery.scheduler import DagState, RunState, Scheduler, TaskState
+from airflow_provider_rentgen.recovery.scheduler import DagState, RefusedError, RunState, Scheduler, TaskState
 from airflow_provider_rentgen.times import now
 
 MAX_REQUEUES = 3
@@ -22,6 +22,10 @@ PAUSED = "Its DAG is paused. Unpause it and the step goes on, or skip the step."
 NO_DAG = "Airflow no longer has its DAG. Restore the DAG and the step goes on, or skip the step."
 NO_RUN = "Its DAG run has been deleted. Repair its data another way, then skip the step."
 NO_TASK = "Its task has been removed from the DAG. Repair its data another way, then skip the step."
+UNKNOWN_SKIPS = (
+    "Its run has skipped tasks, and the recovery cannot read the XCom that says whether a short circuit skips this "
+    "one too. Confirm that it may run."
+)
 NAMESAKE = (
     "Its events came from the namespace {!r}, and this Airflow's is {!r}. Confirm that it ran in this Airflow. "
     "If it ran in another, have it repeated there, then skip it."
@@ -81,7 +85,9 @@ class Rerun:
             return stuck(progress, NO_TASK)
         if not own:
             return self._ended(progress, own, "done", "Its task no longer expands to this instance.")
-        return self._doubt(progress, own, run, tasks) or replace(
+        if instead := self._short_circuited(progress, own) or self._doubt(progress, own, run, tasks):
+            return instead
+        return replace(
             progress,
             state="running",
             before={each.map_index: _mark(each) for each in own},
@@ -159,6 +165,24 @@ class Rerun:
         overdue = idle and now() - ready_at > self.patience.stall
         note = "Airflow is about to run it, or is running it already. The step waits for that try to end."
         return replace(progress, awaited=True, attention=overdue, note=note)
+
+    def _short_circuited(self, progress: Progress, own: list[TaskState]) -> Progress | None:
+        """Airflow skips a cleared task again only right below a short circuit. Further down, `all_done` would run."""
+        if "short_circuit" in progress.settled_doubts:
+            return None
+        try:
+            skips = self.airflow.skips(self.dag_id, self.run_id)
+        except RefusedError:
+            has_skips = any(each.state == "skipped" for each in self.airflow.instances(self.dag_id, self.run_id))
+            return ask(progress, "short_circuit", UNKNOWN_SKIPS) if has_skips else None
+        for gate in sorted(gate for gate, skipped in skips.items() if self.task_id in skipped):
+            if _all_succeeded(self.airflow.instances(self.dag_id, self.run_id, gate)):
+                note = f"The short circuit {gate} skips it."
+                if self.step.writes and self.step.state in ("success", "failed"):
+                    note += " What it wrote before is still there. Repair that, then skip it."
+                    return self._ended(progress, own, "failed", note)
+                return self._ended(progress, own, "done", note)
+        return None
 
     def _doubt(
         self, progress: Progress, own: list[TaskState], run: RunState, tasks: set[str] | None

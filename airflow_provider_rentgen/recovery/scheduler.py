@@ -11,6 +11,7 @@ import msgspec
 from airflow_provider_rentgen.errors import RentgenError
 
 FINISHED_STATES = frozenset({"success", "failed", "skipped", "upstream_failed", "removed"})
+SKIPS_KEY = "skipmixin_key"  # the XCom in which a short circuit lists the tasks that it has `skipped`
 
 
 class RefusedError(RentgenError):
@@ -66,6 +67,9 @@ class Scheduler(Protocol):
 
     def started_since(self, dag_id: str, task_id: str, since: datetime) -> list[TaskState]:
         """In any run."""
+
+    def skips(self, dag_id: str, run_id: str) -> dict[str, list[str]]:
+        """The tasks that each unmapped short circuit of the run last skipped."""
 
     def clear(self, dag_id: str, run_id: str, task_id: str, map_indexes: Sequence[int], *, latest: bool) -> None:
         """Clear exactly these instances, and queue their run if it has ended. Refuses one that is running."""

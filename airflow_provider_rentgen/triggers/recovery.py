@@ -15,7 +15,7 @@ class RerunTrigger(PollingTrigger):
     """Clears the steps itself: a trip through the scheduler to a worker would add many seconds to each."""
 
     def connect(self, resources: ExitStack) -> Callable[[], bool]:
-        from airflow_provider_rentgen.connect import open_database
+        from airflow_provider_rentgen.connect import lineage, open_database
         from airflow_provider_rentgen.recovery.engine import Engine, heartbeat
 
         database = resources.enter_context(open_database())
@@ -25,7 +25,7 @@ class RerunTrigger(PollingTrigger):
         except RentgenError as error:
             heartbeat(database, str(error))
             raise
-        engine = Engine(database, airflow)
+        engine = Engine(database, airflow, lambda: lineage(database))
 
         def poll() -> bool:
             if engine.tick():

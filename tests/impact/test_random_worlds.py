@@ -126,12 +126,16 @@ class World:
     def carry_out(self, plan):
         """Within a wave no step sees another's result, and the writes land in any order."""
         confirmations, jobs = [], {job.name: job for job in self.jobs}
-        for wave in sorted({step.wave for step in plan.steps}):
+        waves = {}  # the earliest that a recovery allows, which does not wait for stand-ins
+        for step in plan.steps:
+            shared = (each for first in step.stand_ins for each in plan.steps[first - 1].shared_after)
+            waves[step.id] = 1 + max(map(waves.get, {*step.after} - {*step.stand_ins} | {*shared}), default=0)
+        for wave in sorted(set(waves.values())):
             time = PLAN_AT + wave
             due = {
                 (jobs[f"{step.dag_id}.{step.task_id}"], int(step.run_id[3:]), step.map_index): step
                 for step in plan.steps
-                if step.wave == wave
+                if waves[step.id] == wave
             }
             results = [(instance, self.read(*instance[:2], time)) for instance in due]
             for instance, bad in self.rng.sample(results, len(results)):

@@ -61,6 +61,22 @@ with DAG("feed", schedule=None, start_date=START, default_args={"owner": "feeder
 with DAG("guarded", schedule=None, start_date=START, max_active_runs=1):
     RentgenCleanInputsSensor(task_id="guard", poke_interval=2) >> copy("fed", "used") >> copy("used", "shown")
 
+with DAG("gated", schedule=None, start_date=START):
+
+    @task.short_circuit(inlets=[Asset(f"file://{FOLDER / 'alarm'}")])
+    def is_alarming():
+        return (FOLDER / "alarm").read_text() == "on"
+
+    @task
+    def describe(): ...
+
+    @task(trigger_rule="all_done")
+    def page():
+        with (FOLDER / "pages").open("a") as file:
+            print("Wake up!", file=file)
+
+    is_alarming() >> describe() >> page()
+
 
 class FileNotifier(BaseNotifier):
     template_fields = ("text",)

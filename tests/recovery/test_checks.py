@@ -5,10 +5,11 @@ import pytest
 from msgspec.structs import replace
 
 from airflow_provider_rentgen.errors import ConflictError, UnavailableError
-from airflow_provider_rentgen.impact.plan import BlindSpot, StainedDataset
+from airflow_provider_rentgen.impact.plan import BlindSpot, Hazard, StainedDataset
 from airflow_provider_rentgen.recovery import incidents, notices
 from airflow_provider_rentgen.recovery.checks import is_due
 from airflow_provider_rentgen.recovery.model import Approval, Change
+from airflow_provider_rentgen.store import dead_letters
 from airflow_provider_rentgen.times import now
 from tests.support import events
 from tests.support.recovery import APPENDS, AT_ONCE, IMPATIENT, Bench, step
@@ -144,6 +145,24 @@ def test_a_hole_in_the_history_leaves_it_unproven(database, hole):
     else:
         bench.fields = {"blind_spots": [BlindSpot(hole, "Runs are missing.")]}
     assert bench.check() == "unproven"
+
+
+def test_the_verdict_on_a_dead_letter_names_a_way_on_that_ends_clean(database):
+    bench = rerun(database)
+    load(database, [b"{broken"])
+    assert bench.check() == "unproven"
+    assert "`rentgen dead-letters`" in bench.get().message
+    dead_letters.remove(database, dead_letters.all_ids(database))
+    assert bench.start().check() == "clean"
+
+
+def test_steps_in_a_loop_that_come_back_are_not_just_sent_round_again(database):
+    bench = Bench(database, [FIRST], patience=NO_WAIT).start()
+    bench.end("a.load")
+    load(database, events.task("a.load", 30, attempt=2))
+    bench.steps = [replace(FIRST, hazards=[Hazard("reads_in_loop", "It reads b.", False)])]
+    assert bench.check() == "incomplete"
+    assert "loop" in bench.get().message
 
 
 def test_a_stain_with_no_step_is_not_clean(database):

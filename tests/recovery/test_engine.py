@@ -4,10 +4,14 @@ from dataclasses import replace
 import pytest
 
 from airflow_provider_rentgen.errors import ConflictError, UnavailableError
+from airflow_provider_rentgen.impact import ordering
 from airflow_provider_rentgen.recovery.progress import SQL
 from airflow_provider_rentgen.recovery.scheduler import RefusedError
 from airflow_provider_rentgen.store.database import Database
+from tests.support import events
+from tests.support.plans import daily, plan_for
 from tests.support.recovery import APPENDS, AT_ONCE, IMPATIENT, Bench, step
+from tests.support.store import load
 
 
 class Killed(BaseException):
@@ -47,6 +51,29 @@ def test_a_failure_blocks_only_its_descendants_until_a_retry(database):
     assert bench.act("retry", 1)[:2] == ["running", "waiting"]
     assert bench.end("a.load")[:2] == ["done", "running"]
     assert not bench.get().needs_attention
+
+
+@pytest.mark.parametrize(
+    ("failing", "blocked"),
+    [("use[0]@day1", {"use[0]@day2"}), ("use[0]@day2", set()), ("make[2]@day2", {f"use[{n}]@day2" for n in range(3)})],
+)
+def test_siblings_that_share_many_prerequisites_do_not_block_each_other(database, monkeypatch, failing, blocked):
+    def instance(day, index):
+        made = daily("made", "orders", day)
+        return [
+            *events.task("a.make", day, day=day, map_index=index, **made),
+            *events.task("a.use", day + 0.5, day=day, map_index=index, upstream=["make"], writes=[f"out{index}"]),
+        ]
+
+    monkeypatch.setattr(ordering, "MAX_REPEATED_EDGES", 2)
+    steps = plan_for(database, *(instance(day, index) for day in (1, 2) for index in range(3))).steps
+    names = [f"{each.task_id}[{each.map_index}]@{each.run_id}" for each in steps]
+    bench = Bench(database, steps).start(concurrency=12)
+    while waiting := bench.airflow.waiting():
+        name, run, index = waiting[0]
+        bench.end(name, "failed" if f"a.{failing}" == f"{name}[{index}]@{run}" else "success", run, index)
+    left = {name: state for name, state in zip(names, bench.states(), strict=True) if state != "done"}
+    assert left == {failing: "failed"} | dict.fromkeys(blocked, "blocked")
 
 
 def test_a_failed_step_that_is_cleared_in_airflow_counts_once_it_succeeds(database):
@@ -109,6 +136,34 @@ def test_what_a_rerun_short_circuits_is_not_cleared(database):
     bench.airflow.end("a.mail", "skipped", tried=False)
     assert bench.end("a.gate") == ["done", "done"]
     assert bench.airflow.cleared == ["a.gate"]
+
+
+@pytest.mark.parametrize(("writes", "state"), [([], "done"), (["mart"], "failed")])
+def test_a_short_circuit_that_newly_trips_holds_for_a_task_that_keeps_its_old_success(database, writes, state):
+    bench = Bench(database, [step(1, "a.gate"), step(2, "a.mail", [1], writes=writes), step(3, "a.tidy", [1])]).start()
+    bench.airflow.short_circuits["gate"] = ["mail"]
+    assert bench.end("a.gate") == ["done", state, "running"]
+    assert bench.airflow.cleared == ["a.gate", "a.tidy"]
+    assert "gate" in bench.note(2)
+
+
+@pytest.mark.parametrize(("gate", "cleared"), [("success", []), ("skipped", ["a.mail"])])
+def test_a_short_circuit_that_is_no_step_holds_while_its_success_stands(database, gate, cleared):
+    bench = Bench(database, [step(1, "a.mail", state="skipped")])
+    bench.airflow.add("a.gate", state=gate)
+    bench.airflow.short_circuits["gate"] = ["mail"]
+    assert bench.start().airflow.cleared == cleared
+
+
+@pytest.mark.parametrize(("other", "state"), [("success", "running"), ("skipped", "needs_person")])
+def test_without_the_right_to_read_xcoms_a_run_with_skips_asks(database, other, state):
+    def refuse(*_):
+        raise RefusedError("No right.")
+
+    bench = Bench(database, [step(1, "a.mail")])
+    bench.airflow.add("a.other", state=other)
+    bench.airflow.skips = refuse
+    assert bench.start().states() == [state]
 
 
 def test_a_paused_dag_is_reported_and_goes_on_when_unpaused(database):
@@ -315,6 +370,50 @@ def test_a_staging_table_that_a_live_run_overwrote_is_refilled(database):
     bench = staged(database).start()
     bench.airflow.end("a.stage")
     bench.end("a.stage", run="live")
+    bench.tick()
+    bench.end("a.stage")
+    assert bench.airflow.cleared == ["a.stage", "a.stage", "a.publish"]
+
+
+def shared_staging(database):
+    """The DAG `b` is not in the plan, and uses the same table."""
+    load(database, events.task("b.fill", 1, writes=["staged"]) + events.task("b.use", 2, reads=["staged"]))
+    table = [f"{events.WAREHOUSE}/shop.public.staged"]
+    bench = Bench(database, [step(1, "a.stage", writes=table), step(2, "a.publish", [1], staged_by=[1], reads=table)])
+    for task in ("b.fill", "b.use", "b.unrelated"):
+        bench.airflow.add(task)
+    return bench
+
+
+def test_a_staging_table_is_not_refilled_under_another_dag(database):
+    bench = shared_staging(database)
+    bench.airflow.begin("b.unrelated")
+    bench.airflow.add("b.use", state=None)
+    assert bench.start().states() == ["waiting", "waiting"]
+    assert bench.end("b.use") == ["running", "waiting"]
+
+
+@pytest.mark.parametrize(("use", "state"), [(None, "running"), ("running", "waiting")])
+def test_a_paused_dag_has_a_staging_table_only_while_its_task_runs(database, use, state):
+    bench = shared_staging(database)
+    bench.airflow.begin("b.use").state = use
+    bench.airflow.dags["b"].paused = True
+    assert bench.start().states()[0] == state
+
+
+def test_runs_that_wait_for_the_recovery_do_not_keep_it_from_a_staging_table(database):
+    bench = shared_staging(database)
+    for run, state in (("held", "running"), ("behind", "queued")):
+        bench.airflow.add("b.use", run, state=None)
+        bench.airflow.runs["b", run].state = state
+    database.execute(SQL["hold"], dag_id="b", run_id="held", task_id="guard", map_index=-1)
+    assert bench.start().states() == ["running", "waiting"]
+
+
+def test_a_staging_table_that_another_dag_overwrote_is_refilled(database):
+    bench = shared_staging(database).start()
+    bench.airflow.end("a.stage")
+    bench.end("b.fill")
     bench.tick()
     bench.end("a.stage")
     assert bench.airflow.cleared == ["a.stage", "a.stage", "a.publish"]

@@ -162,7 +162,7 @@ def test_a_held_run_gives_way_to_the_recovery_whose_reruns_pass(database):
     airflow.runs["b", "live"].state = "running"
     incident = recoveries.incidents.declare(Draft(datasets=["orders"], **WINDOW))
     recovery = recoveries.approve(incident.id, Approval(digest=recoveries.incidents.preview(incident.id).digest))
-    engine = Engine(database, airflow, IMPATIENT)
+    engine = Engine(database, airflow, lambda: connect.lineage(database), IMPATIENT)
     checker = Checker(recoveries.incidents, lambda: airflow, lambda: None, IMPATIENT)
     assert causes(database, "b", "sum") == causes(database, "b", "sum", run="day1") == ["clean"]
 

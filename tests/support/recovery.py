@@ -72,6 +72,7 @@ class StillAirflow:
         self.cleared = []
         self.requeued = []
         self.asset_events = set()
+        self.short_circuits = {}  # by task, the tasks that it skipped in day1
         self.on_clear = lambda clear: clear()
 
     def add(self, name, run="day1", index=-1, state="success", try_number=1):
@@ -139,6 +140,9 @@ class StillAirflow:
         found = (each for dag, run in self.runs if dag == dag_id for each in self.instances(dag, run, task_id))
         return [each for each in found if each.started_at and each.started_at >= since]
 
+    def skips(self, dag_id, run_id):
+        return self.short_circuits if run_id == "day1" else {}
+
     def clear(self, dag_id, run_id, task_id, map_indexes, *, latest):
         def clear():
             for index in map_indexes:
@@ -184,7 +188,7 @@ class Bench:
         return Recoveries(Incidents(self.database, viewer, self._plan, lambda: connect.catalog(self.database)))
 
     def restart(self):
-        self.engine = Engine(self.database, self.airflow, self.patience)
+        self.engine = Engine(self.database, self.airflow, lambda: connect.lineage(self.database), self.patience)
 
     def approve(self, excluded=(), confirmed=(), **options):
         digest = self.incidents.preview(self.incident.id).digest

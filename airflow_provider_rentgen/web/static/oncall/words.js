@@ -38,6 +38,7 @@ export const HAZARDS = {
   triggers_dags: "Triggers other DAGs",
   never_rerun: "Author forbade reruns",
   still_running: "Still running",
+  reads_in_loop: "Reads in a loop",
   reads_own_output: "Reads its own output",
 };
 

@@ -16,6 +16,7 @@ from airflow_provider_rentgen.store.database import Database
 
 REQUIREMENT = "data-rentgen[server,consumer,postgres]==0.7.2"
 BATCH_EVENTS = 10_000
+OPTIONAL_PARTS = ("STATIC_FILES", "MONITORING", "REQUEST_ID", "APPLICATION_VERSION", "CORS")
 
 
 class Peer:
@@ -89,7 +90,8 @@ class Peer:
             url,
             AUTH__ACCESS_TOKEN__SECRET_KEY=secret,
             AUTH__PERSONAL_TOKENS__SECRET_KEY=secret,
-            SERVER__STATIC_FILES__ENABLED="false",
+            LOGGING__ROOT__LEVEL="WARNING",  # by default it logs several lines for each level of a graph
+            **{f"SERVER__{extra}__ENABLED": "false" for extra in OPTIONAL_PARTS},
         )
         command = [self.python, "-m", "data_rentgen.server", "--host", HOST, "--port", str(port)]
         folder = self._site.folder

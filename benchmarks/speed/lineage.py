@@ -9,21 +9,29 @@ from datetime import timedelta
 from urllib.parse import urlencode
 
 from playwright.sync_api import sync_playwright
-from warehouse.events import AIRFLOW_NAMESPACE, table_name
+from warehouse.events import table_name
 from warehouse.world import EPOCH
 
+from airflow_provider_rentgen.events.model import dataset_id
 from airflow_provider_rentgen.store.database import Database
-from speed.answers import full_name, get, questions, web
+from speed.answers import get, questions, web
 from speed.site import median_seconds
+
+DEPTH = 10  # the most that the peer takes. Both count edges, so a job with its dataset is two of them.
+WINDOW = {"since": (EPOCH - timedelta(days=1)).isoformat()}
 
 
 def over_http(site):
-    """Downstream, ten jobs deep, over the whole history, from the loads of the five most read sources."""
+    """Over the whole history: down from the loads of the five most read sources, and up from five last tasks."""
     world = site.standard.world
     reads = [read.table for dag in world.dags for task in dag.tasks for read in task.reads]
     loads = [task for dag in world.dags if dag.layer == 0 for task in dag.tasks]
-    starts = sorted(loads, key=lambda task: -reads.count(task.output))[:5]
-    url, window = site.store_of(site.standard), {"since": (EPOCH - timedelta(days=1)).isoformat()}
+    last_dags = sorted(world.dags, key=lambda dag: -dag.layer)[:5]
+    starts = {
+        "downstream": sorted(loads, key=lambda task: -reads.count(task.output))[:5],
+        "upstream": [[task for task in dag.tasks if task.output][-1] for dag in last_dags],
+    }
+    url = site.store_of(site.standard)
     with web(site, url) as airflow, ExitStack() as stack, Database(url) as database:
         if site.peer:
             peer_url = site.peer.load_file(site.standard)[0]
@@ -32,42 +40,54 @@ def over_http(site):
                 stack.enter_context(site.peer.server(peer_url)),
                 stack.enter_context(Database(peer_url)),
             )
-        ours, theirs = {}, {}
-        for task in starts:
-            name = f"{task.dag.dag_id}.{task.task_id}"
-            run_id = database.value(
-                "SELECT run_id FROM rentgen.run_day JOIN rentgen.job ON job.id = job_id"
-                " WHERE name = %(name)s ORDER BY day OFFSET 7 LIMIT 1",
-                name=name,
-            )
-            # Depth counts edges here, and a job with its dataset is two of them.
-            for grain, asked in {
-                "job": {"start": f"{AIRFLOW_NAMESPACE}/{name}", "grain": "task", "depth": 20},
-                "run": {"start": f"run:{run_id}", "grain": "run", "depth": 20},
-                "column": {"start": full_name(task.output), "grain": "column", "depth": 10},
-            }.items():
-                path, more = "/rentgen/api/lineage/graph", {"direction": "downstream", "limit": 10_000}
-                ours.setdefault(grain, []).append(_time_get(airflow.client(), path, **asked, **more, **window))
-            if site.peer:
-                for grain, (path, asked) in _peer_questions(peer_database, task, name, run_id).items():
-                    more = {"direction": "DOWNSTREAM", "depth": 10}
-                    theirs.setdefault(grain, []).append(_time_get(peer, path, **asked, **more, **window))
-    for grain, timings in ours.items():
-        line = f"by {grain}: {_summary(timings)}"
-        if site.peer:
-            ratio = sum(each[0] for each in theirs[grain]) / sum(each[0] for each in timings)
-            line += f"; Data.Rentgen {_summary(theirs[grain])}; {ratio:.1f} times"
-        print(line)
+        for direction, tasks in starts.items():
+            ours, theirs = {}, {}
+            for task in tasks:
+                job, run_id = _job_and_run(database, task)
+                for grain, asked in _own_questions(task, job, run_id, direction).items():
+                    ours.setdefault(grain, []).append(
+                        _time_get(airflow.client(), "/rentgen/api/lineage/graph", **asked)
+                    )
+                if site.peer:
+                    for grain, (path, asked) in _peer_questions(peer_database, task, run_id, direction).items():
+                        theirs.setdefault(grain, []).append(_time_get(peer, path, **asked))
+            for grain, timings in ours.items():
+                line = f"{direction} by {grain}: {_summary(timings)}"
+                if site.peer:
+                    ratio = sum(each[0] for each in theirs[grain]) / sum(each[0] for each in timings)
+                    line += f"; Data.Rentgen {_summary(theirs[grain])}; {ratio:.1f} times"
+                print(line)
 
 
-def _peer_questions(database, task, name, run_id):
-    job_id = database.value("SELECT job_id FROM run WHERE id = %(id)s", id=run_id)
-    dataset_id = database.value("SELECT id FROM dataset WHERE name = %(name)s", name=table_name(task.output)["name"])
-    assert job_id and dataset_id, f"Data.Rentgen did not store {name}"
-    columns = {"start_node_id": dataset_id, "granularity": "DATASET", "include_column_lineage": True}
+def _job_and_run(database, task):
+    [row] = database.rows(
+        "SELECT job_id, run_id FROM rentgen.run_day JOIN rentgen.job ON job.id = job_id"
+        " WHERE name = %(name)s ORDER BY day, run_id OFFSET 7 LIMIT 1",
+        name=f"{task.dag.dag_id}.{task.task_id}",
+    )
+    return row
+
+
+def _own_questions(task, job, run_id, direction):
+    """By id, as the peer takes no names."""
+    common = {"direction": direction, "depth": DEPTH, "limit": 10_000, **WINDOW}
     return {
-        "job": ("/jobs/lineage", {"start_node_id": job_id, "granularity": "JOB"}),
-        "run": ("/runs/lineage", {"start_node_id": run_id, "granularity": "RUN"}),
+        "job": {"start": f"job:{job}", "grain": "task", **common},
+        "run": {"start": f"run:{run_id}", "grain": "run", **common},
+        "column": {"start": f"dataset:{dataset_id(**table_name(task.output))}", "grain": "column", **common},
+    }
+
+
+def _peer_questions(database, task, run_id, direction):
+    """It has no graph of columns. The nearest is that of datasets, with the column lineage of each pair."""
+    job = database.value("SELECT job_id FROM run WHERE id = %(id)s", id=run_id)
+    dataset = database.value("SELECT id FROM dataset WHERE name = %(name)s", name=table_name(task.output)["name"])
+    assert job and dataset, f"Data.Rentgen did not store the run {run_id}"
+    common = {"direction": direction.upper(), "depth": DEPTH, **WINDOW}
+    columns = {"start_node_id": dataset, "granularity": "DATASET", "include_column_lineage": True, **common}
+    return {
+        "job": ("/jobs/lineage", {"start_node_id": job, "granularity": "JOB", **common}),
+        "run": ("/runs/lineage", {"start_node_id": run_id, "granularity": "RUN", **common}),
         "column": ("/datasets/lineage", columns),
     }
 
@@ -76,12 +96,12 @@ def _time_get(client, path, **parameters):
     """The seconds, and the number of nodes in the answer."""
     nodes = get(client, path, **parameters).json()["nodes"]
     count = sum(map(len, nodes.values())) if isinstance(nodes, dict) else len(nodes)
-    return median_seconds(lambda: get(client, path, **parameters), 5), count
+    return median_seconds(lambda: get(client, path, **parameters), 9), count
 
 
 def _summary(timings):
     seconds, nodes = (statistics.mean(column) for column in zip(*timings, strict=True))
-    return f"{seconds * 1000:.0f} ms for {nodes:,.0f} nodes"
+    return f"{seconds * 1000:.1f} ms for {nodes:,.0f} nodes"
 
 
 def pages(site):

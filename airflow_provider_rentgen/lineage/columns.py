@@ -3,37 +3,39 @@
 from __future__ import annotations
 
 import functools
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
+import msgspec
+
 from airflow_provider_rentgen import sql
-from airflow_provider_rentgen.events.facets import ColumnLineage, Field, Schema, Sql
+from airflow_provider_rentgen.events.facets import ColumnLineage, Facet, Field, Schema, Sql
 from airflow_provider_rentgen.events.model import dataset_id
 from airflow_provider_rentgen.events.naming import full_name
 from airflow_provider_rentgen.lineage.context import Context, Touch, Window
+from airflow_provider_rentgen.lineage.families import SQL, text_array
 from airflow_provider_rentgen.lineage.model import EdgeKind
-from airflow_provider_rentgen.lineage.walk import Link, Ref, Role, Source
+from airflow_provider_rentgen.lineage.walk import DOWNSTREAM, Link, Ref, Role, Source
 from airflow_provider_rentgen.sql.origins import ANY_COLUMN
 from airflow_provider_rentgen.sql.script import may_be_one
 from airflow_provider_rentgen.store.catalog import KnownDataset
 
+_Key = tuple[int, int, int, str | None]
 
-class _Use(NamedTuple):
+
+class _Use(msgspec.Struct, gc=False):
     dataset_id: int
     column: str
     target: str | None  # None: it decides the rows, and so bears on every column
     transformations: frozenset[str]
-
-    @property
-    def is_indirect(self) -> bool:
-        return self.target is None or _only_indirect(self.transformations)
 
 
 class _Write(NamedTuple):
     """What is known of one write, before it is read."""
 
     touch: Touch
-    facet_ids: set[int]
+    facets: list[Facet]
     input_ids: set[int]
 
 
@@ -51,7 +53,7 @@ class ColumnSource(Source):
         self._indirect = indirect
         self._schemas: dict[int, tuple[Field, ...]] = {}
         self._spellings: dict[int, dict[str, str]] = {}
-        self._mappings: dict[tuple[int, int, int, str | None], _Mapping] = {}
+        self._mappings: dict[_Key, _Mapping] = {}
         self._next_to: dict[bool, dict[int, list[_Mapping]]] = {True: {}, False: {}}
 
     def role(self, ref: Ref) -> Role:
@@ -75,22 +77,12 @@ class ColumnSource(Source):
         self._load_mappings({ref.key for ref in refs}, downstream)
         for ref in refs:
             for mapping in self._next_to[downstream][ref.key]:
-                touch, via = mapping.touch, mapping.via
+                at, declared, via = mapping.touch.last_at, mapping.touch.run_id is None, mapping.via
                 for other, use in self._fed_by(ref, mapping) if downstream else self._feeding(ref, mapping):
-                    kind: EdgeKind = "indirect" if use.is_indirect else "direct"
+                    kind = "indirect" if use.target is None else _kind(use.transformations)
                     if self._indirect or kind == "direct":
-                        yield (
-                            ref,
-                            Link(
-                                other,
-                                kind,
-                                touch.last_at,
-                                touch.run_id is None,
-                                transformations=use.transformations if via else frozenset(),
-                                via=via,
-                                restricted=not via,
-                            ),
-                        )
+                        hows = use.transformations if via else frozenset()
+                        yield ref, Link(other, kind, at, declared, transformations=hows, via=via, restricted=not via)
 
     def _feeding(self, ref: Ref, mapping: _Mapping) -> Iterator[tuple[Ref, _Use]]:
         for use in mapping.by_target.get(ref.part) or mapping.by_target.get(ANY_COLUMN, []):
@@ -111,71 +103,81 @@ class ColumnSource(Source):
                     yield Ref("column", output, ref.part if use.column == use.target == ANY_COLUMN else use.target), use
 
     def _load_mappings(self, datasets: Collection[int], downstream: bool) -> None:
-        context, known = self._context, self._next_to[downstream]
+        known = self._next_to[downstream]
         if not (missing := set(datasets).difference(known)):
             return
-        known.update((dataset, []) for dataset in missing)
-        touches = context.touches_of_datasets(missing, not downstream, self._window)
         if downstream:
-            touches = context.touches_of_jobs({touch.job_id for touch in touches}, True, self._window)
+            missing, touches = self._writes_from(missing)
+        else:
+            touches = self._context.touches_of_datasets(missing, True, self._window)
+        known.update((dataset, []) for dataset in missing)
         self._read([touch for touch in touches if _key(touch) not in self._mappings])
         for touch in touches:
             mapping = self._mappings[_key(touch)]
             for dataset in {source for source, _ in mapping.by_source} & missing if downstream else [touch.dataset_id]:
                 known[dataset].append(mapping)
 
+    def _writes_from(self, datasets: set[int]) -> tuple[set[int], list[Touch]]:
+        """The writes of their readers. Noise among those is taken along, as the walk would ask for it next."""
+        context, covered, touches = self._context, set[int](), dict[_Key, Touch]()
+        while datasets:
+            covered |= datasets
+            readers = {touch.job_id for touch in context.touches_of_datasets(datasets, False, self._window)}
+            found = context.touches_of_jobs(readers, True, self._window)
+            touches.update((_key(touch), touch) for touch in found)
+            outputs = {touch.dataset_id for touch in found}.difference(covered, self._next_to[DOWNSTREAM])
+            datasets = set(filter(context.is_noise, outputs))
+        return covered, list(touches.values())
+
     def _read(self, touches: list[Touch]) -> None:
         context = self._context
         writes = self._writes(touches)
-        facets = context.catalog.facets(facet_id for write in writes for facet_id in write.facet_ids).values()
-        named = {name for facet in facets if isinstance(facet, ColumnLineage) for name in facet.datasets}
-        context.load_datasets(dataset_id(*name) for name in named)
         self.load_schemas({each for write in writes for each in (write.touch.dataset_id, *write.input_ids)})
         for write in writes:
             owner = write.touch.owner_id
             via = frozenset([Ref("job", owner)] if context.jobs.may_read_owner(owner) else ())
             mapping = self._mappings[_key(write.touch)] = _Mapping(write.touch, via, {}, {})
-            for source, column, target, hows in self._uses(write):
-                target = target and self._spelled(write.touch.dataset_id, target)
-                use = _Use(source, self._spelled(source, column), target, hows)
+            for use in self._uses(write):
+                use.target = use.target and self._spelled(write.touch.dataset_id, use.target)
+                use.column = self._spelled(use.dataset_id, use.column)
                 mapping.by_target.setdefault(use.target, []).append(use)
-                mapping.by_source.setdefault((source, use.column), []).append(use)
+                mapping.by_source.setdefault((use.dataset_id, use.column), []).append(use)
 
     def _writes(self, touches: list[Touch]) -> list[_Write]:
         context = self._context
-        run_facets = context.run_facet_ids({touch.run_id for touch in touches if touch.run_id})
-        inputs: dict[str | int, set[int]] = {}
-        written: dict[tuple[str, int], set[int]] = {}
-        for access in context.accesses_of_runs(run_facets):
-            if access.is_write:
-                written.setdefault((access.run_id, access.dataset_id), set()).update(access.facet_ids)
-            else:
-                inputs.setdefault(access.run_id, set()).add(access.dataset_id)
-        for read in context.touches_of_jobs(
-            {touch.job_id for touch in touches if not touch.run_id}, False, self._window
-        ):
-            inputs.setdefault(read.job_id, set()).add(read.dataset_id)
-        return [
-            _Write(
-                touch,
-                run_facets[touch.run_id].union(written.get((touch.run_id, touch.dataset_id), ()))
-                if touch.run_id
-                else set(touch.facet_ids),
-                inputs.get(touch.run_id or touch.job_id, set()),
-            )
-            for touch in touches
-        ]
+        run_ids = {touch.run_id for touch in touches if touch.run_id}
+        rows = context.lookups.rows(SQL["column_evidence"], ids=text_array(run_ids)) if run_ids else []
+        facets = {row[3]: context.catalog.keep_facet(*row[3:]) for row in rows if row[3] is not None}
+        facets |= context.catalog.facets(each for touch in touches for each in touch.facet_ids)
+        named = {name for facet in facets.values() if isinstance(facet, ColumnLineage) for name in facet.datasets}
+        context.load_datasets({row[1] for row in rows if row[1] is not None} | {dataset_id(*name) for name in named})
+
+        inputs: dict[str | int, set[int]] = defaultdict(set)  # by run, or by job where it is declared
+        facet_ids: dict[tuple[str, int | None], set[int]] = defaultdict(set)  # by run and output, if they have one
+        for run_id, dataset, is_write, facet_id, _, _ in rows:
+            if is_write is False:
+                inputs[run_id].add(context.datasets[dataset].id)
+            elif facet_id is not None:
+                facet_ids[run_id, context.datasets[dataset].id if is_write else None].add(facet_id)
+        declared = {touch.job_id for touch in touches if not touch.run_id}
+        for read in context.touches_of_jobs(declared, False, self._window):
+            inputs[read.job_id].add(read.dataset_id)
+
+        writes = []
+        for touch in touches:
+            run_id = touch.run_id
+            ids = facet_ids[run_id, None] | facet_ids[run_id, touch.dataset_id] if run_id else set(touch.facet_ids)
+            own = [facets[each] for each in sorted(ids) if each in facets]
+            writes.append(_Write(touch, own, inputs[run_id or touch.job_id]))
+        return writes
 
     def _uses(self, write: _Write) -> list[_Use]:
         """Airflow gives no types, omits joins and filters, and misnames outputs. Its SQL is the better witness."""
-        reported = [
-            use
-            for facet in self._context.facets(ColumnLineage, write.facet_ids)
-            for use in self._reported(facet, write)
-        ]
+        facets = write.facets
+        reported = [use for facet in facets if isinstance(facet, ColumnLineage) for use in self._reported(facet, write)]
         if any(use.transformations for use in reported):
             return reported
-        parsed = [use for facet in self._context.facets(Sql, write.facet_ids) for use in self._parsed(facet, write)]
+        parsed = [use for facet in facets if isinstance(facet, Sql) for use in self._parsed(facet, write)]
         return parsed if any(use.target for use in parsed) else reported + parsed
 
     def _reported(self, facet: ColumnLineage, write: _Write) -> Iterator[_Use]:
@@ -191,7 +193,7 @@ class ColumnSource(Source):
         ids = {name: each for each in (*sorted(write.input_ids), output.id) for _, name in datasets[each].names}
         schemas = {name: tuple(field.name for field in self._schemas[each]) for name, each in ids.items()}
         analysis = sql.analyse(facet.query, facet.dialect or sql.dialect_of(output.namespace), schemas)
-        found = next(filter(None, (analysis.write(name) for _, name in output.names)), None)
+        found = next(filter(None, (analysis.flow(name) for _, name in output.names)), None)
         for target, origins in (*found.lineage.items(), (None, found.row_lineage)) if found else ():
             for origin in origins:
                 source = ids.get(origin.table) or self._dataset_beside(output, origin.table, write)
@@ -237,9 +239,9 @@ class ColumnSource(Source):
 
 
 @functools.lru_cache(maxsize=256)
-def _only_indirect(transformations: frozenset[str]) -> bool:
-    return bool(transformations) and all(each.startswith("INDIRECT") for each in transformations)
+def _kind(transformations: frozenset[str]) -> EdgeKind:
+    return "indirect" if transformations and all(each.startswith("INDIRECT") for each in transformations) else "direct"
 
 
-def _key(touch: Touch) -> tuple[int, int, int, str | None]:
+def _key(touch: Touch) -> _Key:
     return touch.dataset_id, touch.job_id, touch.owner_id, touch.run_id

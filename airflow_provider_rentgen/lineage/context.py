@@ -43,7 +43,7 @@ class Window(NamedTuple):
         }
 
 
-class Touch(NamedTuple):
+class Touch(msgspec.Struct, gc=False):
     """That a job reads or writes a dataset for one of its owners."""
 
     dataset_id: int
@@ -79,8 +79,9 @@ class Context:
         self._is_noise: dict[int, bool] = {}
 
     def load_datasets(self, ids: Iterable[int]) -> None:
-        for dataset in self.catalog.datasets(set(ids).difference(self.datasets)).values():
-            self.datasets.update(dict.fromkeys(dataset.ids, dataset))
+        if missing := set(ids).difference(self.datasets):
+            found = self.catalog.datasets(missing).values()
+            self.datasets.update({each: dataset for dataset in found for each in dataset.ids})
 
     def is_noise(self, dataset_id: int) -> bool:
         if dataset_id not in self._is_noise:
@@ -99,12 +100,16 @@ class Context:
             found[run_id].update(facet_ids)
         return found
 
-    def touches_of_datasets(self, dataset_ids: Collection[int], is_write: bool, window: Window) -> list[Touch]:
+    def touches_of_datasets(
+        self, dataset_ids: Collection[int], is_write: bool, window: Window, *, with_families: bool = False
+    ) -> list[Touch]:
+        """`with_families` spares a query for a caller that goes on to the members of the jobs' owners."""
         if not dataset_ids:
             return []
         ids = self.all_ids(dataset_ids)
         rows = self.lookups.rows(SQL["edges_of_datasets"], ids=ids, is_write=is_write, **window.parameters)
-        self.jobs.load(row[1] for row in rows)
+        load = self.jobs.load_families if with_families else self.jobs.load
+        load(row[1] for row in rows)
         touches = self._touches(rows, is_write, window)
         # A DAG run reads the assets that triggered it. That is worth showing only where none of its tasks does.
         by_tasks = {(each.dataset_id, owner.dag_id) for each in touches if (owner := self.jobs[each.owner_id]).task_id}
@@ -159,8 +164,10 @@ class Context:
             if each.run_id not in of_dags or (each.dataset_id, runs[each.run_id].dag_run_key) not in by_tasks
         ]
 
-    def accesses_of_runs(self, run_ids: Collection[str]) -> list[RunTouch]:
-        return self.accesses(self.lookups.rows(SQL["accesses_of_runs"], ids=text_array(run_ids)) if run_ids else [])
+    def accesses_of_runs(self, run_ids: Collection[str], is_write: bool | None = None) -> list[RunTouch]:
+        if not run_ids:
+            return []
+        return self.accesses(self.lookups.rows(SQL["accesses_of_runs"], ids=text_array(run_ids), is_write=is_write))
 
     def accesses(self, rows: list[Row]) -> list[RunTouch]:
         self.load_datasets(row[1] for row in rows)

@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
 from datetime import datetime
 from itertools import dropwhile
-from typing import NamedTuple
 
 import msgspec
 
@@ -18,7 +17,7 @@ from airflow_provider_rentgen.viewer import UNKNOWN_DAG, Viewer
 SQL = queries("lineage")
 
 
-class Job(NamedTuple):
+class Job(msgspec.Struct, gc=False):
     id: int
     namespace: str
     name: str
@@ -42,7 +41,7 @@ class Jobs:
         self._jobs: dict[int, Job] = {}
         self._unheard: dict[int, bool] = {}
         self._owners: dict[int, frozenset[int]] = {}
-        self._members: dict[int, set[int]] = {}
+        self._launched: dict[int, list[int]] = {}
         self._of_dag: dict[str, list[Job]] = {}
 
     def __getitem__(self, job_id: int) -> Job:
@@ -55,6 +54,13 @@ class Jobs:
         if missing := set(ids).difference(self._jobs):
             self._keep(self._lookups.rows(SQL["jobs_upward"], ids=id_array(missing)))
 
+    def load_families(self, ids: Iterable[int]) -> None:
+        """As `load`, and with it the members of their owners."""
+        if missing := set(ids).difference(self._launched):
+            family = {job.id for job in self._keep(self._lookups.rows(SQL["job_families"], ids=id_array(missing)))}
+            children = self._children(family)
+            self._launched.update((job_id, children[job_id]) for job_id in family | missing)
+
     def owners(self, job_id: int) -> frozenset[int]:
         if job_id not in self._owners:
             self._find_owners(self._jobs.keys() - self._owners.keys())
@@ -62,11 +68,8 @@ class Jobs:
 
     def members(self, ids: Collection[int]) -> dict[int, set[int]]:
         """Each job with all that it launched."""
-        if missing := set(ids).difference(self._members):
-            jobs = self._keep(self._lookups.rows(SQL["jobs_downward"], ids=id_array(missing)))
-            children = self._children(job.id for job in jobs)
-            self._members.update((top, _reached([top], children.__getitem__)) for top in missing)
-        return {top: self._members[top] for top in ids}
+        self.load_families(ids)
+        return {top: _reached([top], self._launched.__getitem__) for top in ids}
 
     def of_dags(self, dag_ids: Collection[str]) -> dict[str, list[Job]]:
         """Each DAG's own job and its tasks."""
@@ -129,7 +132,7 @@ class Jobs:
         return [parent for parent in job.parents if parent != job_id and parent in self._jobs]
 
     def _keep(self, rows: list[Row]) -> list[Job]:
-        jobs = list(map(Job._make, rows))
+        jobs = [Job(*row) for row in rows]
         new = [job for job in jobs if job.id not in self._jobs]
         self._jobs.update((job.id, job) for job in new)
         self.load(parent for job in new if job.kind not in ("task", "dag") for parent in job.parents)

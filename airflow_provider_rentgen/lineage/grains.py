@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from airflow_provider_rentgen.events.facets import Flows
 from airflow_provider_rentgen.lineage.context import Context, RunTouch, Touch, Window
@@ -54,10 +54,11 @@ class JobSource(_WorkSource):
         sources = self._flows.get(through, {}).get(after.key)
         return sources is None or before.key in sources
 
-    def load(self, refs: Collection[Ref], downstream: bool) -> Iterator[tuple[Ref, Link]]:
+    def load(self, refs: Collection[Ref], downstream: bool) -> Iterable[tuple[Ref, Link]]:
         context = self._context
         dataset_ids = [ref.key for ref in refs if ref.type == "dataset"]
-        for touch in context.touches_of_datasets(dataset_ids, not downstream, self._window):
+        rolls_up = self._grain != "dataset"
+        for touch in context.touches_of_datasets(dataset_ids, not downstream, self._window, with_families=rolls_up):
             unit = self.unit(touch.owner_id, touch.job_id)
             yield Ref("dataset", touch.dataset_id), _link(unit, not downstream, touch)
 
@@ -68,7 +69,7 @@ class JobSource(_WorkSource):
         for touch in touches:
             for unit in {self.unit(touch.owner_id, touch.job_id), self.unit(touch.owner_id)} & owners.keys():
                 yield unit, _link(Ref("dataset", touch.dataset_id), downstream, touch)
-        if self._grain == "dataset":
+        if not rolls_up:
             self._load_flows(touches)
         if self._dependencies and owners:
             asked = {owner for ids in owners.values() for owner in ids}
@@ -122,10 +123,9 @@ class RunSource(_WorkSource):
         units = (
             {member: top for top, member in runs.members(asked)} if self._rolls_up else {each: each for each in asked}
         )
-        for access in context.accesses_of_runs(units):
-            if access.is_write == downstream:
-                unit = units[access.run_id]
-                yield Ref("run", unit), self._link(Ref("dataset", access.dataset_id), unit, access)
+        for access in context.accesses_of_runs(units, is_write=downstream):
+            unit = units[access.run_id]
+            yield Ref("run", unit), self._link(Ref("dataset", access.dataset_id), unit, access)
 
     def _link(self, to: Ref, unit: str, access: RunTouch) -> Link:
         run = self._context.runs[unit]

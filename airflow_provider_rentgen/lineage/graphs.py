@@ -183,15 +183,14 @@ def columns_at(context: Context, source: ColumnSource, start: Ref, window: Windo
     if start.type == "dataset":
         return source.columns([start.key])
     if start.type == "run":
-        accesses = context.accesses_of_runs(_work_at(context, start))
-        outputs = {access.dataset_id for access in accesses if access.is_write}
+        outputs = {access.dataset_id for access in context.accesses_of_runs(_work_at(context, start), is_write=True)}
     elif start.type != "column":
         owners = owners_at(context, start)
         touches = context.touches_of_jobs(job_ids_of(context, start), True, window)
         outputs = {touch.dataset_id for touch in touches if touch.owner_id in owners}
     else:
         in_schema = any(field.name.lower() == start.part for field in source.schema(start.key))
-        if in_schema or start in (known := source.columns([start.key])) or start._replace(part="*") in known:
+        if in_schema or start in (known := source.columns([start.key])) or Ref("column", start.key, "*") in known:
             return [start]
         names = {ref.part: source.spelling(ref) for ref in known}
         close = [names[name] for name in difflib.get_close_matches(start.part[:200], names)]

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 import uuid
-from collections.abc import Collection, Iterator
+from collections import defaultdict
+from collections.abc import Collection
 from typing import Any
 
 from airflow_provider_rentgen.errors import InputError, NotFoundError
@@ -28,22 +29,28 @@ MAX_COLONS = 32
 class _EitherWay(JobSource):
     """Marquez goes from a job to every job that shares a dataset with it, whoever reads and whoever writes."""
 
-    def load(self, refs: Collection[Ref], downstream: bool) -> Iterator[tuple[Ref, Link]]:
+    def __init__(self, context: Context) -> None:
+        super().__init__(context, Window())
+        self._links: dict[Ref, list[Link]] = {}
+
+    def load(self, refs: Collection[Ref], downstream: bool = DOWNSTREAM) -> list[tuple[Ref, Link]]:
+        missing = [ref for ref in refs if ref not in self._links]
+        self._links.update((ref, []) for ref in missing)
         for way in (UPSTREAM, DOWNSTREAM):
-            yield from super().load(refs, way)
+            for ref, link in super().load(missing, way):
+                self._links[ref].append(link)
+        return [(ref, link) for ref in refs for link in self._links[ref]]
 
 
 def lineage(context: Context, node_id: str, depth: int) -> Json:
     """`depth` counts jobs beyond the first. Each job comes with all its datasets."""
-    start, source = _find(context, node_id, ("dataset", "job")), JobSource(context, Window())
+    start, source = _find(context, node_id, ("dataset", "job")), _EitherWay(context)
     starts = [start] if start.type == "dataset" else [source.unit(owner) for owner in owners_at(context, start)]
     edges = 2 * depth + (start.type == "dataset")
-    near = Walker(_EitherWay(context, Window()), starts).walk([DOWNSTREAM], edges, MAX_NODES).depths
+    near = Walker(source, starts).walk([DOWNSTREAM], edges, MAX_NODES).depths
     jobs = [ref for ref in near if ref.type == "job"]
-    links = Walker(source, jobs).walk([UPSTREAM, DOWNSTREAM], 1, MAX_NODES).links
-    # Marquez has no edge from job to job, so the datasets that join them stay, even if they are noise.
-    pairs = {(before, after) for before, after, kind in links if kind != "feeds"} | _through_noise(source, jobs)
-    nodes = describe(context, dict.fromkeys([*near, *(ref for pair in sorted(pairs) for ref in pair)]))
+    pairs = sorted(_pairs(source, jobs))
+    nodes = describe(context, dict.fromkeys([*near, *(ref for pair in pairs for ref in pair)]))
     ids = {ref: f"{ref.type}:{node.namespace}:{node.name}" for ref, node in nodes.items()}
     ids.update({start: node_id} if start.type == "dataset" or starts == [start] else {})
 
@@ -54,7 +61,7 @@ def lineage(context: Context, node_id: str, depth: int) -> Json:
     for ref, node in nodes.items():
         data = _job(node, latest.get(ref.key)) if ref.type == "job" else _dataset(node, columns, ref)
         graph[ref] = {"id": ids[ref], "type": ref.type.upper(), "data": data, "inEdges": [], "outEdges": []}
-    for before, after in sorted(pairs):
+    for before, after in pairs:
         edge = {"origin": ids[before], "destination": ids[after]}
         graph[before]["outEdges"].append(edge)
         graph[after]["inEdges"].append(edge)
@@ -119,21 +126,18 @@ def _find(context: Context, node_id: str, types: tuple[str, ...]) -> Ref:
     raise NotFoundError(f"There is no {node_id[:300]}. Check the name, and that its events were ingested.")
 
 
-def _through_noise(source: JobSource, jobs: list[Ref]) -> set[tuple[Ref, Ref]]:
-    sides = [
-        [(job, link.to) for job, link in source.load(jobs, way) if source.role(link.to) is Role.NOISE]
-        for way in (UPSTREAM, DOWNSTREAM)
-    ]
-    writers: dict[Ref, list[Ref]] = {}
-    for job, dataset in sides[1]:
-        writers.setdefault(dataset, []).append(job)
-    return {
-        pair
-        for reader, dataset in sides[0]
-        for writer in writers.get(dataset, ())
-        if writer != reader
-        for pair in ((writer, dataset), (dataset, reader))
-    }
+def _pairs(source: _EitherWay, jobs: list[Ref]) -> set[tuple[Ref, Ref]]:
+    """Marquez has no edge from job to job, so the datasets that join them stay, even if they are noise."""
+    readers: dict[Ref, set[Ref]] = defaultdict(set)
+    writers: dict[Ref, set[Ref]] = defaultdict(set)
+    for job, link in source.load(jobs):
+        (writers if link.kind == "write" else readers)[link.to].add(job)
+    pairs = set()
+    for dataset in {*readers, *writers}:
+        is_shown = source.role(dataset) is Role.SHOWN
+        pairs |= {(job, dataset) for job in writers[dataset] if is_shown or readers[dataset] - {job}}
+        pairs |= {(dataset, job) for job in readers[dataset] if is_shown or writers[dataset] - {job}}
+    return pairs
 
 
 def _latest_runs(context: Context, jobs: list[Ref]) -> dict[int, Json]:

@@ -174,7 +174,7 @@ def _dag(context: Context, dag_id: str) -> Ref | None:
 def _job_named(context: Context, name: str) -> Ref | None:
     if dag := _dag(context, name):
         return dag
-    found = [each for (each,) in context.database.rows(SQL["jobs_named"], name=name)]
+    found = [each for (each,) in context.lookups.rows(SQL["jobs_named"], name=name)]
     context.jobs.load(found)
     jobs = [context.jobs[each] for each in found if context.jobs.may_read(each)]
     if len(jobs) > 1:

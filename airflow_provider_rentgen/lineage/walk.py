@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 
@@ -19,7 +19,7 @@ UPSTREAM, DOWNSTREAM = False, True
 EVERY_CLEAR = "every clear"  # a DAG run as Airflow knows it, where OpenLineage has a new run after each clear
 
 
-class Ref(NamedTuple):
+class Ref(msgspec.Struct, frozen=True, order=True, cache_hash=True, gc=False):
     type: str  # dataset, column, job, dag or run
     key: Any
     part: Any = ""  # a column's name, which of a task's jobs is meant, or EVERY_CLEAR

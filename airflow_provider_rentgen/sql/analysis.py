@@ -10,7 +10,7 @@ from airflow_provider_rentgen.sql.origins import Origins
 from airflow_provider_rentgen.sql.outcome import Outcome, WriteKind
 from airflow_provider_rentgen.sql.predicates import Bound, Literals, bind
 from airflow_provider_rentgen.sql.script import Action, Effect, Schemas, Table, may_be_one
-from airflow_provider_rentgen.sql.summary import Columns, Summary
+from airflow_provider_rentgen.sql.summary import Columns, Flow, Summary
 
 
 class TableRead(NamedTuple):
@@ -109,6 +109,11 @@ class Analysis:
         """None if the script does not provably account for writing that table."""
         table = self._summary.find(name)
         return self._write(table) if table and table.effects else None
+
+    def flow(self, name: str) -> Flow | None:
+        """What feeds a table that it writes. Quicker than `write`, which also works out the rows."""
+        table = self._summary.find(name)
+        return self._summary.flows.get(table.name) if table else None
 
     def add_to(self, outcome: Outcome, name: str) -> bool:
         """For a statement taken out of a longer script. False if what it does to the table is not known."""

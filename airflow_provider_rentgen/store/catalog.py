@@ -71,18 +71,21 @@ class Catalog:
 
     def facets(self, ids: Iterable[int]) -> dict[int, Facet]:
         wanted = set(ids)
-        for facet_id, kind, body in self._missing("facets", wanted, self._facets):
-            self._facets[facet_id] = _DECODERS[kind].decode(body)
+        for row in self._missing("facets", wanted, self._facets):
+            self.keep_facet(*row)
         return {asked: self._facets[asked] for asked in wanted if asked in self._facets}
+
+    def keep_facet(self, facet_id: int, kind: str, body: str) -> Facet:
+        """For a query that has fetched it along with something else."""
+        if facet_id not in self._facets:
+            self._facets[facet_id] = _DECODERS[kind].decode(body)
+        return self._facets[facet_id]
 
     def current_facets(self, owner_ids: Iterable[int]) -> dict[int, list[Facet]]:
         """The newest facet of each kind, for each job or dataset id that has any."""
-        rows = self.lookups.rows(queries("catalog")["current_facets"], ids=id_array(owner_ids))
-        facets = self.facets(facet_id for _, facet_id in rows)
         found: dict[int, list[Facet]] = {}
-        for owner_id, facet_id in rows:
-            if facet_id in facets:
-                found.setdefault(owner_id, []).append(facets[facet_id])
+        for owner_id, facet_id, kind, body in self._missing("current_facets", set(owner_ids), ()):
+            found.setdefault(owner_id, []).append(self.keep_facet(facet_id, kind, body))
         return found
 
     def find_dataset(self, text: str) -> KnownDataset:
@@ -133,7 +136,7 @@ class Catalog:
 
     def _by_ending(self, ending: str) -> list[KnownDataset]:
         last_part = ending.rpartition("/")[2]
-        rows = self.database.rows(queries("catalog")["datasets_by_ending"], ending=last_part or "/")
+        rows = self.lookups.rows(queries("catalog")["datasets_by_ending"], ending=last_part or "/")
         # The case as typed decides between names that differ only in it.
         for flags in (0, re.IGNORECASE):
             pattern = re.compile(rf"(?:^|[./]){re.escape(ending.lstrip('/'))}$", flags)

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
 from queue import Empty, Full, LifoQueue
+
+from starlette.concurrency import run_in_threadpool
 
 from airflow_provider_rentgen.errors import UnavailableError
 from airflow_provider_rentgen.store.database import Database, latest_version
@@ -20,9 +22,9 @@ class Connections:
         self._idle: LifoQueue[tuple[Database, float]] = LifoQueue(MAX_IDLE)
         self._version = latest_version()
 
-    @contextmanager
-    def lend(self) -> Iterator[Database]:
-        database, opened_at = self._take()
+    @asynccontextmanager
+    async def lend(self) -> AsyncIterator[Database]:
+        database, opened_at = await run_in_threadpool(self._take)
         try:
             yield database
         except BaseException:

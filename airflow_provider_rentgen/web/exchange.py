@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import AsyncIterator
 from typing import Annotated, Any
 from urllib.parse import quote
 
@@ -20,8 +20,8 @@ class TooLargeError(InputError):
     """A request's body is past the limit."""
 
 
-def _database(request: Request) -> Iterator[Database]:
-    with request.app.state.connections.lend() as database:
+async def _database(request: Request) -> AsyncIterator[Database]:
+    async with request.app.state.connections.lend() as database:
         yield database
 
 

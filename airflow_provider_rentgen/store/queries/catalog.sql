@@ -3,7 +3,9 @@
 WITH RECURSIVE reached (asked_id, id) AS (
     SELECT id, id FROM unnest(%(ids)s::bigint[]) AS id
     UNION
-    SELECT reached.asked_id, alias.other_id FROM reached JOIN rentgen.alias ON alias.dataset_id = reached.id
+    SELECT asked_id, other_id FROM reached, LATERAL (
+        SELECT other_id FROM rentgen.alias WHERE dataset_id = reached.id OFFSET 0
+    ) AS alias
 )
 SELECT reached.asked_id, dataset.*
 FROM reached, LATERAL (SELECT id, namespace, name FROM rentgen.dataset WHERE id = reached.id LIMIT 1) AS dataset;
@@ -26,7 +28,8 @@ SELECT id, namespace, name, kind, integration, dag_id, task_id FROM rentgen.job 
 SELECT id, kind, body FROM rentgen.facet WHERE id = ANY(%(ids)s::bigint[]);
 
 -- name: current_facets
-SELECT owner_id, facet_id FROM rentgen.current_facet WHERE owner_id = ANY(%(ids)s::bigint[]) ORDER BY seen_at;
+SELECT owner_id, id, facet.kind, body FROM rentgen.current_facet JOIN rentgen.facet ON id = facet_id
+WHERE owner_id = ANY(%(ids)s::bigint[]) ORDER BY seen_at;
 
 -- name: prepared_statements
 SET LOCAL plan_cache_mode = force_generic_plan;

@@ -11,18 +11,26 @@ WITH RECURSIVE line AS (
 SELECT id, namespace, name, kind, dag_id, task_id, ARRAY(SELECT parent_job_id FROM rentgen.job_parent WHERE job_id = id)
 FROM line;
 
--- name: jobs_downward
--- The jobs, and all that they launched but tasks and DAGs.
+-- name: job_families
+-- The same, and all that any of those launched but tasks and DAGs. The array keeps Postgres from expecting, and making
+-- room for, a hundred thousand rows.
 WITH RECURSIVE line AS (
-    SELECT job.* FROM rentgen.job WHERE id = ANY(%(ids)s::bigint[])
+    SELECT id, kind FROM rentgen.job WHERE id = ANY(%(ids)s::bigint[])
     UNION
-    SELECT child.* FROM line, LATERAL (
-        SELECT job.* FROM rentgen.job_parent JOIN rentgen.job ON job.id = job_id WHERE parent_job_id = line.id OFFSET 0
+    SELECT parent.id, parent.kind FROM line, LATERAL (
+        SELECT job.* FROM rentgen.job_parent JOIN rentgen.job ON job.id = parent_job_id WHERE job_id = line.id OFFSET 0
+    ) AS parent
+    WHERE line.kind IS NULL OR line.kind NOT IN ('task', 'dag')
+), family AS (
+    SELECT job.* FROM rentgen.job WHERE id = ANY(ARRAY(SELECT id FROM line))
+    UNION
+    SELECT child.* FROM family, LATERAL (
+        SELECT job.* FROM rentgen.job_parent JOIN rentgen.job ON job.id = job_id WHERE parent_job_id = family.id OFFSET 0
     ) AS child
     WHERE child.kind IS NULL OR child.kind NOT IN ('task', 'dag')
 )
 SELECT id, namespace, name, kind, dag_id, task_id, ARRAY(SELECT parent_job_id FROM rentgen.job_parent WHERE job_id = id)
-FROM line;
+FROM family;
 
 -- name: jobs_of_dags
 SELECT id, namespace, name, kind, dag_id, task_id, ARRAY(SELECT parent_job_id FROM rentgen.job_parent WHERE job_id = id)
@@ -66,10 +74,12 @@ FROM (
         SELECT ARRAY(
             SELECT job_id FROM rentgen.edge AS other WHERE dataset_id = dataset.id AND is_write <> edge.is_write
         )
-        FROM rentgen.dataset
-        WHERE id = edge.dataset_id AND NOT edge.declared AND edge.job_id <> ALL(%(apart)s::bigint[])
-          AND lower(namespace || '/' || ltrim(name, '/')) LIKE ANY(%(hidden)s::text[])
-          AND lower(namespace || '/' || ltrim(name, '/')) NOT LIKE ALL(%(shown)s::text[])
+        FROM (
+            SELECT id, lower(namespace || '/' || ltrim(name, '/')) AS full_name
+            FROM rentgen.dataset WHERE id = edge.dataset_id OFFSET 0
+        ) AS dataset
+        WHERE NOT edge.declared AND edge.job_id <> ALL(%(apart)s::bigint[])
+          AND full_name LIKE ANY(%(hidden)s::text[]) AND full_name NOT LIKE ALL(%(shown)s::text[])
           AND NOT EXISTS (SELECT FROM rentgen.alias WHERE dataset_id = dataset.id OFFSET 0)
     ), ARRAY[dataset_id, declared::int]) AS stands_for
     FROM rentgen.edge
@@ -128,6 +138,17 @@ GROUP BY run_id ORDER BY min(first_at), run_id OFFSET %(offset)s LIMIT %(limit)s
 SELECT asked, run.facet_ids
 FROM unnest(%(ids)s::text[]) AS asked, LATERAL (SELECT facet_ids FROM rentgen.run_day WHERE run_id = asked OFFSET 0) AS run;
 
+-- name: column_evidence
+-- What each run read and wrote, with the facets that trace columns: the run's own, and those of its writes.
+SELECT asked, dataset_id, is_write, facet.* FROM unnest(%(ids)s::text[]) AS asked, LATERAL (
+    SELECT dataset_id, is_write, facet_ids FROM rentgen.access_day WHERE run_id = asked
+    UNION
+    SELECT NULL, NULL, facet_ids FROM rentgen.run_day WHERE run_id = asked
+) AS part LEFT JOIN LATERAL (
+    SELECT id, kind, body FROM rentgen.facet
+    WHERE is_write IS NOT false AND id = ANY(facet_ids) AND kind IN ('ColumnLineage', 'Sql') OFFSET 0
+) AS facet ON true;
+
 -- name: runs_of_jobs
 -- Newest first. A run that spans days stands at the last of them.
 SELECT run_id FROM rentgen.run_day AS part
@@ -155,9 +176,10 @@ WHERE dataset_id = ANY(%(ids)s::bigint[]) AND is_write = %(is_write)s
 GROUP BY run_id, dataset_id, is_write LIMIT %(limit)s;
 
 -- name: accesses_of_runs
+-- Reads, writes or, with NULL, both.
 SELECT access.* FROM unnest(%(ids)s::text[]) AS asked, LATERAL (
     SELECT run_id, dataset_id, is_write, job_id, last_at, row_count, byte_count, facet_ids
-    FROM rentgen.access WHERE run_id = asked OFFSET 0
+    FROM rentgen.access WHERE run_id = asked AND is_write IS DISTINCT FROM NOT %(is_write)s OFFSET 0
 ) AS access;
 
 -- name: recent_accesses

@@ -38,7 +38,7 @@ MAX_PAGE = 20_000
 MAX_OFFSET = 1_000_000
 
 
-def _lineage(viewer: ViewerDep, database: DatabaseDep) -> Lineage:
+async def _lineage(viewer: ViewerDep, database: DatabaseDep) -> Lineage:
     return connect.lineage(database, viewer)
 
 

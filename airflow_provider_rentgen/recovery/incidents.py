@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from itertools import islice
 from typing import Any, TypeVar
 
 import msgspec
@@ -29,11 +30,11 @@ from airflow_provider_rentgen.recovery.model import (
     Suggestion,
     Touch,
 )
-from airflow_provider_rentgen.recovery.visibility import may_see_key, visible_plan
+from airflow_provider_rentgen.recovery.visibility import dags_in, dags_using, may_see_key, visible_plan
 from airflow_provider_rentgen.store.catalog import Catalog
 from airflow_provider_rentgen.store.database import Database
 from airflow_provider_rentgen.times import format_time, now, parse_time
-from airflow_provider_rentgen.viewer import Viewer
+from airflow_provider_rentgen.viewer import UNKNOWN_DAG, Viewer
 
 Request = TypeVar("Request", bound=msgspec.Struct)
 
@@ -90,10 +91,14 @@ class Incidents:
                 history.record(self.database, incident_id, "changed", f"{text}.", actor=self.viewer.name)
             if comment:
                 history.record(self.database, incident_id, "comment", comment, actor=self.viewer.name)
-        return self.get(incident_id)
+        return self._find(incident_id=incident_id)[0]  # which the change may have moved out of the viewer's sight
 
     def get(self, incident_id: int) -> Incident:
         for incident in self._find(incident_id=incident_id):
+            if not self._may_see(incident):
+                raise ForbiddenError(
+                    f"Incident {incident_id} concerns no DAG that you may read. Ask an Airflow admin for access."
+                )
             return incident
         raise NotFoundError(f"There is no incident {incident_id}.")
 
@@ -106,14 +111,14 @@ class Incidents:
         """Newest first."""
         if not 0 <= offset < 2**31 or not 1 <= limit <= MAX_PAGE:
             raise InputError(f"The offset must be 0 or more, and the limit from 1 to {MAX_PAGE}.")
-        found = self._find(status=status, offset=offset, limit=limit + 1)
+        found = list(islice(filter(self._may_see, self._find(status=status)), offset, offset + limit + 1))
         return IncidentPage(found[:limit], offset + limit if len(found) > limit else None)
 
     def history(self, incident_id: int) -> list[HistoryEntry]:
         return history.read(self.database, self.get(incident_id).id, self.viewer)
 
     def suggestions(self) -> list[Suggestion]:
-        return suggestions.suggest(self.catalog())
+        return suggestions.suggest(self.catalog(), self.viewer)
 
     def plan(self, incident: Incident) -> Plan:
         """A new plan, with every step. Show people `preview` instead."""
@@ -210,6 +215,30 @@ class Incidents:
         )
         return [touch for touch in touches if touch.steps or touch.repaired]
 
+    def _may_see(self, incident: Incident) -> bool:
+        """What people write about it may be as secret as the DAGs that it concerns, so it takes one of those."""
+        if self.viewer.may_read(UNKNOWN_DAG) or incident.created_by == self.viewer.name:
+            return True
+        dag_ids: set[str | None] = set()
+        for more in self._concerned_dags(incident):
+            if any(dag_id and self.viewer.may_read(dag_id) for dag_id in more):
+                return True
+            dag_ids |= more
+        return dag_ids == {None}
+
+    def _concerned_dags(self, incident: Incident) -> Iterator[set[str | None]]:
+        """Those that are quickest to find come first. A closed incident is not planned again."""
+        catalog = self.catalog()
+        yield dags_using(catalog, self.viewer, incident.datasets)
+        if incident.status == "open":
+            found = [plan for _, plan in self._recent_plans([incident], incident.created_at)]
+        else:
+            found = [plans.unpack(kept) for (kept,) in self.database.rows(SQL["last_plan"], id=incident.id)]
+        for plan in found:
+            yield dags_in(plan)
+            # The sensor holds these, though they may have no step yet.
+            yield dags_using(catalog, self.viewer, (each.name for each in plan.stained if each.until is None))
+
     def _recent_plans(self, incidents: list[Incident], made_after: datetime) -> list[tuple[Incident, Plan]]:
         found = []
         for incident in incidents:
@@ -235,10 +264,8 @@ class Incidents:
         elif question.slice:
             parse_slice(question.slice)
 
-    def _find(
-        self, incident_id: int | None = None, status: str | None = None, offset: int = 0, limit: int | None = None
-    ) -> list[Incident]:
-        records = self.database.records(SQL["list"], id=incident_id, status=status, offset=offset, limit=limit)
+    def _find(self, incident_id: int | None = None, status: str | None = None) -> list[Incident]:
+        records = self.database.records(SQL["list"], id=incident_id, status=status)
         incidents = {record["id"]: Incident(**record, recoveries=[]) for record in records}
         for record in self.database.records(SQL["recoveries"], ids=list(incidents)):
             incidents[record["incident_id"]].recoveries.append(RecoverySummary(**record))

@@ -115,6 +115,7 @@ class Recoveries:
         return self.get(recovery_id)
 
     def get(self, recovery_id: int, *, with_steps: bool = True) -> Recovery:
+        self.incidents.get(recovery_row(self.database, recovery_id).incident_id)  # refuses a hidden one
         with self.database.transaction(snapshot=True):
             row = recovery_row(self.database, recovery_id)
             plan = approved_plan(self.database, recovery_id)
@@ -152,6 +153,7 @@ class Recoveries:
     def plan(self, recovery_id: int) -> Preview:
         """As it was approved."""
         row = recovery_row(self.database, recovery_id)
+        self.incidents.get(row.incident_id)  # refuses a hidden one
         return self.incidents.shown(approved_plan(self.database, row.id), "This plan has been approved already.")
 
     def steer(self, recovery_id: int, action: RecoveryAction) -> Recovery:

@@ -1,4 +1,4 @@
-"""Takes out of a plan all that would name a DAG which the viewer may not read."""
+"""Which DAGs an incident concerns, and what of its plan would name a DAG that the viewer may not read."""
 
 from __future__ import annotations
 
@@ -8,13 +8,30 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from airflow_provider_rentgen.impact.plan import Affected, BlindSpot, Plan, guarding_dag
-from airflow_provider_rentgen.viewer import Viewer
+from airflow_provider_rentgen.lineage.context import Context, Window
+from airflow_provider_rentgen.lineage.hiding import Hiding
+from airflow_provider_rentgen.store.catalog import Catalog
+from airflow_provider_rentgen.store.merges import readings
+from airflow_provider_rentgen.viewer import UNKNOWN_DAG, Viewer
 
 Entry = TypeVar("Entry", bound=Affected)
 
 
 def may_see_key(key: str, viewer: Viewer) -> bool:
     return viewer.may_read(guarding_dag(key))
+
+
+def dags_using(catalog: Catalog, viewer: Viewer, full_names: Iterable[str]) -> set[str | None]:
+    """Those that read or write the datasets. None stands for work outside Airflow, and UNKNOWN_DAG for hidden work."""
+    context = Context(catalog, viewer, Hiding(), ())
+    ids = [dataset.id for dataset in catalog.datasets_named(name for each in full_names for name in readings(each))]
+    context.load_datasets(ids)
+    owners = {touch.owner_id for way in (False, True) for touch in context.touches_of_datasets(ids, way, Window())}
+    return {context.jobs[each].dag_id if context.jobs.may_read_owner(each) else UNKNOWN_DAG for each in owners}
+
+
+def dags_in(plan: Plan) -> set[str | None]:
+    return {guarding_dag(key) for key in (*plan.affected(), *(suspect.key for suspect in plan.suspects))}
 
 
 def visible_plan(plan: Plan, viewer: Viewer) -> Plan:

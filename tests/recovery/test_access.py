@@ -120,3 +120,57 @@ def test_only_who_may_clear_its_dags_can_end_or_reshape_anothers_incident(bench,
     assert incidents.change(bench.incident.id, Change(notes="I saw it too")).notes == "I saw it too"
     own = incidents.declare(Draft(datasets=["orders"], since=events.at(0).isoformat()))
     assert incidents.change(own.id, change).updated_at > own.updated_at
+
+
+NOTE = "secret.pay doubled the board's bonuses"
+
+
+def declared(admin, dataset, **more):
+    draft = {"datasets": [dataset], "since": events.at(0).isoformat(), "until": events.at(9).isoformat(), **more}
+    return admin.post("/api/incidents", json={"notes": NOTE, **draft}).raise_for_status().json()["id"]
+
+
+def listed(who, **parameters):
+    return [each["id"] for each in who.get("/api/incidents", params=parameters).raise_for_status().json()["items"]]
+
+
+def test_an_incident_of_hidden_dags_alone_can_be_neither_read_nor_changed(database, database_url):
+    load(database, events.task("secret.pay", 2, reads=["salaries"], writes=["bonuses"]))
+    load(database, events.run("dashboard", 4, 5, reads=["bonuses"]))
+    admin, limited = client(database_url), client(database_url, LIMITED)
+    declared(admin, "salaries")
+    approval = {"digest": admin.get("/api/incidents/1/plan").json()["digest"]}
+    admin.post("/api/incidents/1/recoveries", json=approval).raise_for_status()
+
+    paths = [f"incidents/1{part}" for part in ("", "/history", "/report", "/plan", "/exclusion")]
+    for path in (*paths, "recoveries/1", "recoveries/1/plan"):
+        assert [who.get(f"/api/{path}").status_code for who in (admin, limited)] == [200, 403], path
+    assert limited.patch("/api/incidents/1", json={"comment": "What is this?"}).status_code == 403
+    assert listed(limited) == []
+
+    admin.post("/api/recoveries/1/cancel").raise_for_status()
+    admin.patch("/api/incidents/1", json={"status": "dismissed"}).raise_for_status()
+    assert listed(limited) == []
+    assert client(database_url, viewer("eve", reads={"secret"})).get("/api/incidents/1").json()["notes"] == NOTE
+
+
+def test_an_incident_is_seen_from_any_dag_that_it_concerns(database, database_url):
+    load(database, events.task("open.held", -30, reads=["staged"]))
+    load(database, events.task("open.load", -30, writes=["written"]))
+    load(database, events.task("secret.load", -30, writes=["unread"]))
+    load(database, events.task("secret.stage", 2, reads=["written", "ahead"], writes=["other"]))
+    load(database, events.task("secret.hold", 2, reads=["holding"], writes=["staged"]))
+    load(database, events.task("secret.far", 2, reads=["upstream"], writes=["middle"]))
+    load(database, events.task("open.far", 4, reads=["middle"]))
+    load(database, events.run("script", 2, 3, reads=["outside"]))
+    admin, limited = client(database_url), client(database_url, LIMITED)
+    shown = []
+    for seen, hidden in (("written", "ahead"), ("holding", "unread"), ("upstream", "other"), ("outside", "ahead")):
+        shown.insert(0, declared(admin, seen))
+        declared(admin, hidden)
+    shown.insert(0, declared(limited, "ahead"))
+    assert listed(limited) == shown
+    assert listed(limited, offset=1, limit=2) == shown[1:3]
+    for number in shown:
+        admin.patch(f"/api/incidents/{number}", json={"status": "dismissed"}).raise_for_status()
+    assert listed(limited) == shown

@@ -6,6 +6,7 @@ from airflow_provider_rentgen import connect
 from airflow_provider_rentgen.times import now, parse_time
 from tests.support import events
 from tests.support.store import load
+from tests.support.web import viewer
 
 TODAY = (now() - events.EPOCH) // timedelta(hours=1)
 
@@ -53,6 +54,14 @@ def test_a_row_count_is_odd_only_outside_its_jobs_usual_range(database, rows, is
     message = f"A run wrote {rows:,} rows, where earlier ones wrote 100 to 1,000."
     expected = [(message, events.at(days_ago(1) - 1))] * is_odd
     assert [(each.message, parse_time(each.draft.since)) for each in found] == expected
+
+
+def test_a_sign_is_offered_only_to_readers_of_the_dag_that_reported_it(database):
+    failed = {"assertions": [{"assertion": "no_bonus_over_a_million", "success": False}]}
+    load(database, events.task("secret.check", days_ago(1), reads=[events.table("pay", dataQualityAssertions=failed)]))
+    offered = {dag: connect.incidents(database, viewer(reads={dag})).suggestions() for dag in ("secret", "open")}
+    assert "no_bonus_over_a_million" in offered["secret"][0].message
+    assert offered["open"] == []
 
 
 def test_old_signs_are_not_offered(database):

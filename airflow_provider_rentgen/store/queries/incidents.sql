@@ -20,7 +20,7 @@ SELECT id FROM rentgen.incident WHERE id = %(id)s FOR NO KEY UPDATE
 -- name: list
 SELECT * FROM rentgen.incident
 WHERE (%(id)s IS NULL OR id = %(id)s) AND (%(status)s IS NULL OR status = %(status)s)
-ORDER BY id DESC OFFSET %(offset)s LIMIT %(limit)s
+ORDER BY id DESC
 
 -- name: recoveries
 SELECT id, incident_id, state, approved_by, approved_at, finished_at,
@@ -62,14 +62,17 @@ WHERE (kept.incident_updated_at, kept.made_at) < (excluded.incident_updated_at, 
 SELECT plan FROM rentgen.incident_plan
 WHERE incident_id = %(id)s AND incident_updated_at = %(updated_at)s AND made_at >= %(made_after)s
 
+-- name: last_plan
+SELECT plan FROM rentgen.incident_plan WHERE incident_id = %(id)s
+
 -- name: failed_checks
 -- Each dataset's latest run of failing checks. A job's pass says nothing of another job's checks.
 WITH failed AS (
-    SELECT DISTINCT ON (dataset_id, job_id) dataset_id, job_id, is_write, last_at, facet_ids
+    SELECT DISTINCT ON (dataset_id, job_id) run_id, dataset_id, job_id, is_write, last_at, facet_ids
     FROM rentgen.access_day WHERE failed_checks > 0 AND day >= %(since)s::date
     ORDER BY dataset_id, job_id, last_at DESC
 )
-SELECT failed.dataset_id, failed.last_at, failed.facet_ids, around.passed_before, around.passed_after,
+SELECT failed.run_id, failed.dataset_id, failed.last_at, failed.facet_ids, around.passed_before, around.passed_after,
        (SELECT min(last_at) FROM unnest(around.failures) AS last_at
         WHERE last_at > coalesce(around.passed_before, '-infinity'))
 FROM failed, LATERAL (
@@ -100,9 +103,9 @@ WITH daily AS (
     FROM daily
     WINDOW earlier AS (PARTITION BY dataset_id, job_id ORDER BY day ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)
 )
-SELECT compared.dataset_id, odd.last_at, odd.row_count, usual_low, usual_high
+SELECT odd.run_id, compared.dataset_id, odd.last_at, odd.row_count, usual_low, usual_high
 FROM compared, LATERAL (
-    SELECT last_at, row_count FROM rentgen.access_day
+    SELECT run_id, last_at, row_count FROM rentgen.access_day
     WHERE dataset_id = compared.dataset_id AND is_write AND day = compared.day AND job_id = compared.job_id
       AND (row_count < usual_low / %(factor)s OR row_count > usual_high * %(factor)s)
     ORDER BY last_at LIMIT 1

@@ -63,6 +63,8 @@ def kind_of(analysis: Analysis, name: str) -> WriteKind | None:
 def appended_tables(analysis: Analysis) -> list[str]:
     """The lasting tables that a script appends to, whether or not its producer reported them."""
     names = analysis.writes if analysis.understood else _targets(analysis.query, analysis.dialect)
+    if not analysis.understood and len(names) > MOST_TABLES:  # too many to weigh, so any may be one
+        return list(names[:MOST_TABLES])
     return [name for name in names if kind_of(analysis, name) == "append"]
 
 
@@ -76,14 +78,16 @@ def _targets(query: str, dialect: str | None) -> list[str]:
     code = re.sub(r'["`]', "", _code_of(query, dialect).lower())
     temporary = set(TEMPORARY.findall(code))
     names = dict.fromkeys(name for name in ADDS_TO.findall(code) if name not in temporary and name[0] != "#")
-    return list(names)[:MOST_TABLES]
+    return list(names)
 
 
 @lru_cache(maxsize=256)
 def _seems_to_call(query: str, dialect: str | None) -> bool:
     code = PLACEHOLDER.sub("NULL", _code_of(query, dialect))
-    queries = list(dict.fromkeys(QUERY.findall(code)))[:MOST_QUERIES]
-    return bool(CALL.search(code)) or any(analyse(each, dialect).calls_procedure for each in queries)
+    queries = set(QUERY.findall(code))
+    if CALL.search(code) or len(queries) > MOST_QUERIES:
+        return True
+    return any(analyse(each, dialect).calls_procedure for each in queries)
 
 
 @lru_cache(maxsize=256)

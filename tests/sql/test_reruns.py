@@ -223,8 +223,10 @@ UNSEEN = [
     "EXECUTE IMMEDIATE :statement",
     "SELECT load_day(%(ds)s)",
     "SET ROLE etl; SELECT * FROM etl.load_day(%s)",
+    "SET TIME ZONE 'UTC';" + "".join(f"SELECT {n};" for n in range(60)) + "SELECT load_day()",
     # The producer reported no such output.
     f"INSERT INTO audit {LOAD}",
+    "DO $$ BEGIN " + "".join(f"UPDATE t{n} SET a = 0;" for n in range(60)) + f"{ADD.replace('out', 'audit', 1)} END $$",
     f"DO $$ BEGIN INSERT INTO audit {LOAD}; END $$",
 ]
 

@@ -10,11 +10,11 @@ import msgspec
 
 from airflow_provider_rentgen.events import facets
 from airflow_provider_rentgen.events.datasets import mention_of
+from airflow_provider_rentgen.events.memos import memo
 from airflow_provider_rentgen.events.model import DagRun, Mention, StoredFacet, dag_run_key
 from airflow_provider_rentgen.events.naming import split_uri
 from airflow_provider_rentgen.events.values import (
     ABSENT,
-    Memo,
     Shape,
     read_count,
     read_id,
@@ -129,14 +129,13 @@ def read_identity(namespace: str, piece: msgspec.Raw) -> Identity | None:
     found = _AIRFLOW.read(piece)
     if found is None:
         return None
-    # The memos' keys carry what the pieces depend on, ahead of a NUL, which neither names nor JSON hold.
     dag_id = (read_id(found.dag.dag_id) if found.dag else None) or ""
-    dag_run = _dag_runs[b"%b\0%b\0%b" % (namespace.encode(), dag_id.encode(), found.dag_run)]
+    dag_run = _dag_runs(found.dag_run, namespace, dag_id)
     if dag_run is None:
         return None
     if not found.task:
         return Identity(dag_run, None)
-    task = _tasks[b"%b\0%b" % (dag_run.dag_id.encode(), found.task)]
+    task = _tasks(found.task, dag_run.dag_id)
     if task is None:
         return None
     instance = found.task_instance or _TaskInstance()
@@ -144,9 +143,9 @@ def read_identity(namespace: str, piece: msgspec.Raw) -> Identity | None:
     return Identity(dag_run, task, -1 if map_index is None else map_index, read_count(instance.try_number, 2**31))
 
 
-@Memo
-def task_graphs(data: bytes) -> tuple[StoredFacet, ...]:
-    if (found := _GRAPH.read(data)) is None:
+@memo
+def task_graphs(piece: msgspec.Raw) -> tuple[StoredFacet, ...]:
+    if (found := _GRAPH.read(piece)) is None:
         return ()
     tasks = {
         task_id: facets.GraphTask(
@@ -160,9 +159,9 @@ def task_graphs(data: bytes) -> tuple[StoredFacet, ...]:
     return stored(facets.TaskGraph(tasks))
 
 
-@Memo
-def task_states(data: bytes) -> tuple[StoredFacet, ...]:
-    if (found := _STATES.read(data)) is None:
+@memo
+def task_states(piece: msgspec.Raw) -> tuple[StoredFacet, ...]:
+    if (found := _STATES.read(piece)) is None:
         return ()
     states = {task_id: state or "none" for task_id, state in found.tasks_state.items()}
     return stored(facets.TaskStates(found.dag_run_state or "", states))
@@ -178,17 +177,16 @@ def read_asset_triggers(piece: msgspec.Raw) -> tuple[tuple[StoredFacet, ...], tu
     return stored(facets.AssetTriggers(tuple(sorted(filter(None, run_ids))))), _assets(uris)
 
 
-@Memo
-def _dag_runs(key: bytes) -> DagRun | None:
-    namespace, named_dag, data = key.split(b"\0")
-    found = _DAG_RUN.read(data) or _DagRun()
-    dag_id, run_id = named_dag.decode() or read_id(found.dag_id), read_id(found.run_id)
+@memo
+def _dag_runs(piece: msgspec.Raw, namespace: str, named_dag: str) -> DagRun | None:
+    found = _DAG_RUN.read(piece) or _DagRun()
+    dag_id, run_id = named_dag or read_id(found.dag_id), read_id(found.run_id)
     if not dag_id or not run_id:
         return None
     return DagRun(
         dag_id,
         run_id,
-        dag_run_key(namespace.decode(), dag_id, run_id),
+        dag_run_key(namespace, dag_id, run_id),
         read_time(found.logical_date or found.execution_date),
         read_time(found.data_interval_start),
         read_time(found.data_interval_end),
@@ -196,15 +194,14 @@ def _dag_runs(key: bytes) -> DagRun | None:
     )
 
 
-@Memo
-def _tasks(key: bytes) -> TaskDefinition | None:
-    dag_id, data = key.split(b"\0")
-    found = _TASK.read(data) or _Task()
+@memo
+def _tasks(piece: msgspec.Raw, dag_id: str) -> TaskDefinition | None:
+    found = _TASK.read(piece) or _Task()
     if (task_id := read_id(found.task_id)) is None:
         return None
     outlets = _listed_assets(found.outlets)
     task = facets.Task(
-        dag_id=dag_id.decode(),
+        dag_id=dag_id,
         task_id=task_id,
         operator=read_id(found.operator_class) or "",
         upstream=_task_ids(found.upstream_task_ids),

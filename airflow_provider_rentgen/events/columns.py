@@ -7,9 +7,10 @@ from collections.abc import Iterator
 import msgspec
 
 from airflow_provider_rentgen.events import facets
+from airflow_provider_rentgen.events.memos import memo
 from airflow_provider_rentgen.events.model import StoredFacet
 from airflow_provider_rentgen.events.naming import normalise
-from airflow_provider_rentgen.events.values import Memo, Shape, stored
+from airflow_provider_rentgen.events.values import Shape, stored
 
 MAX_FIELD_DEPTH = 16
 
@@ -35,7 +36,7 @@ class _InputField(msgspec.Struct, gc=False):
     namespace: str
     name: str
     field: str
-    transformations: list[_Transformation] | None = None
+    transformations: tuple[_Transformation, ...] | None = None
 
 
 class _OutputField(msgspec.Struct, gc=False, rename="camel"):
@@ -50,29 +51,26 @@ class _ColumnLineage(msgspec.Struct, gc=False):
 _SCHEMA, _COLUMN_LINEAGE = Shape(_Schema), Shape(_ColumnLineage)
 
 
-@Memo
-def schemas(data: bytes) -> tuple[StoredFacet, ...]:
-    found = _SCHEMA.read(data)
+@memo
+def schemas(piece: msgspec.Raw) -> tuple[StoredFacet, ...]:
+    found = _SCHEMA.read(piece)
     return stored(facets.Schema(tuple(_flatten(found.fields, "", 0)))) if found and found.fields else ()
 
 
-@Memo
-def column_lineages(data: bytes) -> tuple[tuple[StoredFacet, ...], tuple[tuple[str, str], ...]]:
+@memo
+def column_lineages(piece: msgspec.Raw) -> tuple[tuple[StoredFacet, ...], tuple[tuple[str, str], ...]]:
     """With its sources' names. All or none: a part would clear a run of using the columns that were left out."""
-    found = _COLUMN_LINEAGE.read(data)
+    found = _COLUMN_LINEAGE.read(piece)
     if found is None or not (found.fields or found.dataset):
         return (), ()
     positions: dict[tuple[str, str], int] = {}
 
     def sources(fields: list[_InputField]) -> tuple[facets.ColumnSource, ...]:
-        return tuple(
-            facets.ColumnSource(
-                positions.setdefault((field.namespace, field.name), len(positions)),
-                field.field,
-                tuple(map(_describe, field.transformations or ())),
-            )
-            for field in fields
-        )
+        found = []
+        for field in fields:
+            position = positions.setdefault((field.namespace, field.name), len(positions))
+            found.append(facets.ColumnSource(position, field.field, _describe(field.transformations or ())))
+        return tuple(found)
 
     fields = {name: sources(output.input_fields) for name, output in found.fields.items()}
     whole = None if found.dataset is None else sources(found.dataset)
@@ -87,5 +85,5 @@ def _flatten(fields: list[_Field], prefix: str, depth: int) -> Iterator[facets.F
             yield from _flatten(field.fields, f"{prefix}{field.name}.", depth + 1)
 
 
-def _describe(how: _Transformation) -> str:
-    return f"{how.type}/{how.subtype or ''}{'/MASKED' if how.masking else ''}"
+def _describe(ways: tuple[_Transformation, ...]) -> tuple[str, ...]:
+    return tuple([f"{how.type}/{how.subtype or ''}{'/MASKED' if how.masking else ''}" for how in ways])

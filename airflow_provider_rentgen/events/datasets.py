@@ -10,11 +10,12 @@ import msgspec
 
 from airflow_provider_rentgen.events import facets
 from airflow_provider_rentgen.events.columns import column_lineages, schemas
+from airflow_provider_rentgen.events.memos import memo
 from airflow_provider_rentgen.events.model import Dataset, Mention, StoredFacet, UnusableEvent
 from airflow_provider_rentgen.events.naming import UNKNOWN_NAMESPACE, locate, normalise, partition_condition
 from airflow_provider_rentgen.events.quality import read_checks, read_statistics
 from airflow_provider_rentgen.events.traits import Described, read_traits
-from airflow_provider_rentgen.events.values import ABSENT, MAX_NAME_LENGTH, MAX_VALUES, Memo, Shape, read_name, stored
+from airflow_provider_rentgen.events.values import ABSENT, MAX_NAME_LENGTH, MAX_VALUES, Shape, read_name, stored
 
 MAX_DATASETS = 100_000
 WHOLE_DATASET = stored(facets.Subset(None))
@@ -86,13 +87,13 @@ class _Said(msgspec.Struct, frozen=True, gc=False):
 _LIST, _ENTRY, _FACETS = Shape(list[msgspec.Raw]), Shape(_Entry, text_only=True), Shape(_Facets, text_only=True)
 _SYMLINKS, _LIFECYCLE, _TYPE, _SUBSET = Shape(_Symlinks), Shape(_Lifecycle), Shape(_DatasetType), Shape(_Subset)
 _DBT_MODEL = Shape(_DbtModel)
-_NOTHING = _Said()
+_NO_FACETS, _NOTHING = _Facets(), _Said()
 
 
-@Memo
-def dataset_lists(data: bytes) -> tuple[Mention, ...]:
-    entries = _LIST.read(data)
-    if entries is None and data.startswith(b"["):
+@memo
+def dataset_lists(piece: msgspec.Raw) -> tuple[Mention, ...]:
+    entries = _LIST.read(piece)
+    if entries is None and bytes(piece).startswith(b"["):
         raise UnusableEvent(f"its inputs or outputs hold more than {MAX_VALUES:,} values, which is the limit")
     if entries and len(entries) > MAX_DATASETS:
         raise UnusableEvent(f"it lists {len(entries):,} inputs or outputs; the limit is {MAX_DATASETS:,}")
@@ -107,10 +108,10 @@ def read_dataset(piece: msgspec.Raw) -> Mention | None:
     mention = entry and mention_of(entry.namespace, entry.name)
     if not entry or not mention:
         return None
-    said = _groups[bytes(entry.facets)]
-    own = _groups[bytes(entry.output_facets)]
+    said = _groups(entry.facets)
+    own = _groups(entry.output_facets)
     if own is _NOTHING:  # a producer may send the other side's key too, empty
-        own = _groups[bytes(entry.input_facets)]
+        own = _groups(entry.input_facets)
     return Mention(
         mention.dataset,
         mention.facets + said.facets + own.facets,
@@ -135,7 +136,12 @@ def mention_of(namespace: object, name: object) -> Mention | None:
     checked_name = read_name(name, "a dataset's name")
     if checked_name is None:
         return None
-    space, table, partition = locate(read_name(namespace, "a dataset's namespace") or UNKNOWN_NAMESPACE, checked_name)
+    return _located(checked_name.encode(), read_name(namespace, "a dataset's namespace") or UNKNOWN_NAMESPACE)
+
+
+@memo
+def _located(name: bytes, namespace: str) -> Mention:
+    space, table, partition = locate(namespace, name.decode())
     if partition is None:
         return Mention(Dataset.named(space, table))
     return Mention(Dataset.named(space, table), stored(facets.Subset(partition_condition(partition))))
@@ -148,23 +154,23 @@ def _mark_whole(mentions: list[Mention]) -> Iterable[Mention]:
         yield mention if has_subset else msgspec.structs.replace(mention, facets=mention.facets + WHOLE_DATASET)
 
 
-@Memo
-def _groups(data: bytes) -> _Said:
-    found = _FACETS.read(data)
-    if found is None or found == _Facets():
+@memo
+def _groups(piece: msgspec.Raw) -> _Said:
+    found = _FACETS.read(piece)
+    if found is None or found == _NO_FACETS:
         return _NOTHING
-    schema = schemas[bytes(found.schema)]
+    schema = schemas(found.schema)
     checks = read_checks(found.data_quality_assertions)
     rows, size, metrics = read_statistics(found.output_statistics, found.input_statistics, found.data_quality_metrics)
     lifecycle, kind = _LIFECYCLE.read(found.lifecycle_state_change), stored(_read_type(found))
     change = facets.Lifecycle(lifecycle.lifecycle_state_change.upper()) if lifecycle else None
-    lineage, sources = column_lineages[bytes(found.column_lineage)]
+    lineage, sources = column_lineages(found.column_lineage)
     if lifecycle and (previous := _ENTRY.read(lifecycle.previous_identifier)) and previous.name:
         sources += ((previous.namespace or "", previous.name),)
     return _Said(
         schema + kind + lineage + stored(change, _read_subset(found.subset), checks, metrics),
         schema + kind + read_traits(found),
-        _aliases[bytes(found.symlinks)],
+        _aliases(found.symlinks),
         rows,
         size,
         sum(not check.success for check in checks.checks) if checks else None,
@@ -187,9 +193,9 @@ def _read_subset(piece: msgspec.Raw) -> facets.Subset | None:
     return facets.Subset((found.input_condition or found.output_condition) if found else None)
 
 
-@Memo
-def _aliases(data: bytes) -> tuple[Dataset, ...]:
-    found = _SYMLINKS.read(data)
+@memo
+def _aliases(piece: msgspec.Raw) -> tuple[Dataset, ...]:
+    found = _SYMLINKS.read(piece)
     aliases = []
     for entry in filter(None, map(_ENTRY.read, found.identifiers if found else ())):
         namespace, name = read_name(entry.namespace, "an alias"), read_name(entry.name, "an alias")

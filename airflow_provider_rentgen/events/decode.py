@@ -5,18 +5,18 @@ from __future__ import annotations
 import codecs
 import json
 from datetime import UTC, datetime, timedelta
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import msgspec
 
 from airflow_provider_rentgen.events import airflow, facets, spark
 from airflow_provider_rentgen.events.datasets import dataset_lists, implied_inputs, mention_of, read_dataset
 from airflow_provider_rentgen.events.jobs import in_airflow, job_sections, parents
+from airflow_provider_rentgen.events.memos import memo
 from airflow_provider_rentgen.events.model import Event, Job, Mention, StoredFacet, UnusableEvent
 from airflow_provider_rentgen.events.values import (
     ABSENT,
     MAX_RUN_ID_LENGTH,
-    Memo,
     Shape,
     has_too_many_values,
     read_run_id,
@@ -30,6 +30,8 @@ MAX_MENDED_BYTES = 10 << 20  # mending holds three copies, at up to four bytes a
 EARLIEST_TIME = datetime(2000, 1, 1, tzinfo=UTC)
 MAX_TIME_AHEAD = timedelta(days=366)
 MAX_ERROR_LENGTH = 16_000  # the raw archive has the rest
+
+Facets = TypeVar("Facets")
 
 
 class _RunFacets(msgspec.Struct, rename="camel", gc=False):
@@ -46,15 +48,15 @@ class _RunFacets(msgspec.Struct, rename="camel", gc=False):
     spark_plan: msgspec.Raw = msgspec.field(default=ABSENT, name="spark.logicalPlan")
 
 
-class _Run(msgspec.Struct, rename="camel", gc=False):
+class _Run(msgspec.Struct, Generic[Facets], rename="camel", gc=False):
     run_id: str | int | None = None
-    facets: msgspec.Raw = ABSENT
+    facets: Facets = None  # type: ignore[assignment]
 
 
-class _Envelope(msgspec.Struct, rename="camel", gc=False):
+class _Envelope(msgspec.Struct, Generic[Facets], rename="camel", gc=False):
     event_time: str | None = None
     event_type: str | float | bool | None = None
-    run: _Run | None = None
+    run: _Run[Facets] | None = None
     job: msgspec.Raw = ABSENT
     inputs: msgspec.Raw = ABSENT
     outputs: msgspec.Raw = ABSENT
@@ -76,9 +78,9 @@ class _Declared(msgspec.Struct, frozen=True, gc=False):
     outputs: tuple[Mention, ...] = ()
 
 
-_decode_envelope = msgspec.json.Decoder(_Envelope).decode
+_decode_whole = msgspec.json.Decoder(_Envelope[_RunFacets | None]).decode
+_decode_without_run_facets = msgspec.json.Decoder(_Envelope[msgspec.Raw]).decode
 _ERROR, _DECLARATION = Shape(facets.Error, text_only=True), Shape(facets.Declaration)
-_RUN_FACETS = Shape(_RunFacets, text_only=True)
 _PARAMETERS, _ROW_COUNTS = Shape(_Parameters), Shape(facets.RowCounts)
 
 
@@ -94,7 +96,7 @@ def decode(data: bytes, latest: datetime) -> Event:
         raise UnusableEvent("it is nested too deeply; up to 500 levels are always read") from None
 
 
-def _read_envelope(data: bytes) -> _Envelope:
+def _read_envelope(data: bytes) -> _Envelope[Any]:
     if len(data) > MAX_EVENT_BYTES:
         raise UnusableEvent(f"it is larger than the limit of {MAX_EVENT_BYTES >> 20} MiB")
     if not data.isascii():
@@ -116,6 +118,13 @@ def _read_envelope(data: bytes) -> _Envelope:
         raise UnusableEvent(f"it is not valid JSON: {error}" if data.strip() else "it is empty") from None
 
 
+def _decode_envelope(data: bytes) -> _Envelope[Any]:
+    try:
+        return _decode_whole(data)
+    except msgspec.ValidationError:
+        return _decode_without_run_facets(data)
+
+
 def _from_python_json(data: bytes) -> bytes:
     """Python's `json` writes NaN in metrics and lone surrogates in error text, which should not cost the event."""
     if len(data) > MAX_MENDED_BYTES or has_too_many_values(data):
@@ -124,7 +133,7 @@ def _from_python_json(data: bytes) -> bytes:
     return json.dumps(value, ensure_ascii=False).encode(errors="replace")
 
 
-def _read_event(envelope: _Envelope, latest: datetime) -> Event:
+def _read_event(envelope: _Envelope[Any], latest: datetime) -> Event:
     time = read_time(envelope.event_time)
     if time is None:
         given = envelope.event_time
@@ -132,7 +141,7 @@ def _read_event(envelope: _Envelope, latest: datetime) -> Event:
     if not EARLIEST_TIME <= time <= latest:
         raise UnusableEvent(f"its eventTime {time.isoformat()} is before 2000 or more than a year ahead")
 
-    section = job_sections[bytes(envelope.job)]
+    section = job_sections(envelope.job)
     if section is None:
         if envelope.run is None and (subject := read_dataset(envelope.dataset)):
             return Event(time, subject=subject)
@@ -142,8 +151,8 @@ def _read_event(envelope: _Envelope, latest: datetime) -> Event:
         str(envelope.event_type or "").upper(),
         None,
         section.job,
-        dataset_lists[bytes(envelope.inputs)] + section.inputs,
-        dataset_lists[bytes(envelope.outputs)] + section.outputs,
+        dataset_lists(envelope.inputs) + section.inputs,
+        dataset_lists(envelope.outputs) + section.outputs,
         section.facets,
     )
     if event.outputs and not event.inputs:
@@ -153,28 +162,28 @@ def _read_event(envelope: _Envelope, latest: datetime) -> Event:
     event.run_id = read_run_id(envelope.run.run_id)
     if event.run_id is None:
         raise UnusableEvent(f"its run.runId is missing, or longer than {MAX_RUN_ID_LENGTH} characters")
-    if found := _RUN_FACETS.read(envelope.run.facets):
-        _add_run_facets(event, section.job, found)
+    if isinstance(envelope.run.facets, _RunFacets):
+        _add_run_facets(event, section.job, envelope.run.facets)
     return event
 
 
 def _add_run_facets(event: Event, job: Job, found: _RunFacets) -> None:
-    parent = parents[bytes(found.parent)] or parents[bytes(found.parent_run)]
+    parent = parents(found.parent) or parents(found.parent_run)
     if parent and parent.run_id != event.run_id:
         event.parent = parent
     if found.error_message and (error := _ERROR.read(found.error_message)):
         event.facets += stored(facets.Error(error.message[:MAX_ERROR_LENGTH]))
     if found.airflow_state:
-        event.facets += airflow.task_states[bytes(found.airflow_state)]
+        event.facets += airflow.task_states(found.airflow_state)
     if found.spark_plan:
-        event.facets += spark.read_plan(bytes(found.spark_plan))
+        event.facets += spark.read_plan(found.spark_plan)
     if found.rentgen_step:
         # Other producers' parameters may hold secrets, so they stay in the raw archive, which only admins see.
         given = _PARAMETERS.read(found.execution_parameters)
         parameters = facets.Parameters({entry.key: str(entry.value) for entry in given.parameters}) if given else None
         event.facets += stored(parameters, _ROW_COUNTS.read(found.rentgen_step))
     if found.rentgen:
-        declared = _declarations[bytes(found.rentgen)]
+        declared = _declarations(found.rentgen)
         event.facets += declared.facets
         event.inputs += declared.inputs
         event.outputs += declared.outputs
@@ -197,9 +206,9 @@ def _add_run_facets(event: Event, job: Job, found: _RunFacets) -> None:
         event.inputs += assets
 
 
-@Memo
-def _declarations(data: bytes) -> _Declared:
-    found = _DECLARATION.read(data)
+@memo
+def _declarations(piece: msgspec.Raw) -> _Declared:
+    found = _DECLARATION.read(piece)
     if found is None:
         return _Declared()
     inputs, outputs = (

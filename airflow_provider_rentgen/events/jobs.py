@@ -9,10 +9,11 @@ import msgspec
 from airflow_provider_rentgen.events import facets
 from airflow_provider_rentgen.events.airflow import task_graphs
 from airflow_provider_rentgen.events.datasets import mention_of
+from airflow_provider_rentgen.events.memos import memo
 from airflow_provider_rentgen.events.model import Job, JobKind, Mention, Parent, StoredFacet, job_id
 from airflow_provider_rentgen.events.naming import UNKNOWN_NAMESPACE
 from airflow_provider_rentgen.events.traits import Described, read_traits
-from airflow_provider_rentgen.events.values import ABSENT, Memo, Shape, read_id, read_name, read_run_id, stored
+from airflow_provider_rentgen.events.values import ABSENT, Shape, read_id, read_name, read_run_id, stored
 
 KINDS: dict[str, JobKind] = {
     "APPLICATION": "application",
@@ -87,24 +88,24 @@ _SQL, _TYPE, _LINEAGE = Shape(facets.Sql, text_only=True), Shape(_JobType), Shap
 _REFERENCE = Shape(_Reference)
 
 
-@Memo
-def job_sections(data: bytes) -> JobSection | None:
-    entry = _JOB.read(data)
+@memo
+def job_sections(piece: msgspec.Raw) -> JobSection | None:
+    entry = _JOB.read(piece)
     if entry is None or (name := read_name(entry.name, "the job's name")) is None:
         return None
     namespace = read_name(entry.namespace, "the job's namespace") or UNKNOWN_NAMESPACE
     found = _FACETS.read(entry.facets) or _JobFacets()
-    job = _job(namespace, name, *_job_types[bytes(found.job_type)], read_traits(found))
+    job = _job(namespace, name, *_job_types(found.job_type), read_traits(found))
     flows, inputs, outputs = _read_flows(found.lineage)
-    return JobSection(job, stored(_SQL.read(found.sql), flows) + task_graphs[bytes(found.airflow)], inputs, outputs)
+    return JobSection(job, stored(_SQL.read(found.sql), flows) + task_graphs(found.airflow), inputs, outputs)
 
 
-@Memo
-def parents(data: bytes) -> Parent | None:
-    found = _REFERENCE.read(data)
+@memo
+def parents(piece: msgspec.Raw) -> Parent | None:
+    found = _REFERENCE.read(piece)
     if not found or not found.run or (run_id := read_run_id(found.run.run_id)) is None:
         return None
-    section, root = job_sections[bytes(found.job)], _REFERENCE.read(found.root)
+    section, root = job_sections(found.job), _REFERENCE.read(found.root)
     return Parent(run_id, section.job if section else None, read_run_id(root.run.run_id) if root and root.run else None)
 
 
@@ -122,9 +123,9 @@ def _job(
     return Job(job_id(namespace, name), namespace, name, kind, integration, traits=traits)
 
 
-@Memo
-def _job_types(data: bytes) -> tuple[JobKind | None, str | None]:
-    if (found := _TYPE.read(data)) is None:
+@memo
+def _job_types(piece: msgspec.Raw) -> tuple[JobKind | None, str | None]:
+    if (found := _TYPE.read(piece)) is None:
         return None, None
     integration, job_type = (read_id(found.integration) or "").upper(), (found.job_type or "").upper()
     return KINDS_BY_PRODUCER.get((integration, job_type)) or KINDS.get(job_type, "job"), integration or None

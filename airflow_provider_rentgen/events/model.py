@@ -21,12 +21,12 @@ class UnusableEvent(ValueError):
 class StoredFacet(msgspec.Struct, frozen=True, eq=False, gc=False):
     id: int
     kind: str
-    body: str
+    body: bytes  # JSON; as a str, one emoji would make each of its characters take four bytes
 
     @classmethod
     def of(cls, facet: Facet) -> StoredFacet:
-        kind, body = type(facet).__name__, msgspec.json.encode(facet).decode()
-        return cls(_hash(kind, body), kind, body)
+        kind, body = type(facet).__name__, msgspec.json.encode(facet)
+        return cls(_hash(kind, "", rest=body), kind, body)
 
 
 class Dataset(msgspec.Struct, frozen=True, gc=False):
@@ -116,6 +116,7 @@ def run_state(completed_at: object, failed_at: object, aborted_at: object) -> Ru
     return "success" if completed_at else "running"
 
 
-def _hash(*parts: str) -> int:
-    digest = blake2b("\0".join(parts).encode(errors="replace"), digest_size=8).digest()
-    return int.from_bytes(digest, "big", signed=True)
+def _hash(*parts: str, rest: bytes = b"") -> int:
+    hashed = blake2b("\0".join(parts).encode(errors="replace"), digest_size=8)
+    hashed.update(rest)
+    return int.from_bytes(hashed.digest(), signed=True)

@@ -8,7 +8,10 @@ from __future__ import annotations
 
 import re
 
+import msgspec
+
 from airflow_provider_rentgen.events.facets import QueryPlan
+from airflow_provider_rentgen.events.memos import memo
 from airflow_provider_rentgen.events.model import StoredFacet
 from airflow_provider_rentgen.events.values import stored
 
@@ -26,7 +29,9 @@ _PART_OF_OPERATOR = re.compile(r".*\.(expressions|physical)\..*|.*Exec")
 _UNTRACED_PART = re.compile(r"Python\w+|\w*Subquery|Exists|ListQuery|(Generate|Expand)Exec")
 
 
-def read_plan(data: bytes) -> tuple[StoredFacet, ...]:
+@memo
+def read_plan(piece: msgspec.Raw) -> tuple[StoredFacet, ...]:
+    data = memoryview(piece)
     classes = {name.decode() for name in set(_CLASS.findall(data))}
     untraced = {_short(name) for name in classes if not _is_traced(name)}
     if _AGGREGATE_FILTER.search(data):

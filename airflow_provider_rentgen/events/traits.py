@@ -5,8 +5,9 @@ from __future__ import annotations
 import msgspec
 
 from airflow_provider_rentgen.events import facets
+from airflow_provider_rentgen.events.memos import memo
 from airflow_provider_rentgen.events.model import StoredFacet
-from airflow_provider_rentgen.events.values import ABSENT, Memo, Shape, stored
+from airflow_provider_rentgen.events.values import ABSENT, Shape, stored
 
 
 class Described(msgspec.Struct, gc=False):
@@ -40,24 +41,24 @@ _OWNERSHIP, _TAGS, _DOCUMENTATION = Shape(_Ownership), Shape(_Tags), Shape(_Docu
 
 
 def read_traits(found: Described) -> tuple[StoredFacet, ...]:
-    return _owners[bytes(found.ownership)] + _tags[bytes(found.tags)] + _description[bytes(found.documentation)]
+    return _owners(found.ownership) + _tags(found.tags) + _description(found.documentation)
 
 
-@Memo
-def _owners(data: bytes) -> tuple[StoredFacet, ...]:
-    found = _OWNERSHIP.read(data)
+@memo
+def _owners(piece: msgspec.Raw) -> tuple[StoredFacet, ...]:
+    found = _OWNERSHIP.read(piece)
     return stored(facets.Owners(tuple(sorted({owner.name for owner in found.owners})))) if found else ()
 
 
-@Memo
-def _tags(data: bytes) -> tuple[StoredFacet, ...]:
-    if (found := _TAGS.read(data)) is None:
+@memo
+def _tags(piece: msgspec.Raw) -> tuple[StoredFacet, ...]:
+    if (found := _TAGS.read(piece)) is None:
         return ()
     tags = {tag.key if tag.value in (None, "", tag.key) else f"{tag.key}:{tag.value}" for tag in found.tags}
     return stored(facets.Tags(tuple(sorted(tags))))
 
 
-@Memo
-def _description(data: bytes) -> tuple[StoredFacet, ...]:
-    found = _DOCUMENTATION.read(data)
+@memo
+def _description(piece: msgspec.Raw) -> tuple[StoredFacet, ...]:
+    found = _DOCUMENTATION.read(piece)
     return stored(facets.Description(found.description)) if found and found.description else ()

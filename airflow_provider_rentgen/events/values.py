@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from datetime import UTC, datetime
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import msgspec
 
@@ -14,39 +13,10 @@ from airflow_provider_rentgen.events.model import StoredFacet, UnusableEvent
 MAX_NAME_LENGTH = 8192
 MAX_RUN_ID_LENGTH = 512
 MAX_VALUES = 1_000_000  # in one facet or list of datasets; decoded values take many times the room of their text
-MAX_MEMO_ENTRY = 256 << 10
-MEMO_BYTES = 80 << 20  # for all memos together
 
 Result = TypeVar("Result")
 
 ABSENT = msgspec.Raw()
-
-
-class Memo(dict[bytes, Result]):
-    """Results by the bytes that they came from: producers repeat most of what they say."""
-
-    _all: ClassVar[list[Memo[Any]]] = []
-    _total_size: ClassVar[int] = 0
-
-    def __init__(self, read: Callable[[bytes], Result]) -> None:
-        self._read = read
-        self._size = 0
-        Memo._all.append(self)
-
-    def __missing__(self, data: bytes) -> Result:
-        result = self._read(data)
-        if len(data) > MAX_MEMO_ENTRY:  # its result can be many times larger, and it seldom comes again
-            return result
-        self[data] = result
-        size = len(data) + 500
-        self._size += size
-        Memo._total_size += size
-        if Memo._total_size > MEMO_BYTES:
-            largest = max(Memo._all, key=lambda memo: memo._size)
-            largest.clear()
-            largest._size = 0
-            Memo._total_size = sum(memo._size for memo in Memo._all)
-        return result
 
 
 class Shape(Generic[Result]):
@@ -94,8 +64,7 @@ def read_id(value: object) -> str | None:
 
 def read_run_id(value: object) -> str | None:
     run_id = read_id(value)
-    is_uuid = run_id is not None and len(run_id) == 36 and run_id.count("-") == 4
-    return run_id.lower() if run_id and is_uuid else run_id
+    return run_id.lower() if run_id and len(run_id) == 36 and run_id.count("-") == 4 else run_id  # a UUID
 
 
 def read_count(value: Any, limit: int = 2**63) -> int | None:

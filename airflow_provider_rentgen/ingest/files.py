@@ -24,8 +24,9 @@ MAX_REJECTED_IN_A_ROW = 10_000
 
 # Joined files leave their byte order marks between events.
 _BETWEEN_EVENTS = re.compile(rb"[\s,\[\]\xef\xbb\xbf]*")
-# Possessive, or the matcher keeps a way back from every escape, which takes gigabytes.
-_TOKEN = re.compile(rb'"[^"\\\n]*(?:\\.[^"\\\n]*)*+"?|([{}])|\n(?=\{)')
+# It also stops at the newline before a brace. Possessive, or the matcher keeps gigabytes of ways back.
+_UP_TO_BRACE = re.compile(rb'(?:[^"{}\n]++|"[^"\\\n]*+(?:\\.[^"\\\n]*+)*+"?|\n(?!\{))*+([{}\n])?')
+_OPENING = re.compile(rb'\{\s*+"\w++"')
 _NOT_AN_OBJECT = re.compile(rb"[^\n]*?(?=\n|,\s*\{|\Z)")
 
 
@@ -69,8 +70,7 @@ class _Reader:
     def read_all(self) -> None:
         try:
             while self._skip_to_value():
-                self._count += 1
-                if not self._take_line():
+                if not self._take_lines() and not self._take_alike():
                     self._take_value()
                 if self._loader.full:
                     self._loader.flush()
@@ -79,19 +79,37 @@ class _Reader:
         if self._damage:
             self._loader.reject(b"", self._source, f"line {self._line}", f"the rest was not read: {self._damage}")
 
-    def _take_line(self) -> bool:
-        """The quick way, for a line that is one good event."""
-        end = self._buffer.find(b"\n", self._start, self._start + READ_BYTES)
-        if end < 0 and len(self._buffer) - self._start < READ_BYTES and self._read_more():
-            end = self._buffer.find(b"\n", 0, READ_BYTES)
-        if end < 0 or self._loader.offer(self._buffer[self._start : end].rstrip(b"\r,")):
+    def _take_lines(self) -> bool:
+        """The quick way, for as long as each line is one good event. False if the first is not."""
+        if len(self._buffer) - self._start < READ_BYTES and self._buffer.find(b"\n", self._start) < 0:
+            self._read_more()
+        buffer, start, loader, taken = self._buffer, self._start, self._loader, 0
+        while buffer.startswith(b"{", start) and (end := buffer.find(b"\n", start, start + READ_BYTES)) > 0:
+            if loader.full or loader.offer(buffer[start:end].rstrip(b"\r,")):
+                break
+            start = end + 1
+            taken += 1
+        if taken:
+            self._start = start
+            self._line += taken
+            self._count += taken
+            self._skipped = self._rejected_in_a_row = 0
+        return taken > 0
+
+    def _take_alike(self) -> bool:
+        """The quick way through an array: the next event mostly opens as this one does. A wrong guess is not JSON."""
+        buffer, start = self._buffer, self._start
+        opening = _OPENING.match(buffer, start)
+        end = buffer.find(opening[0], opening.end(), start + READ_BYTES) if opening else -1
+        if end < 0 or self._loader.offer(buffer[start:end].rstrip(b", \t\r\n")):
             return False
-        self._start = end + 1
-        self._line += 1
+        self._advance(end)
+        self._count += 1
         self._skipped = self._rejected_in_a_row = 0
         return True
 
     def _take_value(self) -> None:
+        self._count += 1
         position = f"line {self._line}, event {self._count}"
         end = self._end_of_value()
         while end is None and len(self._buffer) - self._start <= MAX_EVENT_BYTES and self._read_more():
@@ -114,13 +132,16 @@ class _Reader:
         if buffer[start : start + 1] != b"{":
             match = _NOT_AN_OBJECT.match(buffer, start)
             return match.end() if match and match.end() < len(buffer) else None
-        for token in _TOKEN.finditer(buffer, start):
-            if brace := token[1]:
-                depth += 1 if brace == b"{" else -1
+        for found in _UP_TO_BRACE.finditer(buffer, start):
+            mark = found[1]
+            if mark == b"{":
+                depth += 1
+            elif mark == b"}":
+                depth -= 1
                 if not depth:
-                    return token.end()
-            elif buffer[token.start()] == ord("\n") and self._starts_event(token.end()):
-                return token.start()  # this one was cut short, and must not swallow the next
+                    return found.end()
+            elif mark and self._starts_event(found.end()):
+                return found.start(1)  # this one was cut short, and must not swallow the next
         return None
 
     def _starts_event(self, brace: int) -> bool:

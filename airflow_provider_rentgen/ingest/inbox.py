@@ -46,9 +46,8 @@ def _load(database: Database, last_id: int, tally: Tally) -> None:
 def _rows(reader: Database, last_id: int) -> Iterator[tuple[int, bytes]]:
     read = partial(reader.rows, queries("sources")["read_inbox"], last=last_id, rows=PAGE_ROWS, bytes=PAGE_BYTES)
     after = 0
-    while page := read(after=after, longest=MAX_EVENT_BYTES + 1):
-        for row_id, body in page:
-            yield row_id, bytes(body)
+    while page := [(row_id, bytes(body)) for row_id, body in read(after=after, longest=MAX_EVENT_BYTES + 1)]:
+        yield from page
         after = page[-1][0]
 
 

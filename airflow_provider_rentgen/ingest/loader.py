@@ -2,18 +2,26 @@
 
 from __future__ import annotations
 
+import gc
+import sys
+from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from types import TracebackType
 
 from airflow_provider_rentgen.events.decode import decode, latest_plausible_time
 from airflow_provider_rentgen.events.model import UnusableEvent
-from airflow_provider_rentgen.store import dead_letters, writer
+from airflow_provider_rentgen.store import dead_letters
+from airflow_provider_rentgen.store.archive import ChunkWriter
 from airflow_provider_rentgen.store.batch import Batch
 from airflow_provider_rentgen.store.database import Database
 from airflow_provider_rentgen.store.dead_letters import Rejected
+from airflow_provider_rentgen.store.writer import Checkpoint, Writer
 
 BATCH_EVENTS = 10_000
 BATCH_BYTES = 64 << 20
+LARGE_EVENT_BYTES = 16 << 20  # its text can take five times that to decode, so no other batch is held meanwhile
+DATASET_BYTES = 600  # about what a read or write takes in a batch, however short its name
 REJECTED_WEIGHT = 8  # a dead letter reaches the database whole, in hexadecimal, so fewer bytes fill a batch
 
 
@@ -27,15 +35,21 @@ class Loader:
         self.first_rejected: list[Rejected] = []  # a few, to show to whoever is watching
         self._batch_events = batch_events
         self._archive = archive
+        self._writer = Writer(database)
         self._thread = ThreadPoolExecutor(1, "rentgen-writer")
+        self._compressing = ThreadPoolExecutor(1, "rentgen-archive")
+        self._held = ExitStack()
         self._writing: Future[None] | None = None
         self._start_batch()
 
     def __enter__(self) -> Loader:
+        self._held.enter_context(_tuned_interpreter())
+        self._held.enter_context(self._compressing)
+        self._held.enter_context(self._thread)
         return self
 
     def __exit__(self, kind: type[BaseException] | None, error: object, traceback: TracebackType | None) -> None:
-        with self._thread:
+        with self._held:
             if kind is None:
                 self.flush()
                 self.wait()
@@ -50,6 +64,9 @@ class Loader:
 
     def offer(self, data: bytes) -> str | None:
         """Take the event if it is usable. Otherwise keep nothing, and return the reason."""
+        if len(data) > LARGE_EVENT_BYTES:
+            self.wait()
+            self._bytes = BATCH_BYTES
         try:
             event = decode(data, self._latest)
         except UnusableEvent as error:
@@ -59,7 +76,7 @@ class Loader:
             self._batch.archive.add(data, event.time)
         self.accepted += 1
         self._events += 1
-        self._bytes += len(data)
+        self._bytes += len(data) + DATASET_BYTES * (len(event.inputs) + len(event.outputs))
         return None
 
     def reject(self, data: bytes, source: str, position: object, reason: str) -> None:
@@ -71,17 +88,17 @@ class Loader:
         self._events += 1
         self._bytes += len(rejected.compressed) * REJECTED_WEIGHT
 
-    def flush(self, checkpoint: writer.Checkpoint | None = None) -> None:
+    def flush(self, checkpoint: Checkpoint | None = None) -> None:
         """Start writing the batch. `checkpoint` runs in its transaction, and again if that is tried again."""
         if not self._events and checkpoint is None:
             return
         rows, rejected = self._batch.rows(), self._rejected
         self._start_batch()
         self.wait()
-        checkpoints: list[writer.Checkpoint] = [lambda database: dead_letters.add(database, rejected)]
+        checkpoints: list[Checkpoint] = [lambda database: dead_letters.add(database, rejected)]
         if checkpoint:
             checkpoints.append(checkpoint)
-        self._writing = self._thread.submit(writer.write, self.database, rows, checkpoints)
+        self._writing = self._thread.submit(self._writer.write, rows, checkpoints)
 
     def wait(self) -> None:
         """Return once all that was flushed is committed, or raise what stopped it."""
@@ -90,8 +107,21 @@ class Loader:
             writing.result()
 
     def _start_batch(self) -> None:
-        self._batch = Batch()
+        self._batch = Batch(ChunkWriter(self._compressing))
         self._rejected: list[Rejected] = []
         self._events = 0
         self._bytes = 0
         self._latest = latest_plausible_time()
+
+
+@contextmanager
+def _tuned_interpreter() -> Iterator[None]:
+    switch_seconds, thresholds = sys.getswitchinterval(), gc.get_threshold()
+    # The writer needs Python's lock between statements. At the usual 5 ms, Postgres would idle for half of the time.
+    sys.setswitchinterval(0.0002)
+    gc.set_threshold(20_000)  # a batch's rows form no cycles, and are freed together
+    try:
+        yield
+    finally:
+        sys.setswitchinterval(switch_seconds)
+        gc.set_threshold(*thresholds)

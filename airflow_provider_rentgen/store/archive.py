@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator
-from datetime import datetime
+from concurrent.futures import Executor, Future
+from datetime import date, datetime
 from hashlib import blake2b
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 import zstandard
@@ -18,16 +19,13 @@ CHUNK_BYTES = 2 << 20  # large enough to compress well, small enough to open for
 MAX_OPEN_BYTES = 32 << 20
 
 
-class Chunk(msgspec.Struct):
+class Chunk(NamedTuple):
+    digest: bytes
+    day: date
     first_at: datetime
     last_at: datetime
     event_count: int
     body: bytes
-
-    def row(self) -> tuple[object, ...]:
-        digest = blake2b(self.body, digest_size=16).hexdigest()
-        times = (self.first_at.date(), self.first_at, self.last_at)
-        return (f"\\x{digest}", *times, self.event_count, f"\\x{self.body.hex()}")
 
 
 class _OpenChunk(msgspec.Struct):
@@ -39,10 +37,12 @@ class _OpenChunk(msgspec.Struct):
 class ChunkWriter:
     """Keeps months apart, so that retention drops an event's raw form together with its facts."""
 
-    def __init__(self) -> None:
+    def __init__(self, compressing: Executor) -> None:
+        """The executor needs one thread. zstd lets other threads run, so it can use a second core."""
+        self._compressing = compressing
         self._open: dict[tuple[int, int], _OpenChunk] = {}
         self._open_bytes = 0
-        self._closed: list[Chunk] = []
+        self._closed: list[Future[Chunk]] = []
         self._compressor = zstandard.ZstdCompressor(level=1)
 
     def add(self, data: bytes, time: datetime) -> None:
@@ -58,13 +58,17 @@ class ChunkWriter:
     def finish(self) -> list[Chunk]:
         for month in list(self._open):
             self._close(month)
-        return self._closed
+        return [chunk.result() for chunk in self._closed]
 
     def _close(self, month: tuple[int, int]) -> None:
         chunk = self._open.pop(month)
         self._open_bytes -= chunk.size
-        body = self._compressor.compress(b"\n".join(chunk.lines))
-        self._closed.append(Chunk(min(chunk.times), max(chunk.times), len(chunk.lines), body))
+        self._closed.append(self._compressing.submit(self._compress, chunk))
+
+    def _compress(self, chunk: _OpenChunk) -> Chunk:
+        body, first_at = self._compressor.compress(b"\n".join(chunk.lines)), min(chunk.times)
+        digest = blake2b(body, digest_size=16).digest()
+        return Chunk(digest, first_at.date(), first_at, max(chunk.times), len(chunk.lines), body)
 
 
 def all_events(database: Database) -> Iterator[bytes]:

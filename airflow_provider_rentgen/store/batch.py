@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+import functools
+from collections.abc import Iterator
 from datetime import date, datetime
 from typing import Any
 
 import msgspec
 
-from airflow_provider_rentgen.events.model import DagRun, Event, Job, Mention, Parent, StoredFacet
+from airflow_provider_rentgen.events.model import DagRun, Event, Job, Mention, Parent
 from airflow_provider_rentgen.store.archive import ChunkWriter
 from airflow_provider_rentgen.store.database import copy_text, id_array
-
-Facets = tuple[StoredFacet, ...]
+from airflow_provider_rentgen.store.dimensions import Dimensions, Facets
 
 
 class _Run(msgspec.Struct, gc=False):
@@ -41,11 +41,12 @@ class Rows(msgspec.Struct):
 
     months: set[date]
     tables: dict[str, bytes]  # for COPY, by the name of the staging table
+    dimensions: Dimensions
 
 
 class Batch:
-    def __init__(self) -> None:
-        self.archive = ChunkWriter()
+    def __init__(self, archive: ChunkWriter) -> None:
+        self.archive = archive
         # A run whose events disagree about its job, parent or DAG run gets a row for each version, and the
         # database merges those as it would across batches.
         self._runs: dict[tuple[str, date, int, Parent | None, DagRun | None], _Run] = {}
@@ -80,8 +81,7 @@ class Batch:
         if run is None:
             run = self._runs[key] = _Run(time, time, event.facets, event.map_index, event.try_number)
         else:
-            run.first_at, run.last_at = min(run.first_at, time), max(run.last_at, time)
-            run.facets = _union(run.facets, event.facets)
+            _extend(run, time, event.facets)
             run.map_index = _greatest(run.map_index, event.map_index)
             run.try_number = _greatest(run.try_number, event.try_number)
         if event.type == "START":
@@ -100,15 +100,17 @@ class Batch:
                 time, time, mention.facets, mention.row_count, mention.byte_count, mention.failed_checks
             )
             return
-        access.first_at, access.last_at = min(access.first_at, time), max(access.last_at, time)
-        access.facets = _union(access.facets, mention.facets)
-        access.row_count = _greatest(access.row_count, mention.row_count)
-        access.byte_count = _greatest(access.byte_count, mention.byte_count)
-        access.failed_checks = _greatest(access.failed_checks, mention.failed_checks)
+        _extend(access, time, mention.facets)
+        if (mention.row_count, mention.byte_count, mention.failed_checks) != (None, None, None):
+            access.row_count = _greatest(access.row_count, mention.row_count)
+            access.byte_count = _greatest(access.byte_count, mention.byte_count)
+            access.failed_checks = _greatest(access.failed_checks, mention.failed_checks)
 
-    def rows(self) -> Rows:
-        chunks = self.archive.finish()
-        dimensions = _Dimensions()
+    def rows(self) -> Rows | None:
+        """None if it holds no event."""
+        if not self._jobs and not self._mentions:
+            return None
+        dimensions = Dimensions()
         for job, time in self._jobs.items():
             dimensions.add_job(job, time)
         for mention, time in self._mentions.items():
@@ -117,17 +119,19 @@ class Batch:
             "new_run": copy_text(self._run_rows(dimensions)),
             "new_access": copy_text(self._access_rows()),
             "new_declared": copy_text(self._declared_rows(dimensions)),
-            "new_chunk": copy_text(chunk.row() for chunk in chunks),
-            **dimensions.tables(),
         }
-        days = {key[1] for key in self._runs} | {chunk.first_at.date() for chunk in chunks}
-        return Rows({day.replace(day=1) for day in days}, tables)
+        chunks = self.archive.finish()
+        days = {key[1] for key in self._runs} | {chunk.day for chunk in chunks}
+        return Rows({day.replace(day=1) for day in days}, {**tables, "new_chunk": copy_text(chunks)}, dimensions)
 
-    def _run_rows(self, dimensions: _Dimensions) -> Iterator[tuple[Any, ...]]:
+    def _run_rows(self, dimensions: Dimensions) -> Iterator[tuple[Any, ...]]:
         for (run_id, day, job_id, parent, dag_run), run in self._runs.items():
-            dimensions.add_facets(run.facets, run.last_at)
-            if parent and parent.job:
-                dimensions.add_job(parent.job, run.last_at, with_traits=False)
+            dimensions.facets[day].update(run.facets)
+            parent_cells: tuple[object, ...] = (None, None, None)
+            if parent:
+                parent_cells = (parent.run_id, parent.job and parent.job.id, parent.root_id)
+                if parent.job:
+                    dimensions.name_job(parent.job, run.last_at)
             yield (
                 run_id,
                 day,
@@ -138,7 +142,7 @@ class Batch:
                 run.failed_at,
                 run.aborted_at,
                 job_id,
-                *((parent.run_id, parent.job and parent.job.id, parent.root_id) if parent else (None, None, None)),
+                *parent_cells,
                 run.map_index,
                 run.try_number,
                 _id_array(run.facets),
@@ -146,14 +150,15 @@ class Batch:
             )
 
     def _access_rows(self) -> Iterator[tuple[Any, ...]]:
+        arrays = functools.cache(_id_array)  # most are a schema that many runs read
         for key, access in self._accesses.items():
             counts = (access.row_count, access.byte_count, access.failed_checks)
-            yield (*key, access.first_at, access.last_at, *counts, _id_array(access.facets))
+            yield (*key, access.first_at, access.last_at, *counts, arrays(access.facets))
 
-    def _declared_rows(self, dimensions: _Dimensions) -> Iterator[tuple[Any, ...]]:
+    def _declared_rows(self, dimensions: Dimensions) -> Iterator[tuple[Any, ...]]:
         for event in self._declared:
             assert event.job
-            dimensions.add_facets(event.facets, event.time)
+            dimensions.facets[event.time.date()].update(event.facets)
             # These exist only by declaration, so one with no datasets withdraws them. For another job, such an
             # event may just bring a description.
             if event.job.kind in ("view", "dashboard", "service") or event.job.integration == "RENTGEN":
@@ -164,72 +169,24 @@ class Batch:
                     yield mention.dataset.id, is_write, event.job.id, event.time, _id_array(facets)
 
 
-class _Dimensions:
-    """Jobs, datasets and facets, each with the newest time at which it was used."""
-
-    def __init__(self) -> None:
-        self._jobs: dict[Job, datetime] = {}
-        self._datasets: dict[tuple[int, str, str], datetime] = {}
-        self._facets: dict[StoredFacet, datetime] = {}
-        self._traits: dict[tuple[int, StoredFacet], datetime] = {}
-        self._aliases: set[tuple[int, int]] = set()
-
-    def add_job(self, job: Job, time: datetime, *, with_traits: bool = True) -> None:
-        _touch(self._jobs, (job,), time)
-        if with_traits:
-            self._add_traits(job.id, job.traits, time)
-
-    def add_mention(self, mention: Mention, time: datetime) -> None:
-        own = mention.dataset
-        _touch(self._datasets, [(named.id, named.namespace, named.name) for named in (own, *mention.aliases)], time)
-        self._aliases.update((own.id, alias.id) for alias in mention.aliases if alias.id != own.id)
-        self._add_traits(own.id, mention.traits, time)
-        self.add_facets(mention.facets, time)
-
-    def add_facets(self, facets: Facets, time: datetime) -> None:
-        _touch(self._facets, facets, time)
-
-    def _add_traits(self, owner_id: int, traits: Facets, time: datetime) -> None:
-        if traits:
-            _touch(self._traits, [(owner_id, trait) for trait in traits], time)
-            self.add_facets(traits, time)
-
-    def tables(self) -> dict[str, bytes]:
-        return {
-            "new_job": copy_text(
-                (job.id, job.namespace, job.name, job.kind, job.integration, job.dag_id, job.task_id, time)
-                for job, time in self._jobs.items()
-            ),
-            "new_dataset": copy_text((*dataset, time.date()) for dataset, time in self._datasets.items()),
-            "new_facet": copy_text(
-                (facet.id, facet.kind, facet.body, time.date()) for facet, time in self._facets.items()
-            ),
-            "new_trait": copy_text(
-                (owner, facet.kind, time, facet.id) for (owner, facet), time in self._traits.items()
-            ),
-            "new_alias": copy_text(self._aliases),
-        }
-
-
 def _dag_run_cells(run: DagRun | None) -> tuple[object, ...]:
     if run is None:
         return (None,) * 6
     return run.key, run.run_id, run.logical_at, run.interval_start, run.interval_end, run.run_after
 
 
-def _touch(seen: dict[Any, datetime], keys: Iterable[object], time: datetime) -> None:
-    for key in keys:
-        if seen.setdefault(key, time) < time:
-            seen[key] = time
-
-
 def _greatest(one: int | None, other: int | None) -> int | None:
     return other if one is None or (other is not None and other > one) else one
 
 
-def _union(held: Facets, new: Facets) -> Facets:
-    return held if held == new else tuple({facet.id: facet for facet in held + new}.values())
+def _extend(row: _Run | _Access, time: datetime, facets: Facets) -> None:
+    if time > row.last_at:
+        row.last_at = time
+    elif time < row.first_at:
+        row.first_at = time
+    if facets != row.facets:
+        row.facets = tuple({facet.id: facet for facet in row.facets + facets}.values())
 
 
 def _id_array(facets: Facets) -> str:
-    return id_array(sorted({facet.id for facet in facets}))
+    return id_array(sorted({facet.id for facet in facets})) if facets else "{}"

@@ -22,7 +22,9 @@ Row = tuple[Any, ...]
 MIGRATIONS = Path(__file__).with_name("migrations")
 CONNECT_TIMEOUT_SECONDS = 10
 
-_COPY_ESCAPES = str.maketrans({"\\": "\\\\", "\t": "\\t", "\n": "\\n", "\r": "\\r"})
+_COPY_FORMAT = r"(FORMAT csv, NULL 'null', ESCAPE E'\\')"
+_JSON_ESCAPE = re.compile(rb"\\(?:[\\bfnrt]|u00..)")  # but for that of a quote, which COPY knows
+_encode_json = msgspec.json.Encoder().encode
 
 
 @functools.cache
@@ -138,7 +140,7 @@ class Database:
     def copy(self, statement: str, data: bytes) -> None:
         """Run `COPY … FROM STDIN` on what `copy_text` made."""
         with self._cursor() as cursor:
-            cursor.copy_expert(statement, io.BytesIO(data), size=len(data) + 1)
+            cursor.copy_expert(f"{statement} {_COPY_FORMAT}", io.BytesIO(data), size=1 << 20)
 
     @contextmanager
     def _cursor(self) -> Iterator[psycopg2.extensions.cursor]:
@@ -165,18 +167,15 @@ def id_array(ids: Iterable[int]) -> str:
 
 
 def copy_text(rows: Iterable[Sequence[object]]) -> bytes:
-    """Rows for `Database.copy`, in COPY's text format. Escaping them all at once is far quicker than cell by cell."""
-    plain = msgspec.to_builtins(list(rows))  # it also writes times far quicker than str does
-    # NUL, which Postgres cannot store, stands for NULL until the backslashes are doubled.
-    # Each row is encoded by itself: in one string, a single emoji would make every character take four bytes.
-    text = b"\n".join(["\t".join(["\0" if cell is None else f"{cell}" for cell in row]).encode() for row in plain])
-    text += b"\n" if plain else b""
-    if text.count(b"\0") != sum([row.count(None) for row in plain]):
+    """Rows for `Database.copy`. A JSON array without its brackets is nearly CSV, and msgspec writes it far quicker."""
+    text = b"\n".join([row[1:-1] for row in map(_encode_json, rows)])
+    return _JSON_ESCAPE.sub(_as_csv, text) if b"\\" in text else text
+
+
+def _as_csv(escape: re.Match[bytes]) -> bytes:
+    if escape[0] == rb"\u0000":
         raise InputError("Text with a NUL character cannot be stored.")
-    if text.count(b"\t") + text.count(b"\n") == sum(map(len, plain)) and b"\r" not in text:
-        return text.replace(b"\\", b"\\\\").replace(b"\0", b"\\N")
-    escaped = (("\\N" if cell is None else f"{cell}".translate(_COPY_ESCAPES) for cell in row) for row in plain)
-    return b"".join("\t".join(row).encode() + b"\n" for row in escaped)
+    return escape[0] if escape[0] == rb"\\" else escape[0].decode("unicode_escape").encode()
 
 
 def _first_line(error: Exception) -> str:

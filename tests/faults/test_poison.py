@@ -162,3 +162,19 @@ def test_a_few_emoji_do_not_widen_a_whole_batch(database_url, tmp_path):
             query = f"{number} {'x' * 200_000}" + ("" if number % 50 else "\N{ROCKET}")
             file.write(altered(job={"namespace": "n", "name": "j", "facets": {"sql": {"query": query}}}) + b"\n")
     assert ingest(database_url, tmp_path / "events.jsonl") == {"accepted": 900, "rejected": 0}
+
+
+def wide_text(number):
+    facets = {"sql": {"query": f"SELECT '😀{number}" + "x" * (39 * 2**20) + "'"}}
+    return json.dumps({**json.loads(altered()), "job": {"name": "wide", "facets": facets}}, ensure_ascii=False).encode()
+
+
+def many_datasets(number):
+    return altered(inputs=[{"name": f"{number}-{each}"} for each in range(8000)])
+
+
+@pytest.mark.parametrize(("event", "count"), [(wide_text, 3), (many_datasets, 120)])
+def test_a_backlog_of_events_that_swell_when_decoded(database_url, tmp_path, event, count):
+    with (tmp_path / "events.jsonl").open("wb") as file:
+        file.writelines(event(number) + b"\n" for number in range(count))
+    assert ingest(database_url, tmp_path / "events.jsonl") == {"accepted": count, "rejected": 0}

@@ -2,7 +2,9 @@
 -- Writers share this lock; retention and rebuilding take it alone.
 SELECT pg_advisory_xact_lock_shared(hashtext('rentgen facts'));
 SET LOCAL work_mem = '64MB';
--- Staging tables, in the column order of store/batch.py. They last one transaction, which suits connection poolers.
+SET LOCAL enable_hashagg = off;  -- the rows must be sorted anyway
+-- Staging tables, in the column order of store/batch.py and store/dimensions.py. Bytes arrive in base64.
+-- They last one transaction, which suits connection poolers.
 CREATE TEMP TABLE new_run (
     run_id text COLLATE "C", day date, first_at timestamptz, started_at timestamptz, last_at timestamptz,
     completed_at timestamptz, failed_at timestamptz, aborted_at timestamptz, job_id bigint,
@@ -15,19 +17,25 @@ CREATE TEMP TABLE new_access (
     last_at timestamptz, row_count bigint, byte_count bigint, failed_checks integer, facet_ids bigint[]
 );
 CREATE TEMP TABLE new_declared (dataset_id bigint, is_write boolean, job_id bigint, at timestamptz, facet_ids bigint[]);
-CREATE TEMP TABLE new_chunk (LIKE rentgen.raw_chunk INCLUDING STORAGE);
+CREATE TEMP TABLE new_chunk (
+    digest text, day date, first_at timestamptz, last_at timestamptz, event_count integer, body text
+);
+ALTER TABLE new_chunk ALTER body SET STORAGE EXTERNAL;  -- it is compressed already
 CREATE TEMP TABLE new_job (
     id bigint, namespace text, name text, kind text, integration text, dag_id text, task_id text, at timestamptz
 );
-CREATE TEMP TABLE new_dataset (id bigint, namespace text, name text, day date);
-CREATE TEMP TABLE new_facet (id bigint, kind text, body text, day date);
+CREATE TEMP TABLE new_dataset (id bigint, namespace text, name text, month date);
+CREATE TEMP TABLE new_facet (id bigint, kind text, body text, month date);
 CREATE TEMP TABLE new_trait (owner_id bigint, kind text, seen_at timestamptz, facet_id bigint);
 CREATE TEMP TABLE new_alias (dataset_id bigint, other_id bigint);
+SELECT kept_since FROM rentgen.retention;
 
 -- name: merge
 -- Every writer takes the tables in this order and their rows in key order, so two cannot deadlock. The tables that
 -- all batches touch come last, which keeps the wait for them short.
-INSERT INTO rentgen.raw_chunk SELECT * FROM new_chunk ORDER BY digest ON CONFLICT DO NOTHING;
+INSERT INTO rentgen.raw_chunk
+SELECT decode(digest, 'base64'), day, first_at, last_at, event_count, decode(body, 'base64')
+FROM new_chunk ORDER BY 1 ON CONFLICT DO NOTHING;
 
 INSERT INTO rentgen.run_day AS old (
     run_id, day, first_at, started_at, last_at, completed_at, failed_at, aborted_at, job_id, parent_id, parent_job_id,
@@ -75,11 +83,11 @@ ON CONFLICT (run_id, dataset_id, is_write, day) DO UPDATE SET
     facet_ids = rentgen.union_ids(old.facet_ids, excluded.facet_ids);
 
 INSERT INTO rentgen.facet AS old (id, kind, body, last_month)
-SELECT DISTINCT ON (id) id, kind, body, date_trunc('month', day::timestamp) FROM new_facet ORDER BY id, day DESC
+SELECT id, kind, convert_from(decode(body, 'base64'), 'UTF8'), month FROM new_facet ORDER BY id
 ON CONFLICT (id) DO UPDATE SET last_month = excluded.last_month WHERE excluded.last_month > old.last_month;
 
 INSERT INTO rentgen.dataset AS old (id, namespace, name, last_month)
-SELECT id, namespace, name, date_trunc('month', day::timestamp) FROM new_dataset ORDER BY id
+SELECT * FROM new_dataset ORDER BY id
 ON CONFLICT (id) DO UPDATE SET last_month = excluded.last_month WHERE excluded.last_month > old.last_month;
 
 INSERT INTO rentgen.job AS old (id, namespace, name, kind, integration, dag_id, task_id, declared_at, last_month)

@@ -6,6 +6,7 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from airflow_provider_rentgen.impact.plan import Plan, Question, Step
+from airflow_provider_rentgen.plurals import counted
 from airflow_provider_rentgen.times import format_duration, format_time
 
 
@@ -54,7 +55,4 @@ def size_line(plan: Plan) -> str:
     steps, waves = len(plan.steps), max(step.wave for step in plan.steps)
     certain = sum(step.certainty == "certain" for step in plan.steps)
     duration = f", at least {format_duration(plan.estimated_seconds)}" if plan.estimated_seconds >= 1 else ""
-    return (
-        f"{steps:,} step{'s' * (steps != 1)} in {waves:,} wave{'s' * (waves != 1)}: "
-        f"{certain:,} certain, {steps - certain:,} possible{duration}."
-    )
+    return f"{counted(steps)} in {counted(waves, 'wave')}: {certain:,} certain, {steps - certain:,} possible{duration}."

@@ -11,8 +11,8 @@ from datetime import timedelta
 from airflow_provider_rentgen.errors import RentgenError
 from airflow_provider_rentgen.events.model import dag_run_key, job_id
 from airflow_provider_rentgen.impact.plan import Plan, Step
+from airflow_provider_rentgen.plurals import counted
 from airflow_provider_rentgen.recovery import history, holds
-from airflow_provider_rentgen.recovery.history import counted
 from airflow_provider_rentgen.recovery.incidents import Incidents
 from airflow_provider_rentgen.recovery.model import Proof, RecoveryState
 from airflow_provider_rentgen.recovery.plans import still_holds

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from airflow_provider_rentgen.errors import RentgenError
 from airflow_provider_rentgen.impact.plan import Plan, Step
 from airflow_provider_rentgen.lineage.service import Lineage
+from airflow_provider_rentgen.plurals import counted
 from airflow_provider_rentgen.recovery import history, holds, other_runs
 from airflow_provider_rentgen.recovery.plans import unprepared
 from airflow_provider_rentgen.recovery.progress import (
@@ -319,5 +320,5 @@ class Turn:
                     news[progress.state].append(self.layout.steps[progress.id])
             for state, steps in news.items():
                 action, text = NEWS[state]
-                message = text.format(history.counted(len(steps)))
+                message = text.format(counted(len(steps)))
                 history.record(self.database, self.recovery.incident_id, action, message, steps=steps, tell=steps)

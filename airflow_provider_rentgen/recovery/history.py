@@ -50,7 +50,3 @@ def read(database: Database, incident_id: int, viewer: Viewer) -> list[HistoryEn
         hidden = len(keys) - len(shown)
         entries.append(HistoryEntry(at=at, actor=actor, action=action, text=text, steps=shown, hidden_steps=hidden))
     return entries
-
-
-def counted(number: int, noun: str = "step") -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -11,8 +11,9 @@ from msgspec.structs import replace
 
 from airflow_provider_rentgen.errors import ConflictError, InputError
 from airflow_provider_rentgen.impact.plan import Plan, Step, guarding_dag
+from airflow_provider_rentgen.plurals import counted
 from airflow_provider_rentgen.recovery import history, plans
-from airflow_provider_rentgen.recovery.history import RECOVERY_DAG_ID, counted
+from airflow_provider_rentgen.recovery.history import RECOVERY_DAG_ID
 from airflow_provider_rentgen.recovery.incidents import Incidents, checked
 from airflow_provider_rentgen.recovery.model import (
     Approval,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from airflow_provider_rentgen.impact.export import render_page
-from airflow_provider_rentgen.recovery.history import counted
+from airflow_provider_rentgen.plurals import counted
 from airflow_provider_rentgen.recovery.recoveries import Recoveries
 from airflow_provider_rentgen.times import now
 

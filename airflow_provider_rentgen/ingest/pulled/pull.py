@@ -17,6 +17,7 @@ from airflow_provider_rentgen.ingest.pulled.exports import ExportReader
 from airflow_provider_rentgen.ingest.pulled.names import Names, Place
 from airflow_provider_rentgen.ingest.pulled.statements import ScriptReader
 from airflow_provider_rentgen.ingest.pulled.views import read_views
+from airflow_provider_rentgen.plurals import counted
 from airflow_provider_rentgen.store.catalog import Catalog
 from airflow_provider_rentgen.store.database import queries
 from airflow_provider_rentgen.store.merges import Name
@@ -42,7 +43,7 @@ class Pulled:
 
     def summary(self) -> str:
         edges = sum(len(job.reads) + len(job.writes) for job in self.jobs)
-        return f"{len(self.jobs):,} job{'s' * (len(self.jobs) != 1)} with {edges:,} edge{'s' * (edges != 1)}"
+        return f"{counted(len(self.jobs), 'job')} with {counted(edges, 'edge')}"
 
 
 def pull_files(

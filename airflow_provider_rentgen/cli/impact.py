@@ -53,10 +53,11 @@ def run(arguments: argparse.Namespace) -> int:
     key = _key(arguments.why) if arguments.why else None
     with connect.open_database() as database:
         planner = connect.planner(database)
+        planner.frees_history = False
         answer = planner.explain(question, key) if key else planner.plan(question)
     gc.freeze()  # or Python would still collect it on the way out
     if arguments.format == "json":
-        sys.stdout.buffer.write(msgspec.json.encode(answer) + b"\n")
+        sys.stdout.buffer.writelines([msgspec.json.encode(answer), b"\n"])
     elif not isinstance(answer, Plan):
         print_explanation(answer)
     elif arguments.format == "table":

@@ -66,7 +66,8 @@ def assemble(records: Records, confirmations: Iterable[Confirmation] = ()) -> Hi
 def _outside_airflow(top: RunRecord, below: list[RunRecord], records: Records) -> TaskRun:
     may_be_task = top.job.kind in ("task", "dag") or (top.absent and top.job.kind is None)
     key = external_key(top.id, may_be_task=may_be_task)
-    task_run = TaskRun(key, top.task_key, top.job, rank=(0, 0), unreported=top.absent)  # ranked once it is filled
+    # It is ranked once its attempt is filled.
+    task_run = TaskRun(key, top.task_key, top.task_key[2], top.job, rank=(0, 0), unreported=top.absent)
     runs = [run for run in below if top.absent and run.parent_id == top.id] or [top]
     states = set(map(attempts.state_of, runs))
     state = next(each for each in ("running", "failed", "success") if each in states)
@@ -112,7 +113,9 @@ def _assume_asset_reads(dag_run: DagRun, runs: list[RunRecord]) -> None:
     for task_run in dag_run.instances(dag_run.first_tasks if assets else ()):
         for attempt in task_run.attempts:
             operation = Operation(attempt, attempt.start, attempt.end, attempt.state == "success", encloses_others=True)
-            operation.reads = [Read(operation, asset, []) for asset in sorted(assets, key=lambda asset: asset.id)]
+            operation.reads = [
+                Read(attempt, operation, asset, []) for asset in sorted(assets, key=lambda asset: asset.id)
+            ]
             attempt.operations.append(operation)
 
 
@@ -153,7 +156,7 @@ def _index(history: History, records: Records) -> None:
             for operation in attempt.operations:
                 if also_read:
                     operation.reads += [
-                        Read(operation, other, [], through=read.dataset, is_check=read.is_check)
+                        Read(attempt, operation, other, [], through=read.dataset, is_check=read.is_check)
                         for read in operation.reads
                         for other in also_read.get(read.dataset, ())
                     ]

@@ -79,7 +79,7 @@ def add_unlisted_reads(operation: Operation, known: dict[int, KnownDataset]) -> 
     for name in sorted(operation.statements.tables_read()):
         dataset = known.get(dataset_id(*normalise(namespace, name)))
         if dataset and dataset not in listed:
-            operation.reads.append(Read(operation, dataset, []))
+            operation.reads.append(Read(operation.attempt, operation, dataset, []))
 
 
 def _add_accesses(operation: Operation, run: RunRecord, detailed: Container[tuple[KnownDataset, bool]]) -> None:
@@ -96,11 +96,13 @@ def _add_accesses(operation: Operation, run: RunRecord, detailed: Container[tupl
         if access.is_write and access.is_check and run.job.integration == "RENTGEN":
             continue
         if access.is_write:
-            operation.writes.append(Write(operation, access.dataset, access.facets, is_view=defines_view(run, access)))
+            operation.writes.append(
+                Write(operation.attempt, operation, access.dataset, access.facets, is_view=defines_view(run, access))
+            )
         else:
             # A probe is the only trace of a table that Spark read in a scalar subquery, and says nothing of the slice.
             facets: list[Facet] = [] if is_probe else access.facets
-            operation.reads.append(Read(operation, access.dataset, facets, is_check=access.is_check))
+            operation.reads.append(Read(operation.attempt, operation, access.dataset, facets, is_check=access.is_check))
 
 
 def _find_span(run: RunRecord, records: Records, spans: dict[str, tuple[float, float]]) -> tuple[float, float]:

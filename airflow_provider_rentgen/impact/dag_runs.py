@@ -101,7 +101,7 @@ class DagRunBuilder:
 
 def _add_task_run(dag_run: DagRun, job: Job, task_id: str, map_index: int) -> TaskRun:
     key = instance_key(dag_run.dag_id, dag_run.run_id, task_id, map_index)
-    task_run = TaskRun(key, (job.namespace, dag_run.dag_id, task_id), job, dag_run.rank, dag_run, map_index)
+    task_run = TaskRun(key, (job.namespace, dag_run.dag_id, task_id), task_id, job, dag_run.rank, dag_run, map_index)
     dag_run.tasks.setdefault(task_id, []).append(task_run)
     return task_run
 

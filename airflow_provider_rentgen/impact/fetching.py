@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping
 from datetime import UTC, date, datetime, timedelta
+from itertools import starmap
 
 import msgspec
 
@@ -59,11 +60,12 @@ def _text_array(ids: Iterable[str]) -> str:
 
 
 class Fetcher:
-    def __init__(self, catalog: Catalog, records: Records, first_day: date) -> None:
+    def __init__(self, catalog: Catalog, records: Records, first_day: date, *, by_column: bool) -> None:
         self._catalog = catalog
         self._records = records
         self._runs = records.runs
         self._first_day = first_day
+        self._by_column = by_column
         self._expanded: set[str] = set()
         self._new: list[RunRecord] = []
 
@@ -71,7 +73,7 @@ class Fetcher:
         if not ids:
             return []
         statement = queries("history")[query]
-        for part in ("columns", "run_ids"):
+        for part in ("columns", "ids", "run_ids"):
             statement = statement.replace(f"{{{part}}}", queries("history")[part])
         listed = _text_array(map(str, ids)) if isinstance(next(iter(ids)), str) else id_array(map(int, ids))
         return self._catalog.database.rows(statement, ids=listed, day=day or self._first_day)
@@ -110,7 +112,10 @@ class Fetcher:
         rows = [row for day, ids in self._by_age(new) for row in self.rows("accesses", ids, day)]
         distinct = {text: _ACCESS_ROWS.decode(text) for text in {text for _, text in rows}}
         datasets = self._catalog.datasets([row[0] for listed in distinct.values() for row in listed])
-        facets = self._catalog.facets([each for listed in distinct.values() for row in listed for each in row[3]])
+        facet_ids = {each for listed in distinct.values() for row in listed for each in row[3]}
+        if not self._by_column:  # they are most of the bytes
+            facet_ids.difference_update(each for (each,) in self.rows("column_lineages", facet_ids))
+        facets = self._catalog.facets(facet_ids)
         accesses = {text: _merged(listed, datasets, facets) for text, listed in distinct.items()}
         self._records.note_datasets(datasets.values())
         for run_id, text in rows:
@@ -130,9 +135,8 @@ class Fetcher:
     def _add(self, rows: list[Row], wanted: Collection[str] = ()) -> list[RunRecord]:
         new: dict[str, RunRecord] = {}
         partial = set()
-        for row in rows:
-            if row[0] not in self._runs:
-                run = RunRecord(*row)
+        for run in starmap(RunRecord, rows):
+            if run.id not in self._runs:
                 if run.id in new or run.started_at is None or not run.has_ended:
                     partial.add(run.id)
                 new[run.id] = run

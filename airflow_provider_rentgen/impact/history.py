@@ -63,6 +63,7 @@ class TaskRun(msgspec.Struct, eq=False):
 
     key: str
     task_key: TaskKey
+    task_id: str  # outside Airflow, the job's name
     job: Job
     rank: Rank  # its place among the runs of its task: by data interval, then by when the run first started
     dag_run: DagRun | None = None
@@ -75,10 +76,6 @@ class TaskRun(msgspec.Struct, eq=False):
     # What a rerun will read and write, judged by all tries so far.
     reads: list[Read] = []
     writes: list[Write] = []
-
-    @property
-    def task_id(self) -> str:
-        return self.task_key[2]
 
     def upstream(self) -> list[TaskRun]:
         """The nearest tasks above it, seen through those that did nothing."""
@@ -140,7 +137,10 @@ class DagRun(msgspec.Struct, eq=False, dict=True):
         return [task_id for task_id, instances in self.tasks.items() if not instances[0].upstream()]
 
     def instances(self, task_ids: Iterable[str]) -> list[TaskRun]:
-        return [task_run for task_id in sorted(task_ids) for task_run in self.tasks.get(task_id, ())]
+        found: list[TaskRun] = []
+        for task_id in sorted(task_ids):
+            found += self.tasks.get(task_id, ())
+        return found
 
 
 @dataclass
@@ -151,6 +151,17 @@ class History:
     triggered: dict[TaskRun, dict[DagRun, list[Attempt]]] = field(default_factory=lambda: defaultdict(dict))
     reads: dict[KnownDataset, list[Read]] = field(default_factory=lambda: defaultdict(list))
     writes: dict[KnownDataset, list[Write]] = field(default_factory=lambda: defaultdict(list))
+
+    def take_apart(self) -> None:
+        """Cuts each link upward. With no cycles it is freed when dropped, several times quicker than by collection."""
+        for task_run in self.task_runs.values():
+            for attempt in task_run.attempts:
+                for operation in attempt.operations:
+                    for access in (*operation.reads, *operation.writes):
+                        del access.operation, access.attempt
+                    del operation.attempt
+                del attempt.task_run
+            del task_run.dag_run
 
 
 class Timeline(Generic[Item]):

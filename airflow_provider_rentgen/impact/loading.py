@@ -26,11 +26,12 @@ Node = KnownDataset | TaskKey
 
 
 class HistoryLoader:
-    def __init__(self, catalog: Catalog, first_day: date) -> None:
+    def __init__(self, catalog: Catalog, first_day: date, *, by_column: bool = False) -> None:
+        """Column lineage is left out unless the question is `by_column`."""
         self.records = Records()
         self._catalog = catalog
         self._first_day = first_day
-        self._fetcher = Fetcher(catalog, self.records, first_day)
+        self._fetcher = Fetcher(catalog, self.records, first_day, by_column=by_column)
         self._feeds: dict[Node, set[Node]] = defaultdict(set)
         self._reached: set[Node] = set()
         self._searched: set[KnownDataset] = set()
@@ -42,10 +43,14 @@ class HistoryLoader:
         catalog.database.execute(queries("history")["prepare"])
 
     def load_downstream(self, datasets: Collection[KnownDataset]) -> None:
+        runs = self.records.runs
         self._reached.update(datasets)
         while frontier := self._spread():
-            touching = self._fetcher.rows("runs_touching", _ids(frontier))
-            self._load_families(self._fetcher.with_ancestors(run_id for (run_id,) in touching))
+            # Whole DAGs come far quicker than single runs, and bring most of these runs along.
+            self._load_families([], [dag_id for (dag_id,) in self._fetcher.rows("dags_touching", _ids(frontier))])
+            touching = {run_id for (run_id,) in self._fetcher.rows("runs_touching", _ids(frontier))}
+            loaded = [runs[run_id] for run_id in touching if run_id in runs]
+            self._load_families(loaded + self._fetcher.with_ancestors(each for each in touching if each not in runs))
             self._follow_declarations(frontier)
         # Single runs, for the suspects and for inputs that have been replaced since they were read.
         inputs = {dataset for key in self._reached if isinstance(key, tuple) for dataset in self._inputs.get(key, ())}

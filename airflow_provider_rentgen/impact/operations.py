@@ -40,14 +40,11 @@ class Operation(msgspec.Struct, eq=False, dict=True):
 
 
 class Access(msgspec.Struct, eq=False, dict=True):
+    attempt: Attempt
     operation: Operation
     dataset: KnownDataset
     facets: list[Facet]
     is_scratch: bool = False  # the dataset lives and dies within this attempt
-
-    @property
-    def attempt(self) -> Attempt:
-        return self.operation.attempt
 
     @property
     def is_assumed(self) -> bool:
@@ -76,7 +73,7 @@ class Read(Access):
 
     @lazy
     def slice(self) -> Slice:
-        declaration = None if self.through else self.operation.attempt.declaration
+        declaration = None if self.through else self.attempt.declaration
         return self._slice(self._own(declaration.reads) if declaration else [], self.in_sql)
 
 
@@ -146,7 +143,7 @@ class Write(Access):
 
     @property
     def _declared(self) -> list[Declared]:
-        declaration = self.operation.attempt.declaration
+        declaration = self.attempt.declaration
         return self._own(declaration.writes) if declaration else []
 
 

@@ -7,7 +7,8 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import groupby
+from itertools import chain, groupby
+from operator import attrgetter
 
 from airflow_provider_rentgen.events.slices import WHOLE, Slice, SliceIndex
 from airflow_provider_rentgen.impact.history import DagRun, Rank, TaskRun, first_reached, next_run
@@ -21,6 +22,8 @@ Accept = Callable[[TaskRun], bool]
 # Where steps of one task wait for the same steps, and for more than this many, the first waits for them and the
 # rest wait for it. Two mapped tasks of 5,000 would otherwise be joined by 25 million edges.
 MAX_REPEATED_EDGES = 200
+
+_rank: Callable[[TaskRun], Rank] = attrgetter("rank")
 
 
 @dataclass
@@ -67,10 +70,6 @@ def _first_start(step: TaskRun) -> tuple[float, int, str]:
     return step.attempts[0].start, depth, step.key
 
 
-def _rank(step: TaskRun) -> Rank:
-    return step.rank
-
-
 class _Writers:
     """The steps of one task that write one dataset. Those of a slice follow each other, so the last stands for all."""
 
@@ -80,7 +79,8 @@ class _Writers:
     def add(self, part: Slice, step: TaskRun) -> None:
         self._index.add(part, step)
 
-    def last(self, part: Slice, accept: Accept | None = None, before: Rank | None = None) -> Iterator[TaskRun]:
+    def last(self, part: Slice, accept: Accept | None = None, before: Rank | None = None) -> list[TaskRun]:
+        found = []
         for steps in self._index.overlapping(part):
             rank = None
             for position in reversed(range(bisect.bisect_left(steps, before, key=_rank) if before else len(steps))):
@@ -89,7 +89,8 @@ class _Writers:
                     break
                 if accept is None or accept(step):
                     rank = step.rank
-                    yield step
+                    found.append(step)
+        return found
 
 
 @dataclass(eq=False)
@@ -164,14 +165,15 @@ class _Graph:
                     turns = self._turns[dataset].overlapping(part)
                     task_keys = {key for (each,) in turns for key in each.ahead_of(step.task_key, appends=False)}
                 others = (by_task[task_key] for task_key in task_keys if task_key != step.task_key)
-                last = (each for writers in others for each in writers.last(part, accept))
+                last = chain.from_iterable(writers.last(part, accept) for writers in others)
                 found |= set(last) if accept else self._once(step, ("reads", dataset, part), last.__iter__)
         return found
 
     def _once(self, step: TaskRun, question: Hashable, find: Callable[[], Iterable[TaskRun]]) -> set[TaskRun]:
         """The steps that `find` gives. None if they are many and an earlier step of this task can stand in."""
-        first, shared = self._first_to_ask.get((step.task_key, question), (step, set()))
-        if first is not step:
+        asked = self._first_to_ask.get((step.task_key, question))
+        if asked and asked[0] is not step:
+            first, shared = asked
             self.stand_ins[step].add(first)
             self.shared[first] |= shared
             shared.clear()  # so that the next sibling need not add them again

@@ -5,6 +5,8 @@ from __future__ import annotations
 import difflib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
+from typing import TypeVar
 
 import msgspec
 
@@ -33,6 +35,8 @@ from airflow_provider_rentgen.times import format_time, now
 
 MAX_DATASETS = 1000
 
+Answer = TypeVar("Answer")
+
 
 @dataclass
 class _Outcome:
@@ -45,31 +49,14 @@ class Planner:
     def __init__(self, new_catalog: Callable[[], Catalog], priority_tags: Sequence[str]) -> None:
         self._new_catalog = new_catalog  # a catalog remembers, and an alias may arrive between two questions
         self._priority_tags = priority_tags
+        self.frees_history = True  # a process that ends with the answer need not spend the time
 
     def plan(self, question: Question) -> Plan:
-        return self._answer(question).plan
+        return self._answer(question, lambda outcome: outcome.plan)
 
     def explain(self, question: Question, key: str) -> Explanation:
         """Why the task instance or outside run with this key is in the plan, or why it is not."""
-        outcome = self._answer(question, also_load=key)
-        dag_id, run_id = runs_of_key(key)
-        if dag_id is None and key not in outcome.history.task_runs:
-            key = external_key(run_id, may_be_task=True)
-        plan, chain = outcome.plan, outcome.plan.chain(key)
-        if any(step.key == key for step in plan.steps):
-            return Explanation(
-                key=key, verdict="rerun", message=f"It must rerun. {chain[0].reason.message}", chain=chain
-            )
-        if any(entry.key == key for entry in plan.repaired):
-            message = "It was affected, but a later try succeeded on clean inputs."
-            return Explanation(key=key, verdict="repaired", message=message, chain=chain)
-        if chain:
-            message = "It was affected, but all that it wrote has been replaced, or will be by a newer run in the plan."
-            return Explanation(key=key, verdict="superseded", message=message, chain=chain)
-        if task_run := outcome.history.task_runs.get(key):
-            return Explanation(key=key, verdict="unaffected", message=why_unaffected(task_run, outcome.damage))
-        message = "No event of it is stored. Check its DAG, run, task and map index; an empty task is never a step."
-        return Explanation(key=key, verdict="unknown", message=message)
+        return self._answer(question, partial(_explanation, key), also_load=key)
 
     def blind_spots(self) -> list[BlindSpot]:
         """Those that hold for any question."""
@@ -87,13 +74,22 @@ class Planner:
         )
         return sorted({read.dataset.full_name for task_run in task_runs for read in task_run.reads})
 
-    def _answer(self, question: Question, also_load: str | None = None) -> _Outcome:
+    def _answer(self, question: Question, take: Callable[[_Outcome], Answer], also_load: str | None = None) -> Answer:
+        with without_collection():
+            outcome = self._work_out(question, also_load)
+            answer = take(outcome)
+            if self.frees_history:
+                outcome.history.take_apart()
+            del outcome  # before the collector is back
+        return answer
+
+    def _work_out(self, question: Question, also_load: str | None) -> _Outcome:
         catalog = self._new_catalog()
-        with without_collection(), catalog.database.transaction(snapshot=True):
+        with catalog.database.transaction(snapshot=True):
             by_name = _incident(catalog, question)
             incident = list(by_name.values())
             datasets = list(dict.fromkeys(stain.dataset for stain in incident))
-            loader = HistoryLoader(catalog, day_of(incident[0].start))
+            loader = HistoryLoader(catalog, day_of(incident[0].start), by_column=bool(question.columns))
             if also_load:
                 loader.load_instance(also_load)
             loader.load_downstream(datasets)
@@ -132,6 +128,25 @@ class Planner:
                 consumers=consumers,
             )
         return _Outcome(plan, history, damage)
+
+
+def _explanation(key: str, outcome: _Outcome) -> Explanation:
+    dag_id, run_id = runs_of_key(key)
+    if dag_id is None and key not in outcome.history.task_runs:
+        key = external_key(run_id, may_be_task=True)
+    plan, chain = outcome.plan, outcome.plan.chain(key)
+    if any(step.key == key for step in plan.steps):
+        return Explanation(key=key, verdict="rerun", message=f"It must rerun. {chain[0].reason.message}", chain=chain)
+    if any(entry.key == key for entry in plan.repaired):
+        message = "It was affected, but a later try succeeded on clean inputs."
+        return Explanation(key=key, verdict="repaired", message=message, chain=chain)
+    if chain:
+        message = "It was affected, but all that it wrote has been replaced, or will be by a newer run in the plan."
+        return Explanation(key=key, verdict="superseded", message=message, chain=chain)
+    if task_run := outcome.history.task_runs.get(key):
+        return Explanation(key=key, verdict="unaffected", message=why_unaffected(task_run, outcome.damage))
+    message = "No event of it is stored. Check its DAG, run, task and map index; an empty task is never a step."
+    return Explanation(key=key, verdict="unknown", message=message)
 
 
 def _incident(catalog: Catalog, question: Question) -> dict[str, Stain]:

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import bisect
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from operator import attrgetter
 
 from airflow_provider_rentgen.events.slices import WHOLE, Slice, SliceIndex
 from airflow_provider_rentgen.impact.history import STILL, Attempt, History, TaskRun
 from airflow_provider_rentgen.impact.operations import Write
 from airflow_provider_rentgen.store.catalog import KnownDataset
+
+_start: Callable[[Write], float] = attrgetter("operation.start")
 
 
 def is_done(write: Write) -> bool:
@@ -86,14 +89,13 @@ class Replacements:
         """The time, and the write that ended it."""
         if bad_columns and write.in_sql and bad_columns & write.in_sql.keeps:
             self._kept.add(write)
-        endings = []
+        ending: tuple[float, Write | None] = STILL, None
         if again := self._rewritten(write):
             # Appended rows stay until they are deleted, which may be after the rerun.
             deleted_at = self._rows_deleted.get(write.attempt.task_run.key, 0) if self.outlasts_rerun(write) else 0
-            endings.append((max(again.operation.end, deleted_at), again))
-        if other := self.replaced_by(write):
-            endings.append((other.operation.end, other))
-        return min(endings, key=lambda ending: ending[0]) if endings else (STILL, None)
+            ending = max(again.operation.end, deleted_at), again
+        other = self.replaced_by(write)
+        return (other.operation.end, other) if other and (not again or other.operation.end < ending[0]) else ending
 
     def replaced_by(self, write: Write) -> Write | None:
         """The first write of another attempt that provably removed all of this one's rows."""
@@ -154,7 +156,3 @@ class Replacements:
                 if is_done(write) and write.replaced is not None:
                     replacers.add(write.replaced, write)
         return self._replacers[dataset]
-
-
-def _start(write: Write) -> float:
-    return write.operation.start

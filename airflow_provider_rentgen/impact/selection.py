@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import bisect
 from collections import defaultdict, deque
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
 from itertools import chain
+from operator import attrgetter
 
 from airflow_provider_rentgen.events.slices import Slice, SliceIndex
 from airflow_provider_rentgen.impact.history import STILL, History, Rank, TaskRun, next_run
@@ -26,6 +27,8 @@ from airflow_provider_rentgen.impact.statements import have_constant_sql
 from airflow_provider_rentgen.store.catalog import KnownDataset
 
 BLOCKING = ("failed", "upstream_failed")
+
+_rank: Callable[[Write], Rank] = attrgetter("attempt.task_run.rank")
 
 
 @dataclass
@@ -50,6 +53,7 @@ class _Selector:
         self._todo: deque[TaskRun] = deque()
         self._task_writes: dict[tuple[TaskKey, KnownDataset], SliceIndex[Write]] = {}
         self._lasting: dict[KnownDataset, SliceIndex[int]] = {}
+        self._writers: dict[KnownDataset, set[TaskKey]] = {}
         self._newer_writes: dict[Hashable, list[Write]] = {}
         self._asked: set[Hashable] = set()
 
@@ -172,6 +176,8 @@ class _Selector:
 
     def _add_wiped(self, step: TaskRun, write: Write, replaced: Slice) -> None:
         """What other tasks wrote there afterwards would be lost by this rerun."""
+        if len(self._writing_tasks(write.dataset)) == 1:
+            return
         by_task = step.dag_run.writes[write.dataset] if step.dag_run else {}
         others = [other for task_id, writes in by_task.items() if task_id != step.task_id for other in writes]
         others = [other for other in others if other.attempt.start >= step.attempts[0].start and not other.is_view]
@@ -184,13 +190,17 @@ class _Selector:
                     self._selection.cleared_for.add(other)
                 self._add(other.attempt.task_run, Cause("restores", step, dataset=write.dataset))
 
+    def _writing_tasks(self, dataset: KnownDataset) -> set[TaskKey]:
+        if dataset not in self._writers:
+            self._writers[dataset] = {write.attempt.task_run.task_key for write in self._history.writes[dataset]}
+        return self._writers[dataset]
+
     def _lasting_writes(self, dataset: KnownDataset, but: TaskKey, part: Slice) -> list[Write]:
         """Other tasks' writes that nothing has replaced."""
         writes = self._history.writes[dataset]
         if dataset not in self._lasting:
             index = self._lasting[dataset] = SliceIndex()
-            is_shared = len({each.attempt.task_run.task_key for each in writes}) > 1
-            for position, write in enumerate(writes if is_shared else ()):
+            for position, write in enumerate(writes):
                 if is_done(write) and not write.is_view and not self._replacements.replaced_by(write):
                     index.add(write.slice, position)
         positions = sorted(chain.from_iterable(self._lasting[dataset].overlapping(part)))
@@ -255,10 +265,6 @@ def _are_alike(one: Write, other: Write) -> bool:
 def _place(write: Write) -> Hashable:
     """All that decides which writes are newer."""
     return write.attempt.task_run.task_key, _rank(write), write.dataset, write.slice, _is_incremental(write)
-
-
-def _rank(write: Write) -> Rank:
-    return write.attempt.task_run.rank
 
 
 def _last_run(writes: list[Write]) -> list[Write]:

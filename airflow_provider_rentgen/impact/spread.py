@@ -6,6 +6,7 @@ import heapq
 import itertools
 from collections.abc import Collection
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Literal
 
 import msgspec
@@ -116,11 +117,12 @@ class _Spread:
         if not stain.slice.is_whole:
             groups = [(reads[0].slice, reads) for reads in self._readers_of(stain.dataset).overlapping(stain.slice)]
         for part, reads in groups:
-            is_shown = stain.write is None or stain.write.replaces_whole or (part or WHOLE).proves_overlap(stain.slice)
-            certain = stain.certain and is_shown
+            certain = stain.certain and (
+                stain.write is None or stain.write.replaces_whole or (part or WHOLE).proves_overlap(stain.slice)
+            )
             key = (stain.dataset, part, stain.columns, certain)
             if key not in self._unreached:
-                self._unreached[key] = Timeline(reads, lambda read: read.attempt)
+                self._unreached[key] = Timeline(reads, attrgetter("attempt"))
             timeline = self._unreached[key]
             for read in timeline.take(timeline.span(stain.start, stain.end), lambda read: not escape(read, stain)):
                 self._read_bad(read, stain, certain and not read.is_assumed)

@@ -75,8 +75,12 @@ def assume_usual(task_runs: list[TaskRun]) -> None:
 def repeat(attempt: Attempt, earlier: Attempt) -> None:
     """Gives a rerun that a person vouches for the reads and writes of the try that it repeats."""
     operation = Operation(attempt, attempt.start, attempt.end, succeeded=True)
-    operation.reads = [UsualRead(operation, key, [], samples=same) for key, same in _by_dataset(_reads([earlier]))]
-    operation.writes = [UsualWrite(operation, key, [], samples=same) for key, same in _by_dataset(_writes([earlier]))]
+    operation.reads = [
+        UsualRead(attempt, operation, key, [], samples=same) for key, same in _by_dataset(_reads([earlier]))
+    ]
+    operation.writes = [
+        UsualWrite(attempt, operation, key, [], samples=same) for key, same in _by_dataset(_writes([earlier]))
+    ]
     attempt.operations.append(operation)
     attempt.declaration = earlier.declaration
 
@@ -94,9 +98,9 @@ def _assume(attempt: Attempt, pools: dict[str, dict[int, list[Attempt]]]) -> Ope
     # A task that was skipped for it never looked at its inputs.
     if attempt.state != "skipped" or attempt.run_id:
         usual = _missing(attempt, pools["reads"], _reads)
-        operation.reads = [UsualRead(operation, key, [], samples=same) for key, same in usual]
+        operation.reads = [UsualRead(attempt, operation, key, [], samples=same) for key, same in usual]
     operation.writes = [
-        UsualWrite(operation, key, [], is_view=same[0].is_view, samples=same)
+        UsualWrite(attempt, operation, key, [], is_view=same[0].is_view, samples=same)
         for key, same in _missing(attempt, pools["writes"], _writes)
     ]
     return operation

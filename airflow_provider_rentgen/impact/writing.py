@@ -52,7 +52,8 @@ def steps(
     urgency = {step: profiles.of(job_ids(step))[1] for step in order.waves}
     for step in reversed(order.waves):
         for before in order.after[step]:
-            urgency[before] = min(urgency[before], urgency[step])
+            if urgency[step] < urgency[before]:
+                urgency[before] = urgency[step]
     ordered = sorted(
         order.waves,
         key=lambda step: (
@@ -67,6 +68,10 @@ def steps(
     )
     ids = {step: position for position, step in enumerate(ordered, 1)}
     durations = {key: _usual_seconds(history, key) for key in {step.task_key for step in ordered}}
+
+    def numbers(others: Iterable[TaskRun]) -> list[int]:
+        return sorted(map(ids.__getitem__, others))
+
     found = {}
     for step in ordered:
         cause = selection.steps[step]
@@ -75,7 +80,7 @@ def steps(
             **_affected(step, cause),
             id=ids[step],
             wave=order.waves[step],
-            after=sorted(ids[before] for before in order.after[step]),
+            after=numbers(order.after[step]),
             certainty="certain" if cause.certain else "possible",
             hazards=list(hazards(step, selection, replacements, order.too_late.get(step, ()))),
             owners=owners,
@@ -85,9 +90,9 @@ def steps(
             usual_seconds=durations[step.task_key],
             reads=_full_names(step.reads),
             writes=_full_names(step.writes),
-            staged_by=sorted(ids[stager] for stager in order.staged_by.get(step, ())),
-            stand_ins=sorted(ids[first] for first in order.stand_ins.get(step, ())),
-            shared_after=sorted(ids[before] for before in order.shared.get(step, ())),
+            staged_by=numbers(order.staged_by.get(step, ())),
+            stand_ins=numbers(order.stand_ins.get(step, ())),
+            shared_after=numbers(order.shared.get(step, ())),
             replaces_whole=bool(step.writes) and all(write.replaces_whole for write in step.writes),
         )
     return found
@@ -96,7 +101,7 @@ def steps(
 def estimated_seconds(ordered: Iterable[plan.Step]) -> float:
     done_at: dict[int, float] = {}
     for step in ordered:
-        done_at[step.id] = max((done_at[before] for before in step.after), default=0) + (step.usual_seconds or 0)
+        done_at[step.id] = max(map(done_at.__getitem__, step.after), default=0) + (step.usual_seconds or 0)
     return round(max(done_at.values(), default=0), 1)
 
 

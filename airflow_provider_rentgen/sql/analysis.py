@@ -52,10 +52,11 @@ class TableWrite(NamedTuple):
 
 
 class Analysis:
-    __slots__ = ("_literals", "_summary", "query")
+    __slots__ = ("_literals", "_summary", "_writes", "query")
 
     def __init__(self, summary: Summary, literals: Literals, query: str) -> None:
         self._summary, self._literals, self.query = summary, literals, query
+        self._writes: dict[str, TableWrite | None] = {}
 
     @property
     def dialect(self) -> str | None:
@@ -107,8 +108,10 @@ class Analysis:
 
     def write(self, name: str) -> TableWrite | None:
         """None if the script does not provably account for writing that table."""
-        table = self._summary.find(name)
-        return self._write(table) if table and table.effects else None
+        if name not in self._writes:
+            table = self._summary.find(name)
+            self._writes[name] = self._write(table) if table and table.effects else None
+        return self._writes[name]
 
     def flow(self, name: str) -> Flow | None:
         """What feeds a table that it writes. Quicker than `write`, which also works out the rows."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Mapping
 from datetime import datetime, time, timedelta
+from functools import lru_cache
 from itertools import permutations
 from typing import NamedTuple
 
@@ -195,6 +196,7 @@ def _then(inner: Typed, result: str, change: Callable[[Value], Value | None]) ->
     return Typed(changed, result)
 
 
+@lru_cache(maxsize=4096)
 def _text(text: str) -> Value | None:
     value = from_text(text)
     return None if value.kind is Kind.TEXT and NOT_ITSELF.search(text) else value
@@ -204,6 +206,7 @@ def _integer(value: Value) -> Value | None:
     return from_number(str(int(value.key))) if value.kind in NUMBERS and "." not in value.text else None
 
 
+@lru_cache(maxsize=4096)
 def _date(value: Value, takes_zoned: bool) -> Value | None:
     if value.kind not in TIMES or (value.key.tzinfo and not takes_zoned):
         return None
@@ -226,6 +229,7 @@ def _truncated(value: Value, unit: str) -> Value | None:
     return from_moment(day.key.replace(month=month, day=1), date_only=True)
 
 
+@lru_cache(maxsize=4096)
 def _moved(value: Value, count: int, unit: str, takes_zoned: bool) -> Value | None:
     if value.kind not in TIMES or (value.key.tzinfo and not takes_zoned):
         return None

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Callable, Collection, Iterable, Sequence
-from enum import Enum
+from enum import IntEnum
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -35,7 +34,7 @@ Predicate = Atom | Group | None  # None is a condition that is not understood
 ALWAYS, NEVER = Group(True, ()), Group(False, ())
 
 
-class Bound(Enum):
+class Bound(IntEnum):
     AT_LEAST = 1  # every row that satisfies the predicate, and maybe more
     AS_WRITTEN = 2  # the same, if storing changes no value
     AT_MOST = 3  # only rows that satisfy it
@@ -78,33 +77,36 @@ def bind(predicate: Predicate, literals: Literals, bound: Bound, keys: Collectio
             return union([bind(part, literals, bound, keys) for part in predicate.parts])
         found = WHOLE
         for part in predicate.parts:
-            narrower = _both(found, bind(part, literals, bound, keys))
+            narrower = found & bind(part, literals, bound, keys)
             if narrower.widened:  # too many combinations
                 return EMPTY if bound is Bound.AT_MOST else found
             found = narrower
         return found
-    unknown = EMPTY if bound is Bound.AT_MOST else WHOLE
     if predicate is None:
-        return unknown
-    values = tuple(value for constant in predicate.constants if (value := constant(literals)))
-    if len(values) < len(predicate.constants):
-        return unknown
-    sign = predicate.sign
+        return _unknown(bound)
+    values = tuple([constant(literals) for constant in predicate.constants])
+    is_data = predicate.is_data and predicate.column not in keys
+    return _slice(predicate.column, predicate.sign, values, bound, is_data, predicate.stored)
+
+
+def _unknown(bound: Bound) -> Slice:
+    return EMPTY if bound is Bound.AT_MOST else WHOLE
+
+
+@lru_cache(maxsize=8192)
+def _slice(
+    column: str, sign: str, found: tuple[Value | None, ...], bound: Bound, is_data: bool, is_stored: bool
+) -> Slice:
+    values = tuple(filter(None, found))
+    if len(values) < len(found):
+        return _unknown(bound)
     if bound is Bound.AT_LEAST:
-        if predicate.is_data and predicate.column not in keys and any(value.kind not in TIMES for value in values):
+        if is_data and any(value.kind not in TIMES for value in values):
             return WHOLE
-        if predicate.stored:
+        if is_stored:
             if any(value.kind in NUMBERS and "." in value.text for value in values):
                 return WHOLE
             # A date column turns `> 2026-03-01` into that very day, and an integer column rounds `< 2` up to 2.
             if sign == ">" or (sign == "<" and values[0].kind not in TIMES):
                 sign += "="
-    return _slice(predicate.column, sign, values)
-
-
-_both: Callable[[Slice, Slice], Slice] = lru_cache(maxsize=8192)(operator.and_)
-
-
-@lru_cache(maxsize=8192)
-def _slice(column: str, sign: str, values: tuple[Value, ...]) -> Slice:
     return one_of(column, values) if len(values) > 1 else compare(column, sign, values[0])

@@ -1,7 +1,12 @@
 """Histories with gaps and oddities, as real producers leave them. `orders` is bad from hour 0 to hour 10."""
 
+import gc
+
 import pytest
 
+from airflow_provider_rentgen.collection import without_collection
+from airflow_provider_rentgen.impact.history import Attempt, DagRun, TaskRun
+from airflow_provider_rentgen.impact.operations import Access, Operation
 from airflow_provider_rentgen.impact.plan import Confirmation
 from tests.support.events import at, dag_run, run, table, task
 from tests.support.plans import append, daily, plan_for, snapshot, steps, waves
@@ -366,3 +371,48 @@ def test_a_folder_holds_its_files_under_a_merged_namespace_too(database, monkeyp
     reader = task("b.late", 20, reads=[{"namespace": "s3://mirror", "name": read}])
     plan = plan_for(database, task("a.build", 1, reads=["orders"], writes=[path(written)]), reader)
     assert waves(plan) == BUILD_THEN_READER
+
+
+@pytest.mark.parametrize(("dag_id", "task_id"), [("x", "a.b"), ("x.a", "b")])
+def test_of_two_tasks_that_share_a_job_each_leads_into_its_own_dag(database, dag_id, task_id):
+    def shared(dag, name, start, **more):
+        events = task(f"{dag}.{name}".replace(".", "_", dag.count(".")), start, **more)
+        for event in events:
+            facet = event["run"]["facets"]["airflow"]
+            facet["dag"]["dag_id"] = facet["dagRun"]["dag_id"] = dag
+            event["job"]["name"] = f"{dag}.{name}"
+        return events
+
+    other = ("x.a", "b") if dag_id == "x" else ("x", "a.b")
+    plan = plan_for(
+        database,
+        shared(*other, 1),
+        shared(dag_id, task_id, 2, reads=["orders"]),
+        shared(dag_id, "mail", 3, upstream=[task_id]),
+    )
+    assert [(step.dag_id, step.task_id) for step in plan.steps] == [(dag_id, task_id), (dag_id, "mail")]
+
+
+@pytest.mark.parametrize("odd", ['a"b', "a\\", "a,b", "{a}", "NULL", " é "])
+def test_a_run_id_may_be_any_text(database, odd):
+    application = run("spark", 1, 3, id=odd)
+    plan = plan_for(database, application, run("spark.write", 1, 2, parent=application, **OPERATION, **BUILD))
+    assert [step.external_run_id for step in plan.steps] == [odd]
+
+
+def test_a_plan_leaves_no_history_for_the_collector(database):
+    def held():
+        return sum(issubclass(type(each), Access | Operation | Attempt | TaskRun | DagRun) for each in gc.get_objects())
+
+    gc.collect()
+    with without_collection():
+        before = held()
+        plan = plan_for(
+            database,
+            task("a.stage", 1, **snapshot("staged", "orders", 1)),
+            task("a.publish", 2, upstream=["stage"], **append("sales", "staged", 1)),
+            task("a.publish", 26, day=2, upstream=["stage"], state="FAIL"),
+            run("outside", 400, 401, reads=["sales"]),
+        )
+        assert len(plan.steps) >= 3
+        assert held() == before

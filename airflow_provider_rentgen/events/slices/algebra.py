@@ -6,8 +6,7 @@ import re
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from datetime import timedelta
 from functools import cached_property, lru_cache
-
-import msgspec
+from typing import NamedTuple
 
 from airflow_provider_rentgen.errors import InputError
 from airflow_provider_rentgen.events.slices.ranges import Range, Ranges, buckets, tidy
@@ -25,17 +24,19 @@ Box = tuple[Term, ...]  # rows that satisfy every term
 Buckets = dict[tuple[str, str], frozenset[Hashable]]  # by column and family
 
 
-class Slice(msgspec.Struct, frozen=True, dict=True, cache_hash=True):
-    """The rows that lie in any of the boxes."""
-
+class _Boxes(NamedTuple):
     boxes: frozenset[Box]
     widened: bool = False  # an intersection was too large to keep, so this may hold more rows than it should
+
+
+class Slice(_Boxes):
+    """The rows that lie in any of the boxes. A tuple, since it is hashed far more often than it is made."""
 
     @cached_property
     def is_whole(self) -> bool:
         return () in self.boxes
 
-    @property
+    @cached_property
     def is_empty(self) -> bool:
         return not self.boxes
 
@@ -43,9 +44,11 @@ class Slice(msgspec.Struct, frozen=True, dict=True, cache_hash=True):
     def columns(self) -> frozenset[str]:
         return frozenset(column for box in self.boxes for column, _ in box)
 
+    @lru_cache(REMEMBERED)  # noqa: B019
     def __or__(self, other: Slice) -> Slice:
         return other if self is EMPTY else union((self, other))
 
+    @lru_cache(REMEMBERED)  # noqa: B019
     def __and__(self, other: Slice) -> Slice:
         if other is WHOLE or self is other:
             return self

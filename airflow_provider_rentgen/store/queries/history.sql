@@ -1,14 +1,18 @@
--- Queries that load the history behind a plan. {columns} is store.history.RunRecord's fields.
+-- Queries that load the history behind a plan. A name in braces stands for the part of that name.
 -- A bound on `day` keeps older partitions out of a query, so that old history costs nothing.
 
 -- name: columns
+-- The first fields of impact.records.RunRecord.
 run_id, job_id, parent_id, parent_job_id, root_id, dag_run_key, dag_run_id, map_index, try_number,
 date_part('epoch', first_at), date_part('epoch', started_at), date_part('epoch', last_at),
 date_part('epoch', completed_at), date_part('epoch', greatest(failed_at, aborted_at)),
 date_part('epoch', logical_at), date_part('epoch', coalesce(interval_end, run_after, logical_at)), facet_ids
 
--- name: run_ids
+-- name: ids
 -- As a subquery, so that Postgres takes the index and does not first weigh each of many thousand ids.
+(SELECT %(ids)s::bigint[])::bigint[]
+
+-- name: run_ids
 (SELECT %(ids)s::text[])::text[]
 
 -- name: prepare
@@ -25,13 +29,13 @@ SELECT {columns} FROM rentgen.run_day WHERE run_id = ANY({run_ids}) AND day >= %
 SELECT {columns} FROM rentgen.run_day WHERE parent_id = ANY({run_ids}) AND day >= %(day)s;
 
 -- name: runs_by_job
-SELECT {columns} FROM rentgen.run_day WHERE job_id = ANY(%(ids)s::bigint[]) AND day >= %(day)s;
+SELECT {columns} FROM rentgen.run_day WHERE job_id = ANY({ids}) AND day >= %(day)s;
 
 -- name: earlier_runs_by_dag_run
-SELECT {columns} FROM rentgen.run_day WHERE dag_run_key = ANY(%(ids)s::bigint[]) AND day < %(day)s;
+SELECT {columns} FROM rentgen.run_day WHERE dag_run_key = ANY({ids}) AND day < %(day)s;
 
 -- name: runs_by_dag_run
-SELECT {columns} FROM rentgen.run_day WHERE dag_run_key = ANY(%(ids)s::bigint[]);
+SELECT {columns} FROM rentgen.run_day WHERE dag_run_key = ANY({ids});
 
 -- name: last_successes
 SELECT sample.* FROM unnest(%(ids)s::bigint[]) AS asked, LATERAL (
@@ -47,16 +51,23 @@ SELECT run_id, '[' || string_agg(
 ) || ']'
 FROM rentgen.access_day WHERE run_id = ANY({run_ids}) AND day >= %(day)s GROUP BY run_id;
 
+-- name: column_lineages
+SELECT id FROM rentgen.facet WHERE id = ANY({ids}) AND kind = 'ColumnLineage';
+
+-- name: dags_touching
+SELECT DISTINCT job.dag_id FROM rentgen.edge JOIN rentgen.job ON job.id = edge.job_id
+WHERE dataset_id = ANY({ids}) AND NOT declared AND last_at >= %(day)s AND job.dag_id IS NOT NULL;
+
 -- name: runs_touching
 -- Runs that used the datasets since the day, or that began earlier and had not ended by then. Also the last run of
 -- each reader that has been quiet since: it shows what a task usually reads, and how a view is defined.
-SELECT run_id FROM rentgen.access_day WHERE dataset_id = ANY(%(ids)s::bigint[]) AND day >= %(day)s
-UNION
+SELECT run_id FROM rentgen.access_day WHERE dataset_id = ANY({ids}) AND day >= %(day)s
+UNION ALL
 SELECT last_run_id FROM rentgen.edge
-WHERE dataset_id = ANY(%(ids)s::bigint[]) AND NOT declared AND NOT is_write AND last_at < %(day)s
-UNION
+WHERE dataset_id = ANY({ids}) AND NOT declared AND NOT is_write AND last_at < %(day)s
+UNION ALL
 SELECT open.run_id FROM rentgen.run_day AS open
-WHERE open.job_id = ANY(ARRAY(SELECT job_id FROM rentgen.edge WHERE dataset_id = ANY(%(ids)s::bigint[])))
+WHERE open.job_id = ANY(ARRAY(SELECT job_id FROM rentgen.edge WHERE dataset_id = ANY({ids})))
   AND coalesce(greatest(open.completed_at, open.failed_at, open.aborted_at) < open.last_at, true)
   AND open.day < %(day)s
   AND NOT EXISTS (
@@ -67,7 +78,7 @@ WHERE open.job_id = ANY(ARRAY(SELECT job_id FROM rentgen.edge WHERE dataset_id =
 
 -- name: last_writers
 SELECT last_run_id FROM rentgen.edge
-WHERE dataset_id = ANY(%(ids)s::bigint[]) AND is_write AND NOT declared AND last_at >= %(day)s;
+WHERE dataset_id = ANY({ids}) AND is_write AND NOT declared AND last_at >= %(day)s;
 
 -- name: writers_before
 -- The writers of the last day, before the given one, on which each dataset was written.
@@ -84,7 +95,7 @@ SELECT id FROM rentgen.job WHERE dag_id = ANY(%(dag_ids)s::text[]);
 SELECT reads.dataset_id, reads.job_id,
        ARRAY(SELECT dataset_id FROM rentgen.edge WHERE job_id = reads.job_id AND declared AND is_write)
 FROM rentgen.edge AS reads
-WHERE reads.dataset_id = ANY(%(ids)s::bigint[]) AND NOT reads.is_write AND reads.declared
+WHERE reads.dataset_id = ANY({ids}) AND NOT reads.is_write AND reads.declared
   AND NOT EXISTS (SELECT FROM rentgen.edge WHERE job_id = reads.job_id AND NOT declared);
 
 -- name: has_readers

@@ -19,7 +19,14 @@ def questions(world):
     incident = world.incident
     reads = [read.table for dag in world.dags for task in dag.tasks for read in task.reads]
     sources = sorted({each for each in reads if each.name.startswith("raw")}, key=lambda t: (-reads.count(t), t.name))
-    for tables, days_earlier in (([sources[-1]], 0), ([incident.table], 0), (sources[:3], 7), (sources[:12], 30)):
+    for tables, days_earlier in (
+        ([sources[-1]], 0),
+        ([incident.table], 0),
+        (sources[:2], 1),  # near 1,000 steps among the million events
+        (sources[:3], 7),
+        (sources[:12], 30),
+        (sources[:27], 36),  # near 20,000
+    ):
         earlier = timedelta(days=min(days_earlier, world.days - 11))
         yield [*map(full_name, tables)], (incident.since - earlier).isoformat(), (incident.until - earlier).isoformat()
 
@@ -38,10 +45,7 @@ def get(client, path, **parameters):
 
 def plans(site):
     events = site.million
-    url = site.store_of(events)
-    with web(site, url) as airflow:
-        for datasets, since, until in questions(events.world):
-            _time_plan(url, airflow.client(), datasets, since, until)
+    _time_plans(site, events)
 
     # The same plan from a store that holds only the last weeks.
     datasets, since, until = list(questions(events.world))[1]
@@ -53,6 +57,16 @@ def plans(site):
     site.settle(recent_url)
     seconds = median_seconds(lambda: rentgen(recent_url, "impact", *datasets, "--since", since, "--until", until), 5)
     print(f"the second of those, with no older history stored: command {seconds:.2f} s")
+
+    print("another warehouse, whose reads and writes all name their slices:")
+    _time_plans(site, site.events("sliced", 240, 16 if site.small else 50, seed=11, slices=True))
+
+
+def _time_plans(site, events):
+    url = site.store_of(events)
+    with web(site, url) as airflow:
+        for datasets, since, until in questions(events.world):
+            _time_plan(url, airflow.client(), datasets, since, until)
 
 
 def _time_plan(url, client, datasets, since, until):

@@ -1,5 +1,6 @@
 """A worker whose tasks emit through the transport."""
 
+import gc
 import json
 import multiprocessing
 import socket
@@ -56,7 +57,9 @@ class Worker:
     def fork(self, work, *arguments):
         """As Airflow does: the child ends in `os._exit`."""
         process = multiprocessing.get_context("fork").Process(target=work, args=arguments)
+        gc.freeze()  # a child crashes if it collects a Kafka client that an earlier test left as garbage
         process.start()
+        gc.unfreeze()
         return process
 
     @property

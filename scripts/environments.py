@@ -14,6 +14,7 @@ ROOT = Path(__file__).resolve().parent.parent
 ENVIRONMENTS = ROOT / ".venv"
 OLDEST_PYTHON = (3, 11)
 NEWEST_PYTHON_FOR_AIRFLOW_2 = (3, 12)
+OLDEST_PYTHON_FOR_THE_PEER = (3, 12)
 EXTRAS = {3: "demo,spark,test,dev", 2: "demo,test"}
 
 
@@ -29,8 +30,14 @@ def airflow_3() -> Path:
 def airflow_2() -> Path:
     if sys.version_info[:2] <= NEWEST_PYTHON_FOR_AIRFLOW_2:
         return _with_project("airflow-2", 2, EXTRAS[2])
-    prefix = sandbox_tool("conda_package('python={}.{}')".format(*NEWEST_PYTHON_FOR_AIRFLOW_2))
-    return _with_project("airflow-2", 2, EXTRAS[2], prefix / "bin" / "python")
+    return _with_project("airflow-2", 2, EXTRAS[2], _python(NEWEST_PYTHON_FOR_AIRFLOW_2))
+
+
+def benchmark() -> Path:
+    """On a Python that Data.Rentgen runs on too, so that both have the same."""
+    if sys.version_info[:2] >= OLDEST_PYTHON_FOR_THE_PEER:
+        return airflow_3()
+    return _with_project("benchmark", 3, "demo,dev", _python(OLDEST_PYTHON_FOR_THE_PEER))
 
 
 def sandbox_tool(call: str) -> Path:
@@ -59,6 +66,10 @@ def run(*command: str | Path, capture: bool = False) -> str:
     if done.returncode:
         sys.exit(f"This failed, for the reason above: {' '.join(map(str, command))}")
     return done.stdout
+
+
+def _python(version: tuple[int, int]) -> Path:
+    return sandbox_tool("conda_package('python={}.{}')".format(*version)) / "bin" / "python"
 
 
 def _with_project(name: str, airflow: int, extras: str, python: Path = Path(sys.executable)) -> Path:

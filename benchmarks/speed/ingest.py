@@ -1,5 +1,7 @@
 """Ingest: rate, memory and disk."""
 
+import dataclasses
+import gzip
 import itertools
 import json
 import os
@@ -11,6 +13,7 @@ from confluent_kafka import Producer
 from airflow_provider_rentgen.transport.keys import message_key
 from speed.site import finish, rentgen, start, stored_bytes
 
+RUNS = 5
 OPERATOR = """
 import sys, time
 from airflow_provider_rentgen.operators.ingest import RentgenIngestOperator
@@ -26,9 +29,9 @@ def from_files(site):
         "another warehouse, with slices": site.events("sliced", 96, 40, seed=41, slices=True),
         "a small one": site.events("small", 12, 11, seed=77),
     }
-    for name, events in {"the standard warehouse": site.standard, **others}.items():
-        urls = [site.empty_store() for _ in range(3)]
-        runs = [rentgen(url, "ingest", events.path) for url in urls]
+    for name, events in {"the standard warehouse": site.standard, **others, **_other_forms(site.standard)}.items():
+        urls = [site.empty_store() for _ in range(RUNS)]
+        runs = [_load(site, url, events) for url in urls]
         seconds = statistics.median(run.seconds for run in runs)
         print(
             f"{name}: {events.count:,} events in {seconds:.2f} s, {events.count / seconds:,.0f}/s,"
@@ -43,19 +46,46 @@ def from_files(site):
             )
 
 
-def from_kafka(site):
-    events, topic = site.standard, site.kafka.create_topic(partitions=4)
-    producer = Producer({"bootstrap.servers": site.kafka.servers, "compression.type": "lz4", "linger.ms": 50})
+def _load(site, url, events):
+    site.settle(url)  # so that the upkeep of earlier loads is not timed
+    return rentgen(url, "ingest", events.path)
+
+
+def _other_forms(events):
+    packed, array = events.path.with_suffix(".gz"), events.path.with_suffix(".json")
+    with events.path.open("rb") as lines, gzip.open(packed, "wb", 1) as gzipped, array.open("wb") as file:
+        for number, line in enumerate(lines):
+            gzipped.write(line)
+            file.write((b"," if number else b"[") + line.rstrip())
+        file.write(b"]")
+        os.fsync(file.fileno())
+    return {
+        "the standard one, gzipped": dataclasses.replace(events, path=packed),
+        "the standard one, as one JSON array": dataclasses.replace(events, path=array),
+    }
+
+
+def _publish(site, events, config):
+    topic = site.kafka.create_topic(partitions=4)
+    producer = Producer({"bootstrap.servers": site.kafka.servers, "compression.type": "lz4", **config})
     with events.path.open("rb") as lines:
         for number, line in enumerate(lines):
             producer.produce(topic, line, message_key(line))
             if number % 5000 == 0:
                 producer.flush()
     producer.flush()
+    return topic
 
-    def drain(workers):
+
+def from_kafka(site):
+    events = site.standard
+    batched, singly = _publish(site, events, {"linger.ms": 50}), _publish(site, events, {"batch.num.messages": 1})
+
+    def drain(topic, workers):
+        url = site.empty_store()
+        site.settle(url)
         variables = {
-            "AIRFLOW_CONN_RENTGEN_DEFAULT": site.empty_store(),
+            "AIRFLOW_CONN_RENTGEN_DEFAULT": url,
             "AIRFLOW_CONN_RENTGEN_KAFKA": f"rentgen-kafka://{site.kafka.servers}/{topic}",
         }
         running = [start([sys.executable, "-c", OPERATOR, worker, workers], **variables) for worker in range(workers)]
@@ -65,12 +95,13 @@ def from_kafka(site):
         return max(ends) - min(starts), max(each.peak_megabytes for each in done)
 
     medians = {}
-    for workers in (1, 2):
-        medians[workers], megabytes = sorted(drain(workers) for _ in range(3))[1]
-        print(f"the operator, {workers} at once: {events.count / medians[workers]:,.0f}/s, {megabytes:.0f} MB each")
+    cases = {"one worker": (batched, 1), "two workers": (batched, 2), "one worker, events sent singly": (singly, 1)}
+    for name, case in cases.items():
+        medians[case], megabytes = sorted(drain(*case) for _ in range(RUNS))[RUNS // 2]
+        print(f"the operator, {name}: {events.count / medians[case]:,.0f}/s, {megabytes:.0f} MB each", flush=True)
     if site.peer:
-        seconds = site.peer.consume(topic, events.count)
-        print(f"  Data.Rentgen's consumer: {events.count / seconds:,.0f}/s; {seconds / medians[1]:.1f} times")
+        seconds = site.peer.consume(batched, events.count)
+        print(f"  Data.Rentgen's consumer: {events.count / seconds:,.0f}/s; {seconds / medians[batched, 1]:.1f} times")
 
 
 def a_million(site):

@@ -1,6 +1,7 @@
 """Data.Rentgen, in an environment of its own, with the settings that suit it best."""
 
 import os
+import platform
 import secrets
 import sys
 import time
@@ -11,7 +12,7 @@ from pathlib import Path
 import httpx
 
 from airflow_provider_rentgen.sandbox.process import HOST, Process, free_port, is_listening, run
-from airflow_provider_rentgen.sandbox.tools import cache_folder, conda_package
+from airflow_provider_rentgen.sandbox.tools import cache_folder
 from airflow_provider_rentgen.store.database import Database
 
 REQUIREMENT = "data-rentgen[server,consumer,postgres]==0.7.2"
@@ -26,10 +27,9 @@ class Peer:
 
     @cached_property
     def python(self):
-        folder = cache_folder() / "data-rentgen-0.7.2"
+        folder = cache_folder() / f"data-rentgen-0.7.2-python-{platform.python_version()}"
         if not (folder / "installed").exists():
-            base = Path(sys.executable) if sys.version_info >= (3, 12) else conda_package("python=3.12") / "bin/python"
-            run([base, "-m", "venv", "--clear", folder])
+            run([sys.executable, "-m", "venv", "--clear", folder])
             run([folder / "bin/python", "-m", "pip", "install", "--quiet", REQUIREMENT])
             (folder / "installed").touch()
         return folder / "bin/python"

@@ -22,7 +22,7 @@ def questions(world):
     for tables, days_earlier in (
         ([sources[-1]], 0),
         ([incident.table], 0),
-        (sources[:2], 1),  # near 1,000 steps among the million events
+        ([incident.table], 3),  # near 1,000 steps among the million events
         (sources[:3], 7),
         (sources[:12], 30),
         (sources[:27], 36),  # near 20,000

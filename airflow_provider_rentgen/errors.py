@@ -31,3 +31,8 @@ class NotFoundError(RentgenError):
     def __init__(self, message: str, matches: Sequence[str] = ()) -> None:
         super().__init__(message)
         self.matches = list(matches)
+
+
+def cause_of(error: object) -> str:
+    """A driver's message, to quote in a sentence. Its later lines repeat the statement, which may hold secrets."""
+    return str(error).strip().partition("\n")[0].rstrip(".")

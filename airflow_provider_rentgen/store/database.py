@@ -15,7 +15,7 @@ import psycopg2
 import psycopg2.errors
 import psycopg2.extensions
 
-from airflow_provider_rentgen.errors import InputError, UnavailableError
+from airflow_provider_rentgen.errors import InputError, UnavailableError, cause_of
 
 Row = tuple[Any, ...]
 
@@ -51,7 +51,7 @@ def open_connection(dsn: str) -> psycopg2.extensions.connection:
         connection: psycopg2.extensions.connection = psycopg2.connect(**{**defaults, **given}, client_encoding="utf8")
     except psycopg2.OperationalError as error:
         raise UnavailableError(
-            f"Cannot reach the lineage database: {_first_line(error)}. "
+            f"Cannot reach the lineage database: {cause_of(error)}. "
             "Check that it is up, and RENTGEN_DATABASE_URL or the rentgen_default connection."
         ) from error
     return connection
@@ -151,11 +151,11 @@ class Database:
             raise  # the caller may try again
         except (psycopg2.errors.ReadOnlySqlTransaction, psycopg2.errors.InsufficientPrivilege) as error:
             raise UnavailableError(
-                f"The lineage database refused: {_first_line(error)}. Connect to the primary, as the schema's owner."
+                f"The lineage database refused: {cause_of(error)}. Connect to the primary, as the schema's owner."
             ) from error
         except (psycopg2.OperationalError, psycopg2.InterfaceError) as error:
             raise UnavailableError(
-                f"The lineage database failed: {_first_line(error)}. Check the server, then try again."
+                f"The lineage database failed: {cause_of(error)}. Check the server, then try again."
             ) from error
         except ValueError as error:  # the driver's word on a NUL or a lone surrogate
             raise InputError(f"That text cannot be stored or searched for: {error}") from error
@@ -176,7 +176,3 @@ def _as_csv(escape: re.Match[bytes]) -> bytes:
     if escape[0] == rb"\u0000":
         raise InputError("Text with a NUL character cannot be stored.")
     return escape[0] if escape[0] == rb"\\" else escape[0].decode("unicode_escape").encode()
-
-
-def _first_line(error: Exception) -> str:
-    return str(error).strip().partition("\n")[0].rstrip(".")

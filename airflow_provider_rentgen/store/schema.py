@@ -8,7 +8,7 @@ import sqlalchemy
 from alembic import command, op
 from alembic.config import Config
 
-from airflow_provider_rentgen.errors import UnavailableError
+from airflow_provider_rentgen.errors import UnavailableError, cause_of
 from airflow_provider_rentgen.store.database import MIGRATIONS, Database, latest_version, open_connection
 
 OLDEST_POSTGRES = 14
@@ -41,7 +41,7 @@ def upgrade(dsn: str) -> tuple[str | None, str]:
             config.attributes["connection"] = connection
             command.upgrade(config, "head")
     except sqlalchemy.exc.DBAPIError as error:
-        cause = str(error.orig).strip().partition("\n")[0]
+        cause = cause_of(error.orig)
         raise UnavailableError(
             f"The upgrade failed and changed nothing: {cause}. It needs a user who may create the schema `rentgen`."
         ) from error

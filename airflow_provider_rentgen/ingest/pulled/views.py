@@ -14,7 +14,7 @@ from sqlalchemy.engine import Engine
 from sqlalchemy.exc import DBAPIError, SQLAlchemyError
 from sqlglot import exp
 
-from airflow_provider_rentgen.errors import InputError, UnavailableError
+from airflow_provider_rentgen.errors import InputError, UnavailableError, cause_of
 from airflow_provider_rentgen.events import naming
 from airflow_provider_rentgen.ingest.pulled.declared import DeclaredJob, Findings
 from airflow_provider_rentgen.ingest.pulled.names import Names, Place
@@ -64,7 +64,7 @@ def read_views(findings: Findings, names: Names, engine: Engine, place: Place, s
                     _read_view(findings, names, inspector, view, kind, inside)
             return starts
     except SQLAlchemyError as error:
-        cause = str(error.orig if isinstance(error, DBAPIError) else error).strip().partition("\n")[0].rstrip(".")
+        cause = cause_of(error.orig if isinstance(error, DBAPIError) else error)
         raise UnavailableError(
             f"Cannot read the warehouse's views: {cause}. Check the connection and its rights."
         ) from None

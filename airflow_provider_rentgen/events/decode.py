@@ -45,7 +45,7 @@ class _RunFacets(msgspec.Struct, rename="camel", gc=False):
     execution_parameters: msgspec.Raw = ABSENT
     rentgen: msgspec.Raw = ABSENT
     rentgen_step: msgspec.Raw = ABSENT
-    spark_plan: msgspec.Raw = msgspec.field(default=ABSENT, name="spark.logicalPlan")
+    spark_plan: msgspec.Raw = msgspec.field(default=ABSENT, name=spark.PLAN_FACET)
 
 
 class _Run(msgspec.Struct, Generic[Facets], rename="camel", gc=False):

@@ -15,6 +15,8 @@ from airflow_provider_rentgen.events.memos import memo
 from airflow_provider_rentgen.events.model import StoredFacet
 from airflow_provider_rentgen.events.values import stored
 
+PLAN_FACET = "spark.logicalPlan"
+
 # Plans can run to megabytes and nest anywhere, and only the classes of their nodes matter.
 _CLASS = re.compile(rb'"@?class": ?"([\w.$]{1,300})"')
 _AGGREGATE_FILTER = re.compile(rb'"isDistinct": ?\w+, ?"filter": ?[\[\d]')
@@ -28,15 +30,37 @@ _TRACED_OPERATOR = re.compile(
 _PART_OF_OPERATOR = re.compile(r".*\.(expressions|physical)\..*|.*Exec")
 _UNTRACED_PART = re.compile(r"Python\w+|\w*Subquery|Exists|ListQuery|(Generate|Expand)Exec")
 
+_decode_object = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
+
 
 @memo
 def read_plan(piece: msgspec.Raw) -> tuple[StoredFacet, ...]:
-    data = memoryview(piece)
-    classes = {name.decode() for name in set(_CLASS.findall(data))}
+    classes = _classes(piece)
     untraced = {_short(name) for name in classes if not _is_traced(name)}
-    if _AGGREGATE_FILTER.search(data):
+    if _AGGREGATE_FILTER.search(memoryview(piece)):
         untraced.add("FILTER")
     return stored(QueryPlan(tuple(sorted(untraced)))) if classes else ()
+
+
+def with_plan_in_outline(event: bytes) -> bytes:
+    """Keeps of the plan only what `read_plan` needs. The rest holds the query's constants, and can pass any limit."""
+    try:
+        whole = _decode_object(event)
+        run = _decode_object(whole["run"])
+        facets = _decode_object(run["facets"])
+        facet = _decode_object(facets[PLAN_FACET])
+        plan = facet["plan"]
+    except (KeyError, msgspec.DecodeError):
+        return event
+    nodes: list[object] = [{"class": name} for name in sorted(_classes(plan))]
+    if _AGGREGATE_FILTER.search(memoryview(plan)):
+        nodes.append({"isDistinct": False, "filter": []})
+    outlined = facets | {PLAN_FACET: facet | {"plan": nodes}}
+    return msgspec.json.encode(whole | {"run": run | {"facets": outlined}})
+
+
+def _classes(piece: msgspec.Raw) -> set[str]:
+    return {name.decode() for name in set(_CLASS.findall(memoryview(piece)))}
 
 
 def _is_traced(name: str) -> bool:

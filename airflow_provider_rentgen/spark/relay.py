@@ -55,6 +55,8 @@ def relaying(path: Path, send: Send) -> Iterator[None]:
 
 
 def _follow(path: Path, send: Send, finished: threading.Event) -> None:
+    from airflow_provider_rentgen.events.spark import with_plan_in_outline  # DAG files import this module
+
     line, is_last_pass = b"", False
     with path.open("rb") as file:
         while not is_last_pass:
@@ -63,7 +65,7 @@ def _follow(path: Path, send: Send, finished: threading.Event) -> None:
                 line += piece
                 if line.endswith(b"\n"):
                     try:
-                        send(line.rstrip())
+                        send(with_plan_in_outline(line.rstrip()))
                     except Exception:
                         log.exception("Rentgen failed while it sent one of Spark's events. The job is not affected.")
                     line = b""

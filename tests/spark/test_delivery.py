@@ -105,3 +105,15 @@ def test_without_kafka_events_go_to_the_inbox(database, tmp_path):
         with pytest.raises(RentgenError, match="already running"), spark_session("second"):
             pass
     assert written_datasets(database) == {"numbers"}
+
+
+def test_events_carry_neither_the_constants_of_a_query_nor_the_bulk_of_its_plan(tmp_path):
+    with spark_session("salted", events_file=tmp_path / "events") as spark:
+        spark.range(3).write.option("fs.s3a.secret.key", "hunter2").parquet(f"{tmp_path}/numbers")
+        cases = " ".join(f"WHEN {number} THEN 'n{number}'" for number in range(300))
+        hashed = ("sha2(concat(id, 'hunter2'), 256) AS hashed", f"CASE id {cases} END AS name")
+        spark.read.parquet(f"{tmp_path}/numbers").selectExpr(*hashed).write.parquet(f"{tmp_path}/hashed")
+    events = (tmp_path / "events").read_text()
+    assert "expressions.Sha2" in events
+    assert "hunter2" not in events
+    assert max(map(len, events.splitlines())) < 20_000

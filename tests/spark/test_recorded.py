@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 
 from airflow_provider_rentgen import connect
+from airflow_provider_rentgen.events.decode import decode, latest_plausible_time
+from airflow_provider_rentgen.events.spark import with_plan_in_outline
 from airflow_provider_rentgen.impact.plan import Question
 from airflow_provider_rentgen.store.database import Database
 from tests.support.store import load
@@ -61,3 +63,13 @@ def test_an_append_waits_for_a_person_and_an_overwrite_does_not(steps):
     plan = steps("bronze/visits")
     assert plan["append"].needs_person
     assert not plan["enrich_visits_1"].hazards
+
+
+def test_the_outline_of_a_plan_says_all_that_is_read_from_it():
+    def stored(data):
+        return [facet.body for facet in decode(data, latest_plausible_time()).facets]
+
+    for line in RECORDING.read_bytes().splitlines():
+        outlined = with_plan_in_outline(line)
+        assert stored(outlined) == stored(line)
+        assert with_plan_in_outline(outlined) == outlined

@@ -12,6 +12,7 @@ from airflow_provider_rentgen.events.model import dag_run_key, dataset_id
 from airflow_provider_rentgen.events.naming import full_name, normalise
 from airflow_provider_rentgen.lineage.columns import ColumnSource
 from airflow_provider_rentgen.lineage.context import Context, RunTouch, Touch, Window
+from airflow_provider_rentgen.lineage.credentials import without_credentials
 from airflow_provider_rentgen.lineage.families import SQL
 from airflow_provider_rentgen.lineage.graphs import job_ids_of, newest_activity
 from airflow_provider_rentgen.lineage.model import (
@@ -166,9 +167,7 @@ def run(context: Context, ref: Ref) -> RunDetail:
         node=node,
         ancestors=above,
         sql=statements,
-        errors=list(
-            dict.fromkeys(each.message for ids in facet_ids.values() for each in context.facets(facets.Error, ids))
-        ),
+        errors=_shown(each.message for ids in facet_ids.values() for each in context.facets(facets.Error, ids)),
         accesses=_accesses(context, _in_order(context.accesses_of_runs(work))),
         parameters={
             key: value for each in context.facets(facets.Parameters, own) for key, value in each.values.items()
@@ -244,7 +243,11 @@ def _readable_work(context: Context, run_id: str) -> list[str]:
 
 def _statements(context: Context, facet_ids: Collection[set[int]]) -> list[str]:
     context.catalog.facets(set().union(*facet_ids))
-    return list(dict.fromkeys(each.query for ids in facet_ids for each in context.facets(facets.Sql, ids)))
+    return _shown(each.query for ids in facet_ids for each in context.facets(facets.Sql, ids))
+
+
+def _shown(texts: Iterable[str]) -> list[str]:
+    return [without_credentials(text) for text in dict.fromkeys(texts)]
 
 
 def _readable(

@@ -40,11 +40,25 @@ STATEMENT = re.compile(
 )
 # Where a statement can start. The procedures of Trino, Iceberg and BigQuery that are named here only tidy up.
 CALL = re.compile(
-    r"(?:^|[;$)]|\b(?:begin|then|else|loop|do|try)\b) ?(?:call|exec|execute|perform)\b"
+    r"(?:^\ufeff?|[;$){]|\? ?=|\b(?:begin|then|else|loop|do|try)\b) ?(?:call|exec|execute|perform)\b"
     r"(?! (?:[\w.]+\.)?(?:system\.(?:sync_partition_metadata|flush_metadata_cache|rewrite_\w+|expire_snapshots"
     r"|remove_orphan_files)|bq\.refresh_materialized_view)\b)",
     re.IGNORECASE,
 )
+# T-SQL needs no semicolon before a statement.
+BARE_EXEC = re.compile(
+    r"(?<!\bas) exec(?:ute)?(?: ?\(| (?!(?:as|on|from|function|procedure|optimize\w*|expire_snapshots"
+    r"|remove_orphan_files|drop_extended_stats)\b)[\w@\[])",
+    re.IGNORECASE,
+)
+# In Oracle's blocks a procedure's name is the whole call.
+NAME_AS_STATEMENT = re.compile(
+    r"(?:\bbegin |; ?)(?!(?:null|begin|commit|rollback|end|tran|transaction|work|atomic|select|values|with|if|else"
+    r"|elsif|elseif|while|case|when|assert|return|exit|continue|break|leave|raise|raise_application_error|raiserror|throw"
+    r"|analyze|vacuum|explain|print|dbms_output|dbms_stats)\b)[\w$#.\"]+ ?[(;]",
+    re.IGNORECASE,
+)
+BLOCK_START = re.compile(r"\bbegin (?!;)", re.IGNORECASE)
 QUERY = re.compile(r"(?:^|;) ?((?:select|with)\b[^;]*)", re.IGNORECASE)
 PLACEHOLDER = re.compile(r"%s|%\(\w+\)s")
 MOST_QUERIES = 50
@@ -85,7 +99,9 @@ def _targets(query: str, dialect: str | None) -> list[str]:
 def _seems_to_call(query: str, dialect: str | None) -> bool:
     code = PLACEHOLDER.sub("NULL", _code_of(query, dialect))
     queries = set(QUERY.findall(code))
-    if CALL.search(code) or len(queries) > MOST_QUERIES:
+    if CALL.search(code) or BARE_EXEC.search(code) or len(queries) > MOST_QUERIES:
+        return True
+    if (start := BLOCK_START.search(code)) and NAME_AS_STATEMENT.search(code, start.start()):
         return True
     return any(analyse(each, dialect).calls_procedure for each in queries)
 

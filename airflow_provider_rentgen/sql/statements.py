@@ -25,6 +25,8 @@ HARMLESS_OBJECTS = ("INDEX", "SCHEMA", "DATABASE")
 CHANGES_TIMES = re.compile(r"time_?\s*zone|datestyle|_format|select")
 CHANGES_NAMES = re.compile(r"^use\b(?! (warehouse|role))|search_path|schema|catalog|dataset")
 # The table shows rows that the statement did not put there, or that come later.
+# With no semicolon after a setting, as T-SQL allows, sqlglot takes the next statement for a part of it.
+SWALLOWED = re.compile(r" (exec|execute|insert|update|delete|merge|truncate|select)[ (]")
 FOREIGN_ROWS = re.compile(r"location|external|partitionedof|inherits|dynamic|stream|^(path|uris|external_location)$")
 
 
@@ -95,7 +97,7 @@ class Statements:
             return
         is_setting = re.match(r"(set|use|alter session)\b", text) and not CHANGES_TIMES.search(text)
         # After a change of the default schema, one name may mean two tables.
-        if not is_setting or (self._script.tables and CHANGES_NAMES.search(text)):
+        if not is_setting or SWALLOWED.search(text) or (self._script.tables and CHANGES_NAMES.search(text)):
             raise NotUnderstoodError(node.key)
 
     def _query(self, node: exp.Query) -> None:

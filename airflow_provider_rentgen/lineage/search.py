@@ -33,7 +33,7 @@ def find(context: Context, text: str, types: Collection[str] = EVERYTHING) -> Re
         kind = match[1] or match[4]
         if {"dag": "job", "column": "dataset"}.get(kind, kind) in types and (ref := _by_id(context, kind, match)):
             return ref
-    datasets = context.catalog.datasets_called(typed) if "dataset" in types else []
+    datasets = context.catalog.datasets_called(text) if "dataset" in types else []
     if len(datasets) == 1:
         context.load_datasets([datasets[0].id])
         return Ref("dataset", datasets[0].id)

@@ -93,7 +93,7 @@ class Catalog:
         typed = text.strip()
         if not typed or len(typed) > 2 * MAX_NAME_LENGTH:
             raise NotFoundError("Name a dataset, such as raw.orders.")
-        found = self.datasets_called(typed)
+        found = self.datasets_called(text)
         if len(found) == 1:
             return found[0]
         names = sorted(dataset.full_name for dataset in found)
@@ -106,6 +106,8 @@ class Catalog:
         raise NotFoundError(f"No dataset is called {typed[:200]!r}. {advice}", close)
 
     def datasets_called(self, text: str) -> list[KnownDataset]:
+        if text != text.strip():  # a stored name may itself end in a space
+            return self.datasets_named(readings(text)) or self.datasets_called(text.strip())
         endings = dict.fromkeys((text, text.rstrip("/"), text.replace('"', "").replace("`", "").rstrip("/")))
         by_ending = filter(None, map(self._by_ending, filter(None, endings)))
         return self.datasets_named(readings(text)) or next(by_ending, [])

@@ -2,9 +2,12 @@
 
 import pytest
 
+from airflow_provider_rentgen import connect
 from airflow_provider_rentgen.impact.plan import Confirmation
-from tests.support.events import at, task
+from airflow_provider_rentgen.recovery.other_runs import sharers
+from tests.support.events import WAREHOUSE, at, task
 from tests.support.plans import daily, hazards, plan_for, snapshot, steps
+from tests.support.store import load
 
 TODAY = "ds = '2026-03-01'"
 
@@ -54,3 +57,9 @@ def test_a_loop_that_reads_only_earlier_days_plans_clean(database):
     earlier = "WHERE ds < '2026-03-01'"
     assert [hazards(step) for step in plan_for(database, *loop(1, 1, earlier)).steps] == [set(), set()]
     assert not plan_for(database, *loop(20, 2, earlier)).steps
+
+
+def test_the_users_of_a_staging_table_are_found_though_its_name_ends_in_a_space(database):
+    load(database, task("a.stage", 1, writes=["staged "]) + task("b.stage", 2, writes=["staged"]))
+    found = sharers(connect.lineage(database), f"{WAREHOUSE}/shop.public.staged ")
+    assert found.writers == {("a", "stage")}

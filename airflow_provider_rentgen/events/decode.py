@@ -45,6 +45,7 @@ class _RunFacets(msgspec.Struct, rename="camel", gc=False):
     execution_parameters: msgspec.Raw = ABSENT
     rentgen: msgspec.Raw = ABSENT
     rentgen_step: msgspec.Raw = ABSENT
+    tags: msgspec.Raw = ABSENT
     spark_plan: msgspec.Raw = msgspec.field(default=ABSENT, name=spark.PLAN_FACET)
 
 
@@ -177,6 +178,8 @@ def _add_run_facets(event: Event, job: Job, found: _RunFacets) -> None:
         event.facets += airflow.task_states(found.airflow_state)
     if found.spark_plan:
         event.facets += spark.read_plan(found.spark_plan)
+    elif found.tags:
+        event.facets += spark.read_tags(found.tags)
     if found.rentgen_step:
         # Other producers' parameters may hold secrets, so they stay in the raw archive, which only admins see.
         given = _PARAMETERS.read(found.execution_parameters)

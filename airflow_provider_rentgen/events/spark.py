@@ -16,6 +16,7 @@ from airflow_provider_rentgen.events.model import StoredFacet
 from airflow_provider_rentgen.events.values import stored
 
 PLAN_FACET = "spark.logicalPlan"
+PLAN_WITHHELD = "rentgen_plan_withheld"  # a run's tag, from a job whose plans are not sent
 
 # Plans can run to megabytes and nest anywhere, and only the classes of their nodes matter.
 _CLASS = re.compile(rb'"@?class": ?"([\w.$]{1,300})"')
@@ -40,6 +41,12 @@ def read_plan(piece: msgspec.Raw) -> tuple[StoredFacet, ...]:
     if _AGGREGATE_FILTER.search(memoryview(piece)):
         untraced.add("FILTER")
     return stored(QueryPlan(tuple(sorted(untraced)))) if classes else ()
+
+
+@memo
+def read_tags(piece: msgspec.Raw) -> tuple[StoredFacet, ...]:
+    """Any operator may be in a plan that nobody has seen."""
+    return stored(QueryPlan(("unknown",))) if PLAN_WITHHELD.encode() in bytes(piece) else ()
 
 
 def with_plan_in_outline(event: bytes) -> bytes:

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 from airflow_provider_rentgen.endpoints import kafka_topic
 from airflow_provider_rentgen.errors import InputError, UnavailableError
+from airflow_provider_rentgen.events.spark import PLAN_WITHHELD
 from airflow_provider_rentgen.settings.spark import JARS, LISTENER_VERSION
 from airflow_provider_rentgen.spark import installation, kafka
 from airflow_provider_rentgen.spark.relay import relaying, sender
@@ -27,12 +28,12 @@ LISTENER = "io.openlineage.spark.agent.OpenLineageSparkListener"
 REPORTED_NODES = "spark.openlineage.filter.allowedSparkNodes"
 
 _TRANSPORT = "spark.openlineage.transport"
+_PLAN_DISABLED = "spark.openlineage.facets.spark.logicalPlan.disabled"
+_RUN_TAGS = "spark.openlineage.run.tags"
 _CHATTY_LOGGER = "io.openlineage.spark.agent.lifecycle.SparkOpenLineageExtensionVisitorWrapper"
 _NODES = ";".join(f"org.apache.spark.sql.catalyst.plans.logical.{n}" for n in ("Aggregate", "Project", "Repartition"))
 _LISTENER_DEFAULTS = {
     "spark.openlineage.columnLineage.datasetLineageEnabled": "true",
-    # Only the plan shows where column lineage has holes, as it has at a Python function.
-    "spark.openlineage.facets.spark.logicalPlan.disabled": "false",
     # Without this, count() and most collect() calls report no read, and a plan would miss the task.
     REPORTED_NODES: f"[{_NODES}]",
 }
@@ -58,6 +59,7 @@ def spark_lineage(
     inherited = installation.default_conf(properties_file) | own
     added = _LISTENER_DEFAULTS | _parent(context)
     lists = {"spark.extraListeners": [LISTENER], **_jars(direct or remote_driver)}
+    is_relayed = False
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="rentgen-spark-")))
         if events_file is None and f"{_TRANSPORT}.type" in own:
@@ -69,9 +71,11 @@ def spark_lineage(
             if remote_driver and secrets.exists():
                 lists["spark.files"] = [str(secrets)]
         else:
+            is_relayed = True
             stack.enter_context(relaying(folder / "events.jsonl", sender(events_file)))
             added |= {f"{_TRANSPORT}.type": "file", f"{_TRANSPORT}.location": str(folder / "events.jsonl")}
-        yield added | own | {setting: _joined(inherited.get(setting, ""), more) for setting, more in lists.items()}
+        joined = {setting: _joined(inherited.get(setting, ""), more) for setting, more in lists.items()}
+        yield added | own | joined | _plan_settings(inherited, is_relayed=is_relayed)
 
 
 @contextmanager
@@ -125,6 +129,16 @@ def _quieten(spark: SparkSession) -> None:
 def application_name(text: str) -> str:
     """A name that the listener keeps as it is."""
     return re.sub(r"[\W_]+", "_", text.lower()).strip("_") or "spark"
+
+
+def _plan_settings(given: Mapping[str, str], *, is_relayed: bool) -> dict[str, str]:
+    """Only a query's plan shows where column lineage has holes, as it has at a Python function.
+
+    It also holds the query's constants and can outgrow any message, so it is sent only where the relay cuts it down.
+    """
+    if given.get(_PLAN_DISABLED, str(not is_relayed)).lower() == "false":
+        return {_PLAN_DISABLED: "false"}
+    return {_PLAN_DISABLED: "true", _RUN_TAGS: ";".join(filter(None, (given.get(_RUN_TAGS), PLAN_WITHHELD)))}
 
 
 def _jars(with_kafka: bool) -> dict[str, list[str]]:

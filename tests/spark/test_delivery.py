@@ -12,6 +12,7 @@ from airflow_provider_rentgen.errors import RentgenError
 from airflow_provider_rentgen.sandbox.kafka import Kafka
 from airflow_provider_rentgen.sandbox.process import free_port, wait_until
 from airflow_provider_rentgen.spark import spark_session
+from airflow_provider_rentgen.store import archive
 from tests.support.spark import own_jvm
 
 pytestmark = [pytest.mark.spark, pytest.mark.usefixtures("spark_variables")]
@@ -77,6 +78,7 @@ def written_datasets(database):
 def test_the_listener_logs_in_to_kafka_and_shows_no_secret(broker, database, tmp_path, capfd):
     (tmp_path / "log.properties").write_text(VERBOSE_LOG)
     conf = {"spark.driver.defaultJavaOptions": f"-Dlog4j2.configurationFile={tmp_path}/log.properties"}
+    conf["spark.openlineage.run.tags"] = "team:sales"
     with own_jvm(), spark_session("secured", conf, direct=True) as spark:
         spark.range(3).write.parquet(f"{tmp_path}/numbers")
         command_line = psutil.Process(spark.sparkContext._gateway.proc.pid).cmdline()
@@ -87,6 +89,14 @@ def test_the_listener_logs_in_to_kafka_and_shows_no_secret(broker, database, tmp
     assert "hunter2" not in shown + output
     assert "PRIVATE KEY" not in shown + output
     assert written_datasets(database) == {"numbers"}
+    # Nothing cuts a plan down on this way, so none is sent, and the writing run says so.
+    events = b"".join(archive.all_events(database))
+    assert b'"spark.logicalPlan"' not in events and b'"team"' in events
+    plans = database.rows(
+        "SELECT DISTINCT body FROM rentgen.access JOIN rentgen.run USING (run_id)"
+        " JOIN rentgen.facet ON id = ANY(run.facet_ids) WHERE is_write AND kind = 'QueryPlan'"
+    )
+    assert plans == [('{"untraced":["unknown"]}',)]
 
 
 def test_by_default_an_outage_of_kafka_loses_nothing(broker, database, tmp_path):

@@ -103,7 +103,7 @@ def test_the_matrix_says_through_what_one_dag_feeds_another(page, tmp_path):
     expect(page.get_by_role("complementary")).to_contain_text("shop.staging.orders")
     expect(item(page, "shop_marts → shop_ingest")).to_have_count(0)
 
-    page.get_by_label("Filter by name").fill("rollup")
+    page.get_by_label("Filter by name").fill("web")
     expect(page.locator(".item")).to_have_count(1)
     page.goto(save(page, "HTML", tmp_path).as_uri())
     expect(item(page, "web → rollup")).to_be_visible()

@@ -15,15 +15,12 @@ from speed.site import finish, rentgen, start, stored_bytes
 
 RUNS = 5
 OPERATOR = """
-import re, sys, time
+import sys, time
 from airflow_provider_rentgen.operators.ingest import RentgenIngestOperator
 operator = RentgenIngestOperator(task_id="ingest", worker=int(sys.argv[1]), workers=int(sys.argv[2]))
 started = time.time()
 accepted = operator.execute({})["accepted"]
-ended = time.time()
-# From the inside, since what the parent is told starts at the parent's own size.
-peak = int(re.search(r"VmHWM:.*?([0-9]+)", open("/proc/self/status").read())[1]) / 1024
-print("\\n", [started, ended, accepted, peak])
+print("\\n", [started, time.time(), accepted])
 """
 
 
@@ -93,9 +90,9 @@ def from_kafka(site):
         }
         running = [start([sys.executable, "-c", OPERATOR, worker, workers], **variables) for worker in range(workers)]
         done = [finish(each) for each in running]
-        starts, ends, counts, peaks = zip(*(json.loads(each.output.splitlines()[-1]) for each in done), strict=True)
+        starts, ends, counts = zip(*(json.loads(each.output.splitlines()[-1]) for each in done), strict=True)
         assert sum(counts) == events.count
-        return max(ends) - min(starts), max(peaks)
+        return max(ends) - min(starts), max(each.peak_megabytes for each in done)
 
     medians = {}
     cases = {"one worker": (batched, 1), "two workers": (batched, 2), "one worker, events sent singly": (singly, 1)}

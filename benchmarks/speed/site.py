@@ -1,10 +1,13 @@
 """The servers, events and loaded stores that the measurements share. Each is made when it is first needed."""
 
 import os
+import re
 import statistics
 import subprocess
 import sys
+import threading
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -100,17 +103,26 @@ def rentgen(url, *arguments):
 
 def start(command, **variables):
     started = time.perf_counter()
-    return started, subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE, env=os.environ | variables)
+    process = subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE, env=os.environ | variables)
+    peaks = [0]
+    threading.Thread(target=_watch_memory, args=(process.pid, peaks), daemon=True).start()
+    return started, process, peaks
+
+
+def _watch_memory(pid, peaks):
+    """The figure that comes with the exit status starts at the parent's own size."""
+    with suppress(OSError):
+        while found := re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text()):
+            peaks.append(int(found[1]) / 1024)
+            time.sleep(0.05)
 
 
 def finish(running):
-    started, process = running
+    started, process, peaks = running
     output = process.stdout.read()
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
+    if process.wait():
         sys.exit(f"{process.args} failed: {output[-2000:].decode()}")
-    return Finished(time.perf_counter() - started, usage.ru_maxrss / 1024, output)
+    return Finished(time.perf_counter() - started, max(peaks), output)
 
 
 def median_seconds(work, times):

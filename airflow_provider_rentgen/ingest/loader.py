@@ -119,7 +119,7 @@ def _tuned_interpreter() -> Iterator[None]:
     switch_seconds, thresholds = sys.getswitchinterval(), gc.get_threshold()
     # The writer needs Python's lock between statements. At the usual 5 ms, Postgres would idle for half of the time.
     sys.setswitchinterval(0.0002)
-    gc.set_threshold(20_000)  # a batch's rows form no cycles, and are freed together
+    gc.set_threshold(500_000)  # a batch's rows form no cycles, and are freed together
     try:
         yield
     finally:

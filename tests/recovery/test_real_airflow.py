@@ -31,6 +31,9 @@ def site(request, make_airflow, new_database, postgres, tmp_path_factory):
     ):
         airflow.use_rentgen(url)
         airflow.variables["AWKWARD_FOLDER"] = str(folder)
+        if request.param == 2:
+            # After a run that was triggered by hand, it schedules the next only once it parses the file again.
+            airflow.variables["AIRFLOW__SCHEDULER__MIN_FILE_PROCESS_INTERVAL"] = "30"  # Airflow's default
         shop = Shop(airflow, warehouse_url, days=4)
         shop.install()
         shutil.copy(HERE / "awkward_dags.py", airflow.dags_folder)
@@ -118,6 +121,25 @@ def test_a_recovery_approved_in_the_browser_outlives_the_scheduler_and_repairs_e
     assert not (site.folder / "told_marketing").exists()
 
 
+def test_a_short_circuit_that_trips_in_the_rerun_stops_an_all_done_task_far_below_it(site):
+    airflow, folder, recoveries = site.airflow, site.folder, site.recoveries
+    since = datetime.now(UTC)
+    (folder / "alarm").write_text("on")
+    assert airflow.wait_for_run("gated", airflow.trigger("gated", run_id="bad")) == "success"
+    (folder / "alarm").write_text("off")
+    ingest(site, ("gated",))
+    incident = recoveries.incidents.declare(
+        Draft(datasets=[f"{folder.name}/alarm"], since=since.isoformat(), until="now")
+    )
+    preview = recoveries.incidents.preview(incident.id)
+    assert [step.task_id for step in preview.plan.steps] == ["is_alarming", "describe", "page"]
+
+    recovery = recoveries.approve(incident.id, Approval(digest=preview.digest))
+    recovery = wait_for(site, recovery.id, lambda recovery: recovery.finished_at, "the verdict")
+    assert (folder / "pages").read_text() == "Wake up!\n"
+    assert recovery.state == "clean", what_is_left(site, incident.id)
+
+
 def test_awkward_tasks_recover_while_the_sensor_holds_the_only_slot(site):
     airflow, folder, recoveries = site.airflow, site.folder, site.recoveries
     dag_ids = ("feed", "guarded")
@@ -168,22 +190,3 @@ def test_awkward_tasks_recover_while_the_sensor_holds_the_only_slot(site):
     logs = [*(airflow.home / "logs" / "dag_id=rentgen_recover").rglob("*.log")]
     assert logs
     assert not any("guarded" in log.read_text() for log in logs)
-
-
-def test_a_short_circuit_that_trips_in_the_rerun_stops_an_all_done_task_far_below_it(site):
-    airflow, folder, recoveries = site.airflow, site.folder, site.recoveries
-    since = datetime.now(UTC)
-    (folder / "alarm").write_text("on")
-    assert airflow.wait_for_run("gated", airflow.trigger("gated", run_id="bad")) == "success"
-    (folder / "alarm").write_text("off")
-    ingest(site, ("gated",))
-    incident = recoveries.incidents.declare(
-        Draft(datasets=[f"{folder.name}/alarm"], since=since.isoformat(), until="now")
-    )
-    preview = recoveries.incidents.preview(incident.id)
-    assert [step.task_id for step in preview.plan.steps] == ["is_alarming", "describe", "page"]
-
-    recovery = recoveries.approve(incident.id, Approval(digest=preview.digest))
-    recovery = wait_for(site, recovery.id, lambda recovery: recovery.finished_at, "the verdict")
-    assert (folder / "pages").read_text() == "Wake up!\n"
-    assert recovery.state == "clean", what_is_left(site, incident.id)

@@ -29,9 +29,10 @@ PAGES = Pipeline(
     ],
 )
 # One job writes to Kafka with the listener's own transport, as a driver in a cluster would.
+# It is the last of its DAG, because such a job withholds its plan, and so passes a bad column on to every other.
 POLICY = """
 def task_policy(task):
-    if task.task_id == "enrich_visits":
+    if task.task_id == "aggregate_visits":
         task.direct = True
 """
 
@@ -112,7 +113,7 @@ def test_bad_visits_reach_the_generated_dag(world):
 
 def test_the_listener_sent_one_jobs_events_itself(world):
     logs = {path.parent.name: path.read_text() for path in world.home.glob("logs/dag_id=medallion/**/*.log")}
-    assert [task for task, log in logs.items() if "transport.type=kafka" in log] == ["task_id=enrich_visits"]
+    assert [task for task, log in logs.items() if "transport.type=kafka" in log] == ["task_id=aggregate_visits"]
 
 
 def test_the_generated_dag_wrote_its_day(world):

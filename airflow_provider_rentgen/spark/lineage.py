@@ -14,7 +14,6 @@ from typing import TYPE_CHECKING, Any
 
 from airflow_provider_rentgen.endpoints import kafka_topic
 from airflow_provider_rentgen.errors import InputError, UnavailableError
-from airflow_provider_rentgen.events.spark import PLAN_WITHHELD
 from airflow_provider_rentgen.settings.spark import JARS, LISTENER_VERSION
 from airflow_provider_rentgen.spark import installation, kafka
 from airflow_provider_rentgen.spark.relay import relaying, sender
@@ -136,6 +135,8 @@ def _plan_settings(given: Mapping[str, str], *, is_relayed: bool) -> dict[str, s
 
     It also holds the query's constants and can outgrow any message, so it is sent only where the relay cuts it down.
     """
+    from airflow_provider_rentgen.events.spark import PLAN_WITHHELD  # DAG files import this module
+
     if given.get(_PLAN_DISABLED, str(not is_relayed)).lower() == "false":
         return {_PLAN_DISABLED: "false"}
     return {_PLAN_DISABLED: "true", _RUN_TAGS: ";".join(filter(None, (given.get(_RUN_TAGS), PLAN_WITHHELD)))}

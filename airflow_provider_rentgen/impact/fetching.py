@@ -11,7 +11,7 @@ import msgspec
 from airflow_provider_rentgen.events.facets import Facet, Sql, Subset, Task
 from airflow_provider_rentgen.impact.records import UNKNOWN_JOB, AccessRecord, Records, RunRecord, facets_of
 from airflow_provider_rentgen.store.catalog import Catalog, KnownDataset
-from airflow_provider_rentgen.store.database import Row, id_array, queries
+from airflow_provider_rentgen.store.database import Row, id_array, queries, text_array
 
 AccessRow = tuple[int, bool, bool, list[int]]  # the dataset, whether it is a write, whether a check, and the facets
 _ACCESS_ROWS = msgspec.json.Decoder(list[AccessRow])
@@ -54,11 +54,6 @@ def _merged(
     return tuple(merged.values())
 
 
-def _text_array(ids: Iterable[str]) -> str:
-    """Postgres reads this far quicker than the driver's ARRAY[…]."""
-    return '{"' + '","'.join([each.replace("\\", "\\\\").replace('"', '\\"') for each in ids]) + '"}'
-
-
 class Fetcher:
     def __init__(self, catalog: Catalog, records: Records, first_day: date, *, by_column: bool) -> None:
         self._catalog = catalog
@@ -75,7 +70,7 @@ class Fetcher:
         statement = queries("history")[query]
         for part in ("columns", "ids", "run_ids"):
             statement = statement.replace(f"{{{part}}}", queries("history")[part])
-        listed = _text_array(map(str, ids)) if isinstance(next(iter(ids)), str) else id_array(map(int, ids))
+        listed = text_array(map(str, ids)) if isinstance(next(iter(ids)), str) else id_array(map(int, ids))
         return self._catalog.database.rows(statement, ids=listed, day=day or self._first_day)
 
     def find(self, query: str, ids: Collection[int] | Collection[str], day: date | None = None) -> list[RunRecord]:

@@ -128,8 +128,8 @@ class _Reader:
         data = message.value() or b""
         if message.key() == NOTICE_KEY and (gap := read_notice(data)):
             self._gaps.append(gap)
-        elif reason := loader.offer(data):
-            loader.reject(data, self._offsets.source, f"partition {partition}, offset {offset}", reason)
+        else:
+            loader.add(data, self._offsets.source, f"partition {partition}, offset {offset}")
         self._next[partition] = offset + 1
         if loader.full:
             self._flush(loader)

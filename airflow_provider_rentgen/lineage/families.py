@@ -10,7 +10,7 @@ from itertools import dropwhile
 import msgspec
 
 from airflow_provider_rentgen.events.model import dag_run_key, run_state
-from airflow_provider_rentgen.store.database import Row, id_array, queries
+from airflow_provider_rentgen.store.database import Row, id_array, queries, text_array
 from airflow_provider_rentgen.store.lookups import Lookups
 from airflow_provider_rentgen.viewer import UNKNOWN_DAG, Viewer
 
@@ -265,8 +265,3 @@ class Runs:
         run = self._runs[run_id]
         is_top = run.parent_id not in self._runs or self._jobs[run.job_id].kind in ("task", "dag")
         return None if is_top else run.parent_id
-
-
-def text_array(texts: Iterable[str]) -> str:
-    """A value for `%(ids)s::text[]`, which Postgres reads far quicker than the driver's ARRAY[…]."""
-    return "{" + ",".join('"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"' for text in texts) + "}"

@@ -7,7 +7,7 @@ import re
 from collections.abc import Sequence
 from fnmatch import translate
 
-from airflow_provider_rentgen.lineage.families import text_array
+from airflow_provider_rentgen.store.database import text_array
 
 
 class Hiding:

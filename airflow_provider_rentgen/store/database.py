@@ -166,6 +166,11 @@ def id_array(ids: Iterable[int]) -> str:
     return "{" + ",".join(map(str, ids)) + "}"
 
 
+def text_array(texts: Iterable[str]) -> str:
+    """As `id_array`, for `%(ids)s::text[]`."""
+    return "{" + ",".join(['"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"' for text in texts]) + "}"
+
+
 def copy_text(rows: Iterable[Sequence[object]]) -> bytes:
     """Rows for `Database.copy`. A JSON array without its brackets is nearly CSV, and msgspec writes it far quicker."""
     text = b"\n".join([row[1:-1] for row in map(_encode_json, rows)])

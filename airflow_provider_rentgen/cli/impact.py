@@ -12,8 +12,9 @@ from airflow_provider_rentgen import connect
 from airflow_provider_rentgen.cli.plan_view import print_explanation, print_plan
 from airflow_provider_rentgen.cli.terminal import printable
 from airflow_provider_rentgen.errors import InputError
+from airflow_provider_rentgen.history.keys import external_key, instance_key
 from airflow_provider_rentgen.impact import export
-from airflow_provider_rentgen.impact.plan import Plan, Question, external_key, instance_key
+from airflow_provider_rentgen.impact.plan import Plan, Question
 from airflow_provider_rentgen.times import parse_time
 
 

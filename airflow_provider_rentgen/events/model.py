@@ -39,6 +39,26 @@ class Dataset(msgspec.Struct, frozen=True, gc=False):
         return cls(dataset_id(namespace, name), namespace, name)
 
 
+class KnownDataset(msgspec.Struct, frozen=True, eq=False):
+    """A dataset with all of its names. The first is the one to show: a table's name rather than its path."""
+
+    ids: tuple[int, ...]
+    names: tuple[tuple[str, str], ...]
+    full_name: str
+
+    @property
+    def id(self) -> int:
+        return self.ids[0]
+
+    @property
+    def namespace(self) -> str:
+        return self.names[0][0]
+
+    @property
+    def name(self) -> str:
+        return self.names[0][1]
+
+
 class Mention(msgspec.Struct, frozen=True, eq=False, gc=False):
     """A dataset as one event presents it."""
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
-from airflow_provider_rentgen.impact.hazards import has_no_outputs, names
-from airflow_provider_rentgen.impact.history import STILL, TaskRun
+from airflow_provider_rentgen.history.model import STILL, TaskRun
 from airflow_provider_rentgen.impact.plan import BlindSpot, Consumer
-from airflow_provider_rentgen.impact.selection import Selection
-from airflow_provider_rentgen.impact.spread import Damage
+from airflow_provider_rentgen.impact.rules.hazards import has_no_outputs, names
+from airflow_provider_rentgen.impact.rules.selection import Selection
+from airflow_provider_rentgen.impact.rules.spread import Damage
 from airflow_provider_rentgen.store.database import Database, queries
 from airflow_provider_rentgen.times import format_duration, format_time, now
 

@@ -12,24 +12,26 @@ import msgspec
 
 from airflow_provider_rentgen.collection import without_collection
 from airflow_provider_rentgen.errors import InputError, NotFoundError
-from airflow_provider_rentgen.events.facets import Schema
+from airflow_provider_rentgen.events.facets import Schema, facets_of
+from airflow_provider_rentgen.events.model import KnownDataset
 from airflow_provider_rentgen.events.naming import locate, partition_condition, split_uri
 from airflow_provider_rentgen.events.slices import WHOLE, Slice, from_condition, parse_slice
+from airflow_provider_rentgen.history.assembly import assemble
+from airflow_provider_rentgen.history.fetching import day_of
+from airflow_provider_rentgen.history.keys import external_key, runs_of_key
+from airflow_provider_rentgen.history.loading import HistoryLoader
+from airflow_provider_rentgen.history.model import STILL, History
+from airflow_provider_rentgen.history.operations import Write
+from airflow_provider_rentgen.history.records import Records
 from airflow_provider_rentgen.impact import blind_spots, writing
-from airflow_provider_rentgen.impact.assembly import assemble
-from airflow_provider_rentgen.impact.columns import column_key
-from airflow_provider_rentgen.impact.fetching import day_of
-from airflow_provider_rentgen.impact.history import STILL, History
-from airflow_provider_rentgen.impact.loading import HistoryLoader
-from airflow_provider_rentgen.impact.operations import Write
-from airflow_provider_rentgen.impact.ordering import order
-from airflow_provider_rentgen.impact.plan import BlindSpot, Explanation, Plan, Question, external_key, runs_of_key
+from airflow_provider_rentgen.impact.plan import BlindSpot, Explanation, Plan, Question
 from airflow_provider_rentgen.impact.reasons import why_unaffected
-from airflow_provider_rentgen.impact.records import Records, facets_of
-from airflow_provider_rentgen.impact.replacements import Replacements, later_attempts
-from airflow_provider_rentgen.impact.selection import select
-from airflow_provider_rentgen.impact.spread import Damage, Stain, spread
-from airflow_provider_rentgen.store.catalog import Catalog, KnownDataset
+from airflow_provider_rentgen.impact.rules.columns import column_key
+from airflow_provider_rentgen.impact.rules.ordering import order
+from airflow_provider_rentgen.impact.rules.replacements import Replacements, later_attempts
+from airflow_provider_rentgen.impact.rules.selection import select
+from airflow_provider_rentgen.impact.rules.spread import Damage, Stain, spread
+from airflow_provider_rentgen.store.catalog import Catalog
 from airflow_provider_rentgen.store.database import id_array, queries
 from airflow_provider_rentgen.times import format_time, now
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from datetime import UTC, datetime
 
-from airflow_provider_rentgen.impact import columns
-from airflow_provider_rentgen.impact.history import STILL, TaskRun
-from airflow_provider_rentgen.impact.operations import Read
+from airflow_provider_rentgen.history.model import STILL, TaskRun
+from airflow_provider_rentgen.history.operations import Read
 from airflow_provider_rentgen.impact.plan import Reason
-from airflow_provider_rentgen.impact.spread import Cause, Damage, Stain, escape
+from airflow_provider_rentgen.impact.rules import columns
+from airflow_provider_rentgen.impact.rules.spread import Cause, Damage, Stain, escape
 from airflow_provider_rentgen.times import format_time
 
 

@@ -7,19 +7,18 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from airflow_provider_rentgen.events.facets import Facet, Owners, urgency_of
-from airflow_provider_rentgen.events.model import Job
+from airflow_provider_rentgen.events.facets import Facet, Owners, facets_of, urgency_of
+from airflow_provider_rentgen.events.model import Job, KnownDataset
+from airflow_provider_rentgen.history.model import STILL, History, TaskRun
+from airflow_provider_rentgen.history.operations import Access, Write
+from airflow_provider_rentgen.history.records import Records, TaskKey
 from airflow_provider_rentgen.impact import plan
-from airflow_provider_rentgen.impact.hazards import hazards
-from airflow_provider_rentgen.impact.history import STILL, History, TaskRun
-from airflow_provider_rentgen.impact.operations import Access, Write
-from airflow_provider_rentgen.impact.ordering import Order
 from airflow_provider_rentgen.impact.reasons import as_time, reason
-from airflow_provider_rentgen.impact.records import Records, TaskKey, facets_of
-from airflow_provider_rentgen.impact.replacements import Replacements
-from airflow_provider_rentgen.impact.selection import Selection
-from airflow_provider_rentgen.impact.spread import Cause, Damage, Stain
-from airflow_provider_rentgen.store.catalog import KnownDataset
+from airflow_provider_rentgen.impact.rules.hazards import hazards
+from airflow_provider_rentgen.impact.rules.ordering import Order
+from airflow_provider_rentgen.impact.rules.replacements import Replacements
+from airflow_provider_rentgen.impact.rules.selection import Selection
+from airflow_provider_rentgen.impact.rules.spread import Cause, Damage, Stain
 
 
 class Profiles:

@@ -11,7 +11,7 @@ import msgspec
 
 from airflow_provider_rentgen import sql
 from airflow_provider_rentgen.events.facets import ColumnLineage, Facet, Field, Schema, Sql
-from airflow_provider_rentgen.events.model import dataset_id
+from airflow_provider_rentgen.events.model import KnownDataset, dataset_id
 from airflow_provider_rentgen.events.naming import full_name
 from airflow_provider_rentgen.lineage.context import Context, Touch, Window
 from airflow_provider_rentgen.lineage.families import SQL
@@ -19,7 +19,6 @@ from airflow_provider_rentgen.lineage.model import EdgeKind
 from airflow_provider_rentgen.lineage.walk import DOWNSTREAM, Link, Ref, Role, Source
 from airflow_provider_rentgen.sql.origins import ANY_COLUMN
 from airflow_provider_rentgen.sql.script import may_be_one
-from airflow_provider_rentgen.store.catalog import KnownDataset
 from airflow_provider_rentgen.store.database import text_array
 
 _Key = tuple[int, int, int, str | None]

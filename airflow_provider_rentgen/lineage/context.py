@@ -10,9 +10,10 @@ import msgspec
 
 from airflow_provider_rentgen.errors import InputError
 from airflow_provider_rentgen.events.facets import Facet
+from airflow_provider_rentgen.events.model import KnownDataset
 from airflow_provider_rentgen.lineage.families import SQL, Jobs, Runs
 from airflow_provider_rentgen.lineage.hiding import Hiding
-from airflow_provider_rentgen.store.catalog import Catalog, KnownDataset
+from airflow_provider_rentgen.store.catalog import Catalog
 from airflow_provider_rentgen.store.database import Row, id_array, text_array
 from airflow_provider_rentgen.viewer import Viewer
 

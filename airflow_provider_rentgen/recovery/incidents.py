@@ -14,7 +14,9 @@ from msgspec.structs import asdict, replace
 
 from airflow_provider_rentgen.errors import ConflictError, ForbiddenError, InputError, NotFoundError
 from airflow_provider_rentgen.events.slices import parse_slice
-from airflow_provider_rentgen.impact.plan import Confirmation, Instance, Plan, Question, guarding_dag
+from airflow_provider_rentgen.history.keys import guarding_dag
+from airflow_provider_rentgen.history.words import Confirmation
+from airflow_provider_rentgen.impact.plan import Instance, Plan, Question
 from airflow_provider_rentgen.recovery import history, plans, suggestions
 from airflow_provider_rentgen.recovery.history import SQL
 from airflow_provider_rentgen.recovery.model import (

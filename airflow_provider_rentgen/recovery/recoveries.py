@@ -10,7 +10,8 @@ import msgspec
 from msgspec.structs import replace
 
 from airflow_provider_rentgen.errors import ConflictError, InputError
-from airflow_provider_rentgen.impact.plan import Plan, Step, guarding_dag
+from airflow_provider_rentgen.history.keys import guarding_dag
+from airflow_provider_rentgen.impact.plan import Plan, Step
 from airflow_provider_rentgen.plurals import counted
 from airflow_provider_rentgen.recovery import history, plans
 from airflow_provider_rentgen.recovery.history import RECOVERY_DAG_ID

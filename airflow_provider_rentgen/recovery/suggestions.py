@@ -7,10 +7,11 @@ from datetime import datetime, timedelta
 from typing import Literal, NamedTuple
 
 from airflow_provider_rentgen.events.facets import Checks
+from airflow_provider_rentgen.events.model import KnownDataset
 from airflow_provider_rentgen.lineage.families import Jobs, Runs
 from airflow_provider_rentgen.recovery.history import SQL
 from airflow_provider_rentgen.recovery.model import Draft, Suggestion
-from airflow_provider_rentgen.store.catalog import Catalog, KnownDataset
+from airflow_provider_rentgen.store.catalog import Catalog
 from airflow_provider_rentgen.times import now
 from airflow_provider_rentgen.viewer import Viewer
 

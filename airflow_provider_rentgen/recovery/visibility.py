@@ -7,7 +7,8 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from airflow_provider_rentgen.impact.plan import Affected, BlindSpot, Plan, guarding_dag
+from airflow_provider_rentgen.history.keys import guarding_dag
+from airflow_provider_rentgen.impact.plan import Affected, BlindSpot, Plan
 from airflow_provider_rentgen.lineage.context import Context, Window
 from airflow_provider_rentgen.lineage.hiding import Hiding
 from airflow_provider_rentgen.store.catalog import Catalog

@@ -11,7 +11,7 @@ import msgspec
 from airflow_provider_rentgen.errors import NotFoundError
 from airflow_provider_rentgen.events import naming
 from airflow_provider_rentgen.events.facets import KINDS, Facet
-from airflow_provider_rentgen.events.model import Job, dataset_id
+from airflow_provider_rentgen.events.model import Job, KnownDataset, dataset_id
 from airflow_provider_rentgen.events.values import MAX_NAME_LENGTH
 from airflow_provider_rentgen.store.database import Database, Row, id_array, queries
 from airflow_provider_rentgen.store.lookups import Lookups
@@ -20,26 +20,6 @@ from airflow_provider_rentgen.store.merges import Merges, Name, readings
 MAX_SUGGESTIONS = 8
 
 _DECODERS = {name: msgspec.json.Decoder(kind) for name, kind in KINDS.items()}
-
-
-class KnownDataset(msgspec.Struct, frozen=True, eq=False):
-    """A dataset with all of its names. The first is the one to show: a table's name rather than its path."""
-
-    ids: tuple[int, ...]
-    names: tuple[tuple[str, str], ...]
-    full_name: str
-
-    @property
-    def id(self) -> int:
-        return self.ids[0]
-
-    @property
-    def namespace(self) -> str:
-        return self.names[0][0]
-
-    @property
-    def name(self) -> str:
-        return self.names[0][1]
 
 
 class Catalog:

@@ -8,7 +8,7 @@ import pytest
 
 from airflow_provider_rentgen import connect
 from airflow_provider_rentgen.cli.main import main
-from airflow_provider_rentgen.impact.plan import external_key, instance_key
+from airflow_provider_rentgen.history.keys import external_key, instance_key
 from airflow_provider_rentgen.recovery.visibility import visible_plan
 from tests.support.events import at, run, table, task
 from tests.support.plans import daily, plan_for, question, snapshot, spots

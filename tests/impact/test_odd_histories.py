@@ -5,9 +5,9 @@ import gc
 import pytest
 
 from airflow_provider_rentgen.collection import without_collection
-from airflow_provider_rentgen.impact.history import Attempt, DagRun, TaskRun
-from airflow_provider_rentgen.impact.operations import Access, Operation
-from airflow_provider_rentgen.impact.plan import Confirmation
+from airflow_provider_rentgen.history.model import Attempt, DagRun, TaskRun
+from airflow_provider_rentgen.history.operations import Access, Operation
+from airflow_provider_rentgen.history.words import Confirmation
 from tests.support.events import at, dag_run, run, table, task
 from tests.support.plans import append, daily, plan_for, snapshot, steps, waves
 

@@ -3,7 +3,7 @@
 import pytest
 
 from airflow_provider_rentgen import connect
-from airflow_provider_rentgen.impact.plan import Confirmation
+from airflow_provider_rentgen.history.words import Confirmation
 from airflow_provider_rentgen.lineage.model import Query
 from tests.support.events import at, table, task
 from tests.support.plans import append, daily, hazards, plan_for, short, snapshot, steps, waves

@@ -12,8 +12,8 @@ from dataclasses import dataclass, field
 import pytest
 
 from airflow_provider_rentgen import connect
-from airflow_provider_rentgen.impact import ordering
-from airflow_provider_rentgen.impact.plan import Confirmation
+from airflow_provider_rentgen.history.words import Confirmation
+from airflow_provider_rentgen.impact.rules import ordering
 from tests.support.events import at, task
 from tests.support.plans import question
 from tests.support.store import load

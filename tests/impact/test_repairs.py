@@ -2,7 +2,7 @@
 
 import pytest
 
-from airflow_provider_rentgen.impact.plan import Confirmation
+from airflow_provider_rentgen.history.words import Confirmation
 from tests.support.events import WAREHOUSE, at, dag_run, run, table, task
 from tests.support.plans import append, daily, hazards, plan_for, short, spots, steps, waves
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 
 from airflow_provider_rentgen.errors import ConflictError, UnavailableError
-from airflow_provider_rentgen.impact import ordering
+from airflow_provider_rentgen.impact.rules import ordering
 from airflow_provider_rentgen.recovery.progress import SQL
 from airflow_provider_rentgen.recovery.scheduler import RefusedError
 from airflow_provider_rentgen.store.database import Database

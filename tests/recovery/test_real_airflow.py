@@ -9,7 +9,7 @@ import pytest
 
 from airflow_provider_rentgen import connect
 from airflow_provider_rentgen.demo.shop import DAG_IDS, SOURCE, Shop
-from airflow_provider_rentgen.impact.plan import instance_key
+from airflow_provider_rentgen.history.keys import instance_key
 from airflow_provider_rentgen.recovery.model import Approval, Draft
 from airflow_provider_rentgen.sandbox.process import wait_until
 from airflow_provider_rentgen.store.database import Database

@@ -6,15 +6,8 @@ from datetime import timedelta
 from msgspec.structs import replace
 
 from airflow_provider_rentgen import connect
-from airflow_provider_rentgen.impact.plan import (
-    Hazard,
-    JobName,
-    Plan,
-    Reason,
-    Step,
-    external_key,
-    instance_key,
-)
+from airflow_provider_rentgen.history.keys import external_key, instance_key
+from airflow_provider_rentgen.impact.plan import Hazard, JobName, Plan, Reason, Step
 from airflow_provider_rentgen.recovery.checks import Checker
 from airflow_provider_rentgen.recovery.engine import Engine
 from airflow_provider_rentgen.recovery.incidents import Incidents

@@ -2,7 +2,7 @@
 -- A bound on `day` keeps older partitions out of a query, so that old history costs nothing.
 
 -- name: columns
--- The first fields of impact.records.RunRecord.
+-- The first fields of history.records.RunRecord.
 run_id, job_id, parent_id, parent_job_id, root_id, dag_run_key, dag_run_id, map_index, try_number,
 date_part('epoch', first_at), date_part('epoch', started_at), date_part('epoch', last_at),
 date_part('epoch', completed_at), date_part('epoch', greatest(failed_at, aborted_at)),

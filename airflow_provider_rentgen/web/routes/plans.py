@@ -9,8 +9,9 @@ from fastapi import APIRouter, Depends, Query, Response
 from msgspec.structs import asdict, replace
 
 from airflow_provider_rentgen import connect
+from airflow_provider_rentgen.history.keys import instance_key
 from airflow_provider_rentgen.impact import export
-from airflow_provider_rentgen.impact.plan import Explanation, Plan, Question, instance_key
+from airflow_provider_rentgen.impact.plan import Explanation, Plan, Question
 from airflow_provider_rentgen.recovery.visibility import may_see_key, visible_plan
 from airflow_provider_rentgen.times import parse_time
 from airflow_provider_rentgen.web.access import ViewerDep

@@ -6,10 +6,10 @@ import bisect
 from collections.abc import Callable, Mapping
 from operator import attrgetter
 
+from airflow_provider_rentgen.events.model import KnownDataset
 from airflow_provider_rentgen.events.slices import WHOLE, Slice, SliceIndex
-from airflow_provider_rentgen.impact.history import STILL, Attempt, History, TaskRun
-from airflow_provider_rentgen.impact.operations import Write
-from airflow_provider_rentgen.store.catalog import KnownDataset
+from airflow_provider_rentgen.history.model import STILL, Attempt, History, TaskRun
+from airflow_provider_rentgen.history.operations import Write
 
 _start: Callable[[Write], float] = attrgetter("operation.start")
 

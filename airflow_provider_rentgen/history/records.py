@@ -5,15 +5,13 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import TypeVar
 
 import msgspec
 
 from airflow_provider_rentgen.events.facets import Facet, Sql, Task
-from airflow_provider_rentgen.events.model import Job, job_id
-from airflow_provider_rentgen.store.catalog import KnownDataset
+from airflow_provider_rentgen.events.model import Job, KnownDataset, job_id
+from airflow_provider_rentgen.history.producers.base import ANY_PRODUCER, Producer
 
-Kind = TypeVar("Kind", bound=Facet)
 TaskKey = tuple[str, str | None, str]  # namespace, DAG and task; outside Airflow: namespace, None and job
 
 UNKNOWN_JOB = Job(job_id("unknown", "unknown"), "unknown", "unknown")
@@ -48,6 +46,7 @@ class RunRecord(msgspec.Struct, eq=False, gc=False):
     facet_ids: Sequence[int] = ()
     # The rest is filled in after the row is read.
     job: Job = UNKNOWN_JOB
+    producer: Producer = ANY_PRODUCER
     facets: Sequence[Facet] = ()
     sql: Sequence[Sql] = ()
     task: Task | None = None
@@ -121,11 +120,3 @@ class Records:
             todo += sources
         seen.update(*(self.overlapping_paths.get(each, ()) for each in list(seen)))
         return sorted(seen - {dataset}, key=lambda each: each.id)
-
-
-def facets_of(facets: Iterable[Facet], kind: type[Kind]) -> list[Kind]:
-    found = []
-    for facet in facets:  # on so few, a comprehension takes twice as long
-        if type(facet) is kind:
-            found.append(facet)
-    return found

@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 
-from airflow_provider_rentgen.events.facets import Facet, Task, TaskGraph, TaskStates
+from airflow_provider_rentgen.events.facets import Facet, Task, TaskGraph, TaskStates, facets_of
 from airflow_provider_rentgen.events.model import Job, job_id
-from airflow_provider_rentgen.impact.attempts import end_of, state_of
-from airflow_provider_rentgen.impact.history import STILL, Attempt, DagRun, Graph, TaskRun
-from airflow_provider_rentgen.impact.plan import instance_key
-from airflow_provider_rentgen.impact.records import Records, RunRecord, facets_of
+from airflow_provider_rentgen.history.attempts import end_of, state_of
+from airflow_provider_rentgen.history.keys import instance_key
+from airflow_provider_rentgen.history.model import STILL, Attempt, DagRun, Graph, TaskRun
+from airflow_provider_rentgen.history.records import Records, RunRecord
 
 EMPTY_OPERATORS = ("EmptyOperator", "DummyOperator")
 BRANCHING_OPERATORS = re.compile("Branch|ShortCircuit|LatestOnly")

@@ -9,11 +9,11 @@ from datetime import timedelta
 from typing import TypeVar
 
 from airflow_provider_rentgen.events.facets import Declaration
+from airflow_provider_rentgen.events.model import KnownDataset
 from airflow_provider_rentgen.events.slices import WHOLE, Slice, union
-from airflow_provider_rentgen.impact.history import Attempt, TaskRun
-from airflow_provider_rentgen.impact.lazy import lazy
-from airflow_provider_rentgen.impact.operations import Operation, Read, Write
-from airflow_provider_rentgen.store.catalog import KnownDataset
+from airflow_provider_rentgen.history.lazy import lazy
+from airflow_provider_rentgen.history.model import Attempt, TaskRun
+from airflow_provider_rentgen.history.operations import Operation, Read, Write
 
 SAMPLES = 3
 DAY = 86_400

@@ -8,14 +8,15 @@ from functools import lru_cache
 import msgspec
 
 from airflow_provider_rentgen import sql
-from airflow_provider_rentgen.events.facets import Declared, Facet, Lifecycle, Schema, Subset
+from airflow_provider_rentgen.events.facets import Declared, Facet, Lifecycle, Subset, facets_of
+from airflow_provider_rentgen.events.model import KnownDataset
 from airflow_provider_rentgen.events.naming import normalise
 from airflow_provider_rentgen.events.slices import WHOLE, Slice, exact_from_condition, from_condition, union
-from airflow_provider_rentgen.impact.history import Attempt
-from airflow_provider_rentgen.impact.lazy import lazy
-from airflow_provider_rentgen.impact.records import RunRecord, facets_of
-from airflow_provider_rentgen.impact.statements import Statements
-from airflow_provider_rentgen.store.catalog import KnownDataset
+from airflow_provider_rentgen.history.lazy import lazy
+from airflow_provider_rentgen.history.model import Attempt
+from airflow_provider_rentgen.history.producers.base import ANY_PRODUCER, Producer
+from airflow_provider_rentgen.history.records import RunRecord
+from airflow_provider_rentgen.history.statements import Statements
 
 
 class Operation(msgspec.Struct, eq=False, dict=True):
@@ -35,8 +36,8 @@ class Operation(msgspec.Struct, eq=False, dict=True):
         return Statements(self.run) if self.run and self.run.sql else None
 
     @property
-    def integration(self) -> str | None:
-        return self.run.job.integration if self.run else None
+    def producer(self) -> Producer:
+        return self.run.producer if self.run else ANY_PRODUCER
 
 
 class Access(msgspec.Struct, eq=False, dict=True):
@@ -132,10 +133,7 @@ class Write(Access):
     def _adds_rows(self) -> bool:
         if self.operation.statements and (kinds := self.operation.statements.kinds(self.dataset)):
             return "append" in kinds
-        # Spark's listener, which always gives a schema, reports a change for every mode but append.
-        if self.operation.integration != "SPARK" or not facets_of(self.facets, Schema):
-            return False
-        return not any(other.changes for other in self.attempt.removals if other.dataset is self.dataset)
+        return self.operation.producer.shows_append(self)
 
     @property
     def changes(self) -> set[str]:

@@ -13,13 +13,12 @@ from typing import TYPE_CHECKING, Generic, TypeVar
 import msgspec
 
 from airflow_provider_rentgen.events.facets import Declaration, Task
-from airflow_provider_rentgen.events.model import Job
-from airflow_provider_rentgen.impact.lazy import lazy
-from airflow_provider_rentgen.impact.records import RunRecord, TaskKey
-from airflow_provider_rentgen.store.catalog import KnownDataset
+from airflow_provider_rentgen.events.model import Job, KnownDataset
+from airflow_provider_rentgen.history.lazy import lazy
+from airflow_provider_rentgen.history.records import RunRecord, TaskKey
 
 if TYPE_CHECKING:
-    from airflow_provider_rentgen.impact.operations import Operation, Read, Write
+    from airflow_provider_rentgen.history.operations import Operation, Read, Write
 
 STILL = math.inf  # the end of what has not ended
 

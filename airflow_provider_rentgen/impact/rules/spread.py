@@ -11,14 +11,14 @@ from typing import Literal
 
 import msgspec
 
+from airflow_provider_rentgen.events.model import KnownDataset
 from airflow_provider_rentgen.events.slices import WHOLE, Slice, SliceIndex
-from airflow_provider_rentgen.impact import columns
-from airflow_provider_rentgen.impact.columns import Columns
-from airflow_provider_rentgen.impact.history import STILL, Attempt, DagRun, History, TaskRun, Timeline
-from airflow_provider_rentgen.impact.operations import Operation, Read, Write
+from airflow_provider_rentgen.history.model import STILL, Attempt, DagRun, History, TaskRun, Timeline
+from airflow_provider_rentgen.history.operations import Operation, Read, Write
 from airflow_provider_rentgen.impact.plan import ReasonKind
-from airflow_provider_rentgen.impact.replacements import Replacements, later_attempts, repeats, stagers
-from airflow_provider_rentgen.store.catalog import KnownDataset
+from airflow_provider_rentgen.impact.rules import columns
+from airflow_provider_rentgen.impact.rules.columns import Columns
+from airflow_provider_rentgen.impact.rules.replacements import Replacements, later_attempts, repeats, stagers
 
 Escape = Literal["before", "after", "own_output", "slice", "columns"]
 
@@ -252,9 +252,9 @@ def _may_pass(read: Read, target: Operation) -> bool:
     source = read.operation
     if source.encloses_others or _takes_any_input(target):
         return True
-    if source.integration == "DBT" or read.is_check:
+    if not source.producer.shares_memory or read.is_check:
         return False
-    if not source.writes and not target.reads and target.integration != "AIRFLOW":
+    if not source.writes and not target.reads and target.producer.may_split_a_statement:
         return True  # the two halves of a CREATE TABLE AS, in either order
     return target.end >= source.start and (not source.writes or not target.reads)
 

@@ -9,11 +9,13 @@ from dataclasses import dataclass, field
 from itertools import chain
 from operator import attrgetter
 
+from airflow_provider_rentgen.events.model import KnownDataset
 from airflow_provider_rentgen.events.slices import Slice, SliceIndex
-from airflow_provider_rentgen.impact.history import STILL, History, Rank, TaskRun, next_run
-from airflow_provider_rentgen.impact.operations import Write
-from airflow_provider_rentgen.impact.records import TaskKey
-from airflow_provider_rentgen.impact.replacements import (
+from airflow_provider_rentgen.history.model import STILL, History, Rank, TaskRun, next_run
+from airflow_provider_rentgen.history.operations import Write
+from airflow_provider_rentgen.history.records import TaskKey
+from airflow_provider_rentgen.history.statements import have_constant_sql
+from airflow_provider_rentgen.impact.rules.replacements import (
     Replacements,
     failed_to_write,
     is_done,
@@ -22,9 +24,7 @@ from airflow_provider_rentgen.impact.replacements import (
     repeats,
     stagers,
 )
-from airflow_provider_rentgen.impact.spread import Cause, Damage, Stain
-from airflow_provider_rentgen.impact.statements import have_constant_sql
-from airflow_provider_rentgen.store.catalog import KnownDataset
+from airflow_provider_rentgen.impact.rules.spread import Cause, Damage, Stain
 
 BLOCKING = ("failed", "upstream_failed")
 

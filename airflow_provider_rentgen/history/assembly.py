@@ -6,14 +6,15 @@ from collections import defaultdict
 from collections.abc import Iterable
 from operator import attrgetter
 
-from airflow_provider_rentgen.impact import attempts, triggers, usual
-from airflow_provider_rentgen.impact.dag_runs import DagRunBuilder
-from airflow_provider_rentgen.impact.history import STILL, Attempt, DagRun, History, TaskRun
-from airflow_provider_rentgen.impact.operations import Access, Operation, Read
-from airflow_provider_rentgen.impact.plan import Confirmation, external_key
-from airflow_provider_rentgen.impact.records import Records, RunRecord
-from airflow_provider_rentgen.impact.statements import have_constant_sql
-from airflow_provider_rentgen.store.catalog import KnownDataset
+from airflow_provider_rentgen.events.model import KnownDataset
+from airflow_provider_rentgen.history import attempts, triggers, usual
+from airflow_provider_rentgen.history.dag_runs import DagRunBuilder
+from airflow_provider_rentgen.history.keys import external_key
+from airflow_provider_rentgen.history.model import STILL, Attempt, DagRun, History, TaskRun
+from airflow_provider_rentgen.history.operations import Access, Operation, Read
+from airflow_provider_rentgen.history.records import Records, RunRecord
+from airflow_provider_rentgen.history.statements import have_constant_sql
+from airflow_provider_rentgen.history.words import Confirmation
 
 
 def assemble(records: Records, confirmations: Iterable[Confirmation] = ()) -> History:

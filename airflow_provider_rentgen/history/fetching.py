@@ -8,9 +8,11 @@ from itertools import starmap
 
 import msgspec
 
-from airflow_provider_rentgen.events.facets import Facet, Sql, Subset, Task
-from airflow_provider_rentgen.impact.records import UNKNOWN_JOB, AccessRecord, Records, RunRecord, facets_of
-from airflow_provider_rentgen.store.catalog import Catalog, KnownDataset
+from airflow_provider_rentgen.events.facets import Facet, Sql, Subset, Task, facets_of
+from airflow_provider_rentgen.events.model import KnownDataset
+from airflow_provider_rentgen.history.producers import producer_of
+from airflow_provider_rentgen.history.records import UNKNOWN_JOB, AccessRecord, Records, RunRecord
+from airflow_provider_rentgen.store.catalog import Catalog
 from airflow_provider_rentgen.store.database import Row, id_array, queries, text_array
 
 AccessRow = tuple[int, bool, bool, list[int]]  # the dataset, whether it is a write, whether a check, and the facets
@@ -145,6 +147,7 @@ class Fetcher:
         facets = self._catalog.facets([facet_id for run in runs for facet_id in run.facet_ids])
         for run in runs:
             run.job = jobs.get(run.job_id or 0, UNKNOWN_JOB)
+            run.producer = producer_of(run.job)
             if run.facet_ids:
                 run.facets = [facets[facet_id] for facet_id in run.facet_ids if facet_id in facets]
                 run.sql = tuple(facets_of(run.facets, Sql))

@@ -10,11 +10,11 @@ from functools import partial
 from itertools import chain, groupby
 from operator import attrgetter
 
+from airflow_provider_rentgen.events.model import KnownDataset
 from airflow_provider_rentgen.events.slices import WHOLE, Slice, SliceIndex
-from airflow_provider_rentgen.impact.history import DagRun, Rank, TaskRun, first_reached, next_run
-from airflow_provider_rentgen.impact.records import TaskKey
-from airflow_provider_rentgen.impact.replacements import fillers, stagers
-from airflow_provider_rentgen.store.catalog import KnownDataset
+from airflow_provider_rentgen.history.model import DagRun, Rank, TaskRun, first_reached, next_run
+from airflow_provider_rentgen.history.records import TaskKey
+from airflow_provider_rentgen.impact.rules.replacements import fillers, stagers
 
 Edges = dict[TaskRun, set[TaskRun]]  # each step, and those that it follows
 Accept = Callable[[TaskRun], bool]

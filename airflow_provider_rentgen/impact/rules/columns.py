@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from airflow_provider_rentgen.events.facets import ColumnLineage, ColumnSource, Flows, QueryPlan, Schema
-from airflow_provider_rentgen.impact.history import Attempt
-from airflow_provider_rentgen.impact.operations import Read, Write
-from airflow_provider_rentgen.impact.records import facets_of
-from airflow_provider_rentgen.impact.statements import table_name
+from airflow_provider_rentgen.events.facets import ColumnLineage, ColumnSource, Flows, QueryPlan, Schema, facets_of
+from airflow_provider_rentgen.history.model import Attempt
+from airflow_provider_rentgen.history.operations import Read, Write
+from airflow_provider_rentgen.history.statements import table_name
 
 Columns = frozenset[str] | None  # None is every column
 
@@ -105,6 +104,6 @@ def _shows_indirect_use(attempt: Attempt) -> bool:
             if any(how.startswith("INDIRECT") for source in sources for how in source.transformations):
                 return True
             is_typed = all(source.transformations for source in sources)
-            if is_typed and lineage.whole is not None and write.operation.integration == "SPARK":
+            if is_typed and lineage.whole is not None and write.operation.producer.lists_indirect_use:
                 return True
     return False

@@ -9,15 +9,16 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Hashable, Iterable
 from datetime import date
 
-from airflow_provider_rentgen.events.facets import TaskGraph
-from airflow_provider_rentgen.events.model import dag_run_key, dataset_id
+from airflow_provider_rentgen.events.facets import TaskGraph, facets_of
+from airflow_provider_rentgen.events.model import KnownDataset, dag_run_key, dataset_id
 from airflow_provider_rentgen.events.naming import is_path
-from airflow_provider_rentgen.impact.fetching import Fetcher, day_of, start_of
-from airflow_provider_rentgen.impact.plan import runs_of_key
-from airflow_provider_rentgen.impact.records import AccessRecord, Records, RunRecord, TaskKey, facets_of
-from airflow_provider_rentgen.impact.statements import defines_view
-from airflow_provider_rentgen.impact.usual import SAMPLES
-from airflow_provider_rentgen.store.catalog import Catalog, KnownDataset
+from airflow_provider_rentgen.history.fetching import Fetcher, day_of, start_of
+from airflow_provider_rentgen.history.keys import runs_of_key
+from airflow_provider_rentgen.history.producers import producer_of
+from airflow_provider_rentgen.history.records import AccessRecord, Records, RunRecord, TaskKey
+from airflow_provider_rentgen.history.statements import defines_view
+from airflow_provider_rentgen.history.usual import SAMPLES
+from airflow_provider_rentgen.store.catalog import Catalog
 from airflow_provider_rentgen.store.database import queries
 
 WHOLE_DAG = ""  # in place of a task id: a node that every task of the DAG follows
@@ -120,7 +121,7 @@ class HistoryLoader:
         for read_id, job_id, written in rows:
             job = jobs[job_id]
             # Nothing says when a pulled job runs, so at the least it passes bad data on as a view would.
-            for view_id in written if job.kind == "view" or job.integration == "RENTGEN" else ():
+            for view_id in written if job.kind == "view" or producer_of(job).runs_unseen(job) else ():
                 self._add_view(known[view_id], known[read_id])
             if job.kind != "view" and not runs[job_id]:
                 self.records.declared_readers[job].add(known[read_id])
@@ -203,7 +204,7 @@ class HistoryLoader:
                 self._inputs[key].add(access.dataset)
                 continue
             feeds[key].add(access.dataset)
-            if run.job.integration == "DBT":  # its other models may read a seed without listing it
+            if run.producer.may_read_own_outputs_unlisted:
                 feeds[access.dataset].add(key)
         if task := run.task:
             feeds[namespace, task.dag_id, WHOLE_DAG].add(key)

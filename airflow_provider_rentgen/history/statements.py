@@ -7,10 +7,10 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from airflow_provider_rentgen import sql
-from airflow_provider_rentgen.events.facets import DatasetType, Schema
-from airflow_provider_rentgen.impact.records import AccessRecord, RunRecord, facets_of
+from airflow_provider_rentgen.events.facets import DatasetType, Schema, facets_of
+from airflow_provider_rentgen.events.model import KnownDataset
+from airflow_provider_rentgen.history.records import AccessRecord, RunRecord
 from airflow_provider_rentgen.sql.script import may_be_one
-from airflow_provider_rentgen.store.catalog import KnownDataset
 
 _MASKED_CONSTANT = re.compile(r"'[^'\n]*\*\*\*[^'\n]*'")  # Airflow hides whatever equals a secret
 _PARAMETER = re.compile(r"%s|%\(|\?|(?<![:\w]):\w|[$@]\w|\{\{")
@@ -25,16 +25,14 @@ class Statements:
         texts = run.sql
         if not texts:
             return
-        is_spark = run.job.integration == "SPARK"
         schemas, dialect, has_namesakes = _tables_of(run.accesses)
-        self._analyses = [sql.analyse(text.query, "spark" if is_spark else dialect, schemas) for text in texts]
+        self._analyses = [sql.analyse(text.query, run.producer.sql_dialect or dialect, schemas) for text in texts]
         # Of two texts the order is unknown, and two datasets of one name cannot be told apart in either.
         if len(texts) > 1 or has_namesakes:
             return
         if "***" in texts[0].query and _MASKED_CONSTANT.search(texts[0].query):
             return
-        # In Spark a query may be just one part of a larger plan, unless it does the writing itself.
-        if not is_spark or self._analyses[0].writes:
+        if not run.producer.sql_may_be_a_part or self._analyses[0].writes:
             self._trusted = self._analyses[0]
             # Behind a table that the run does not report, such as a view, may be more of those that it does.
             self._shows_all_reads = self._trusted.reads_only(schemas)

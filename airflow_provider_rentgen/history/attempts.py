@@ -4,17 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Container, Sequence
 
-from airflow_provider_rentgen.events.facets import Declaration, Facet
-from airflow_provider_rentgen.events.model import dataset_id, run_state
-from airflow_provider_rentgen.events.naming import normalise
-from airflow_provider_rentgen.impact.history import STILL, Attempt
-from airflow_provider_rentgen.impact.operations import Operation, Read, Write
-from airflow_provider_rentgen.impact.records import Records, RunRecord, facets_of
-from airflow_provider_rentgen.impact.statements import defines_view, may_have_temporary_tables
-from airflow_provider_rentgen.store.catalog import KnownDataset
-
-# Spark reports reading a file's footer, for its schema, as a job of this name. It never ends, and names one file.
-SCHEMA_PROBE = "map_partitions_parallel_collection"
+from airflow_provider_rentgen.events.facets import Declaration, Facet, facets_of
+from airflow_provider_rentgen.events.model import KnownDataset, run_state
+from airflow_provider_rentgen.history.model import STILL, Attempt
+from airflow_provider_rentgen.history.operations import Operation, Read, Write
+from airflow_provider_rentgen.history.records import Records, RunRecord
+from airflow_provider_rentgen.history.statements import defines_view, may_have_temporary_tables
 
 
 def end_of(run: RunRecord) -> float:
@@ -65,25 +60,18 @@ def _detailed(runs: Sequence[RunRecord], enclosing: set[str]) -> set[tuple[Known
     return {
         (access.dataset, access.is_write)
         for run in runs
-        if run.accesses and run.id not in enclosing and not run.job.name.endswith(SCHEMA_PROBE)
+        if run.accesses and run.id not in enclosing and not run.producer.is_probe(run)
         for access in run.accesses
     }
 
 
 def add_unlisted_reads(operation: Operation, known: dict[int, KnownDataset]) -> None:
-    """dbt leaves seeds and an incremental model's own table out of its inputs, but its SQL names them in full."""
-    if operation.integration != "DBT" or not operation.statements or not operation.writes:
-        return
-    listed = {read.dataset for read in operation.reads}
-    namespace = operation.writes[0].dataset.namespace
-    for name in sorted(operation.statements.tables_read()):
-        dataset = known.get(dataset_id(*normalise(namespace, name)))
-        if dataset and dataset not in listed:
-            operation.reads.append(Read(operation.attempt, operation, dataset, []))
+    for dataset in list(operation.producer.unlisted_reads(operation, known)):
+        operation.reads.append(Read(operation.attempt, operation, dataset, []))
 
 
 def _add_accesses(operation: Operation, run: RunRecord, detailed: Container[tuple[KnownDataset, bool]]) -> None:
-    is_probe = run.job.name.endswith(SCHEMA_PROBE) and not any(access.is_write for access in run.accesses)
+    is_probe = run.producer.is_probe(run) and not any(access.is_write for access in run.accesses)
     is_summary = is_probe or (operation.encloses_others and not run.sql)
     statements = operation.statements if run.sql and may_have_temporary_tables(run) else None
     for access in run.accesses:
@@ -92,8 +80,7 @@ def _add_accesses(operation: Operation, run: RunRecord, detailed: Container[tupl
         # Two tasks' temporary tables of one name are not the same table.
         if statements and statements.is_temporary(access.dataset):
             continue
-        # A pipeline's check reports on an output that another operation writes.
-        if access.is_write and access.is_check and run.job.integration == "RENTGEN":
+        if run.producer.only_reports_on(access):
             continue
         if access.is_write:
             operation.writes.append(

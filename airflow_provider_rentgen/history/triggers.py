@@ -6,8 +6,8 @@ import bisect
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
-from airflow_provider_rentgen.impact.history import Attempt, DagRun, History
-from airflow_provider_rentgen.impact.records import Records, RunRecord
+from airflow_provider_rentgen.history.model import Attempt, DagRun, History
+from airflow_provider_rentgen.history.records import Records, RunRecord
 
 NOT_TRIGGERED = ("scheduled__", "backfill__", "asset_triggered__", "dataset_triggered__")
 

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from airflow_provider_rentgen.events.slices import WHOLE
-from airflow_provider_rentgen.impact.history import STILL, Attempt, TaskRun
-from airflow_provider_rentgen.impact.operations import Access, Read
+from airflow_provider_rentgen.history.model import STILL, Attempt, TaskRun
+from airflow_provider_rentgen.history.operations import Access, Read
+from airflow_provider_rentgen.history.statements import Statements
 from airflow_provider_rentgen.impact.plan import Hazard
-from airflow_provider_rentgen.impact.replacements import Replacements, stagers
-from airflow_provider_rentgen.impact.selection import Selection
-from airflow_provider_rentgen.impact.statements import Statements
+from airflow_provider_rentgen.impact.rules.replacements import Replacements, stagers
+from airflow_provider_rentgen.impact.rules.selection import Selection
 
 
 def has_no_outputs(step: TaskRun) -> bool:

@@ -1,0 +1,43 @@
+"""How to read the events of a producer that has no module of its own. The others say where they differ."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING
+
+from airflow_provider_rentgen.events.model import Job, KnownDataset
+
+if TYPE_CHECKING:
+    from airflow_provider_rentgen.history.operations import Operation, Write
+    from airflow_provider_rentgen.history.records import AccessRecord, RunRecord
+
+
+class Producer:
+    sql_dialect: str | None = None  # None: the namespaces of its datasets tell
+    sql_may_be_a_part = False  # a query that writes nothing may be only one part of what the run did
+    lists_indirect_use = False  # its column lineage has the join and filter columns, whenever it has their list
+    shares_memory = True  # data can go from one of its operations to another with no dataset between them
+    may_split_a_statement = True  # it may report the read and the write of a CREATE TABLE AS as two runs
+    may_read_own_outputs_unlisted = False
+
+    def is_probe(self, run: RunRecord) -> bool:
+        """Whether the run only looked at a dataset's schema, on behalf of another that reads it."""
+        return False
+
+    def only_reports_on(self, access: AccessRecord) -> bool:
+        """Whether a run lists the dataset as an output without having written it."""
+        return False
+
+    def unlisted_reads(self, operation: Operation, known: Mapping[int, KnownDataset]) -> Iterable[KnownDataset]:
+        return ()
+
+    def shows_append(self, write: Write) -> bool:
+        """For a write that has no SQL to judge it by."""
+        return False
+
+    def runs_unseen(self, job: Job) -> bool:
+        """Whether a job that is only declared does run, though no event will ever say when."""
+        return False
+
+
+ANY_PRODUCER = Producer()

@@ -66,6 +66,8 @@ class _Task(msgspec.Struct, gc=False):
     external_dag_id: Any = None
     external_task_id: Any = None
     external_task_ids: Any = None
+    external_task_group_id: Any = None
+    external_dates_filter: Any = None
 
 
 class _GraphTask(msgspec.Struct):
@@ -211,8 +213,13 @@ def _tasks(piece: msgspec.Raw, dag_id: str) -> TaskDefinition | None:
         waits_for_dag=read_id(found.external_dag_id),
         waits_for_tasks=_task_ids(found.external_task_ids) or _task_ids([found.external_task_id or ""]),
         has_outlets=bool(outlets),
+        waits_for_group=read_id(found.external_task_group_id),
     )
-    return TaskDefinition(task_id, stored(task), _listed_assets(found.inlets), outlets)
+    dates = [
+        time.timestamp() for text in str(found.external_dates_filter or "").split(",") if (time := read_time(text))
+    ]
+    awaited = facets.AwaitedDates(tuple(dates)) if dates else None
+    return TaskDefinition(task_id, stored(task, awaited), _listed_assets(found.inlets), outlets)
 
 
 def _task_ids(listed: object) -> tuple[str, ...]:

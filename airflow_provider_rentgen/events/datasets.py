@@ -59,8 +59,13 @@ class _DatasetType(msgspec.Struct, rename="camel"):
     sub_type: str | None = None
 
 
+class _DbtIncremental(msgspec.Struct):
+    unique_key: Any = None
+
+
 class _DbtConfig(msgspec.Struct):
     materialized: str
+    incremental: _DbtIncremental | None = None
 
 
 class _DbtModel(msgspec.Struct):
@@ -168,7 +173,10 @@ def _groups(piece: msgspec.Raw) -> _Said:
     if lifecycle and (previous := _ENTRY.read(lifecycle.previous_identifier)) and previous.name:
         sources += ((previous.namespace or "", previous.name),)
     return _Said(
-        schema + kind + lineage + stored(change, _read_subset(found.subset), checks, metrics),
+        schema
+        + kind
+        + lineage
+        + stored(change, _read_materialization(found), _read_subset(found.subset), checks, metrics),
         schema + kind + read_traits(found),
         _aliases(found.symlinks),
         rows,
@@ -183,6 +191,13 @@ def _read_type(found: _Facets) -> facets.DatasetType | None:
         return facets.DatasetType(given.dataset_type.upper(), (given.sub_type or "").upper())
     model = _DBT_MODEL.read(found.dbt_model)
     return facets.DatasetType("VIEW") if model and model.config.materialized in ("view", "ephemeral") else None
+
+
+def _read_materialization(found: _Facets) -> facets.Materialization | None:
+    if (model := _DBT_MODEL.read(found.dbt_model)) is None:
+        return None
+    incremental = model.config.incremental
+    return facets.Materialization(model.config.materialized, bool(incremental and incremental.unique_key))
 
 
 def _read_subset(piece: msgspec.Raw) -> facets.Subset | None:

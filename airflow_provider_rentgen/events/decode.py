@@ -45,6 +45,8 @@ class _RunFacets(msgspec.Struct, rename="camel", gc=False):
     execution_parameters: msgspec.Raw = ABSENT
     rentgen: msgspec.Raw = ABSENT
     rentgen_step: msgspec.Raw = ABSENT
+    rentgen_census: msgspec.Raw = ABSENT
+    external_query: msgspec.Raw = ABSENT
     tags: msgspec.Raw = ABSENT
     spark_plan: msgspec.Raw = msgspec.field(default=ABSENT, name=spark.PLAN_FACET)
 
@@ -73,6 +75,10 @@ class _Parameters(msgspec.Struct):
     parameters: list[_Parameter]
 
 
+class _ExternalQuery(msgspec.Struct, rename="camel"):
+    external_query_id: str
+
+
 class _Declared(msgspec.Struct, frozen=True, gc=False):
     facets: tuple[StoredFacet, ...] = ()
     inputs: tuple[Mention, ...] = ()
@@ -83,6 +89,7 @@ _decode_whole = msgspec.json.Decoder(_Envelope[_RunFacets | None]).decode
 _decode_without_run_facets = msgspec.json.Decoder(_Envelope[msgspec.Raw]).decode
 _ERROR, _DECLARATION = Shape(facets.Error, text_only=True), Shape(facets.Declaration)
 _PARAMETERS, _ROW_COUNTS = Shape(_Parameters), Shape(facets.RowCounts)
+_RECORDED, _EXTERNAL_QUERY = Shape(facets.Recorded, text_only=True), Shape(_ExternalQuery)
 
 
 def latest_plausible_time() -> datetime:
@@ -191,6 +198,10 @@ def _add_run_facets(event: Event, job: Job, found: _RunFacets) -> None:
         event.inputs += declared.inputs
         event.outputs += declared.outputs
 
+    _add_airflow_facets(event, job, found)
+
+
+def _add_airflow_facets(event: Event, job: Job, found: _RunFacets) -> None:
     piece = found.airflow or found.airflow_dag_run
     identity = airflow.read_identity(job.namespace, piece) if piece else None
     if identity is None:
@@ -200,6 +211,10 @@ def _add_run_facets(event: Event, job: Job, found: _RunFacets) -> None:
         event.job = in_airflow(job, identity.dag_run.dag_id, task.task_id)
         event.map_index, event.try_number = identity.map_index, identity.try_number
         event.facets += task.facets
+        if found.rentgen_census:
+            event.facets += stored(_RECORDED.read(found.rentgen_census))
+        if found.external_query and (query := _EXTERNAL_QUERY.read(found.external_query)):
+            event.facets += stored(facets.RemoteJob(query.external_query_id[:MAX_RUN_ID_LENGTH]))
         event.inputs += task.inlets
         event.outputs += task.outlets
     else:

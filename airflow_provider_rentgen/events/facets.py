@@ -82,6 +82,13 @@ class DatasetType(Facet, frozen=True):
     subtype: str = ""
 
 
+class Materialization(Facet, frozen=True):
+    """How dbt builds a model: table, view, incremental, snapshot and so on."""
+
+    name: str
+    has_key: bool = False
+
+
 class Sql(Facet, frozen=True):
     query: str
     dialect: str | None = None
@@ -142,6 +149,37 @@ class Task(Facet, frozen=True):
     waits_for_dag: str | None = None
     waits_for_tasks: tuple[str, ...] = ()
     has_outlets: bool = False
+    waits_for_group: str | None = None
+
+
+class AwaitedDates(Facet, frozen=True):
+    """The logical dates of the DAG runs that a sensor waited for, in seconds since 1970."""
+
+    dates: tuple[float, ...]
+
+
+class RemoteJob(Facet, frozen=True):
+    """The id that a warehouse gave to the job of a run. Two tries with one id did the work only once."""
+
+    id: str
+
+
+class Recorded(Facet, frozen=True):
+    """The `rentgenCensus` run facet: Airflow's own record of a try stands in for some or all of its events."""
+
+    sql: Sql | None = None  # as Airflow rendered it; the run's own `sql` facet counts instead, if it arrives
+    resumed: bool = False  # it began with the state that an earlier try left, such as the id of a finished job
+
+
+class Definition(Facet, frozen=True):
+    """The `rentgenTask` job facet: a task as Airflow now defines it."""
+
+    dag_id: str
+    task_id: str
+    operator: str
+    code: str  # a digest, which changes when what the task does may have
+    keywords: tuple[int, ...] = ()  # of its code, arguments and connections; see events/keywords.py
+    is_removed: bool = False
 
 
 class GraphTask(msgspec.Struct, frozen=True, array_like=True):

@@ -40,6 +40,7 @@ class _JobFacets(Described, rename="camel", gc=False):
     sql: msgspec.Raw = ABSENT
     airflow: msgspec.Raw = ABSENT
     lineage: msgspec.Raw = ABSENT
+    rentgen_task: msgspec.Raw = ABSENT
 
 
 class _JobType(msgspec.Struct, rename="camel"):
@@ -85,7 +86,7 @@ class JobSection(msgspec.Struct, frozen=True, gc=False):
 
 _JOB, _FACETS = Shape(_Job, text_only=True), Shape(_JobFacets, text_only=True)
 _SQL, _TYPE, _LINEAGE = Shape(facets.Sql, text_only=True), Shape(_JobType), Shape(_Lineage)
-_REFERENCE = Shape(_Reference)
+_REFERENCE, _DEFINITION = Shape(_Reference), Shape(facets.Definition)
 
 
 @memo
@@ -95,7 +96,10 @@ def job_sections(piece: msgspec.Raw) -> JobSection | None:
         return None
     namespace = read_name(entry.namespace, "the job's namespace") or UNKNOWN_NAMESPACE
     found = _FACETS.read(entry.facets) or _JobFacets()
-    job = _job(namespace, name, *_job_types(found.job_type), read_traits(found))
+    definition = _DEFINITION.read(found.rentgen_task)
+    job = _job(namespace, name, *_job_types(found.job_type), read_traits(found) + stored(definition))
+    if definition and (dag_id := read_id(definition.dag_id)) and (task_id := read_id(definition.task_id)):
+        job = in_airflow(job, dag_id, task_id)
     flows, inputs, outputs = _read_flows(found.lineage)
     return JobSection(job, stored(_SQL.read(found.sql), flows) + task_graphs(found.airflow), inputs, outputs)
 

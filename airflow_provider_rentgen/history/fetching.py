@@ -8,7 +8,7 @@ from itertools import starmap
 
 import msgspec
 
-from airflow_provider_rentgen.events.facets import Facet, Sql, Subset, Task, facets_of
+from airflow_provider_rentgen.events.facets import Facet, Recorded, Sql, Subset, Task, facets_of
 from airflow_provider_rentgen.events.model import KnownDataset
 from airflow_provider_rentgen.history.producers import producer_of
 from airflow_provider_rentgen.history.records import UNKNOWN_JOB, AccessRecord, Records, RunRecord
@@ -153,6 +153,9 @@ class Fetcher:
                 run.sql = tuple(facets_of(run.facets, Sql))
                 if run.dag_run_id and (tasks := facets_of(run.facets, Task)):
                     run.task = tasks[0] if len(tasks) == 1 else max(tasks, key=_detail)
+                    if records := facets_of(run.facets, Recorded):
+                        run.recorded = max(records, key=lambda each: (each.resumed, each.sql is not None))
+                        run.sql = run.sql or tuple({each.sql: None for each in records if each.sql})
             run.is_dag_run = run.task is None and (run.dag_run_key is not None or run.job.kind == "dag")
             run.facet_ids = ()
             self._runs[run.id] = run

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 import msgspec
 
-from airflow_provider_rentgen.events.facets import Facet, Sql, Task
+from airflow_provider_rentgen.events.facets import Facet, Recorded, Sql, Task
 from airflow_provider_rentgen.events.model import Job, KnownDataset, job_id
 from airflow_provider_rentgen.history.producers.base import ANY_PRODUCER, Producer
 
@@ -50,6 +50,7 @@ class RunRecord(msgspec.Struct, eq=False, gc=False):
     facets: Sequence[Facet] = ()
     sql: Sequence[Sql] = ()
     task: Task | None = None
+    recorded: Recorded | None = None  # Airflow's record stands in for events that were missing
     is_dag_run: bool = False
     accesses: tuple[AccessRecord, ...] = ()
     absent: bool = False  # known only as another run's parent

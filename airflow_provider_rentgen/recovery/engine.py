@@ -224,7 +224,7 @@ class Turn:
 
     def _ask_if_unprepared(self, progress: Progress, _ready_at: datetime) -> Progress | None:
         partner = self._unprepared.get(progress.id)
-        if partner is None or "unprepared" in progress.settled_doubts:
+        if partner is None or "unprepared" in progress.settled_asks:
             return None
         note = f"{partner.task_id} writes the same data before it, and was skipped. Confirm that it is safe alone."
         return ask(progress, "unprepared", note)
@@ -232,7 +232,7 @@ class Turn:
     def _wait_for_staging(self, progress: Progress, ready_at: datetime) -> Progress | None:
         step = self.layout.steps[progress.id]
         tasks = self.layout.staging_tasks.get(step.id)
-        if not tasks or "staging" in progress.settled_doubts:
+        if not tasks or "staging" in progress.settled_asks:
             return None
         sharers = {table: self.layout.sharers(table) for table in self.layout.staging_tables[step.id]}
         tasks = tasks.union(*(each.writers | each.readers for each in sharers.values()))

@@ -17,7 +17,7 @@ from airflow_provider_rentgen.store.database import Database, copy_text, queries
 
 SQL = queries("recovery")
 
-Doubt = Literal["hazard", "by_hand", "other_tasks", "staging", "unprepared", "namesake", "short_circuit"]
+Ask = Literal["hazard", "by_hand", "other_tasks", "staging", "unprepared", "namesake", "short_circuit"]
 PASSED_OVER = ("skipped", "excluded")
 TO_COME = ("waiting", "needs_person", "stuck")
 
@@ -37,8 +37,8 @@ class Progress(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     note: str = ""  # may name tasks of the step's own DAG
     attention: bool = False  # nothing but a person can move it
     awaited: bool = False  # its turn has come, and a try that the recovery did not start is in the way
-    doubt: Doubt | None = None  # what a person is being asked
-    settled_doubts: frozenset[Doubt] = frozenset()
+    ask: Ask | None = None  # what a person is being asked
+    settled_asks: frozenset[Ask] = frozenset()
     confirmed_at: datetime | None = None
     not_before: datetime | None = None  # a try that began earlier does not count
     before: dict[int, Mark] | None = None  # by map index; stored before the clear, and kept until the try ends
@@ -77,13 +77,13 @@ def first_progress(step: Step) -> Progress:
     if step.dag_id is None:
         note = "It runs outside Airflow. Have its owners repeat it, then confirm."
         warnings = [hazard.message for hazard in step.hazards if hazard.needs_person]
-        return Progress(id=step.id, state="needs_person", doubt="by_hand", note=" ".join([note, *warnings]))
+        return Progress(id=step.id, state="needs_person", ask="by_hand", note=" ".join([note, *warnings]))
     if not step.needs_person:
         return Progress(id=step.id, state="waiting")
     warnings = [hazard.message for hazard in step.hazards if hazard.needs_person]
     promise = "the rows that it added have been deleted" if appends(step) else "it may run again"
     note = " ".join([*warnings, f"Confirm that {promise}."])
-    return Progress(id=step.id, state="needs_person", doubt="hazard", note=note)
+    return Progress(id=step.id, state="needs_person", ask="hazard", note=note)
 
 
 def start_over(step: Step, progress: Progress, note: str = "") -> Progress:
@@ -93,7 +93,7 @@ def start_over(step: Step, progress: Progress, note: str = "") -> Progress:
         fresh,
         revision=progress.revision,
         note=f"{note} {fresh.note}".strip(),
-        settled_doubts=progress.settled_doubts - {"hazard"},
+        settled_asks=progress.settled_asks - {"hazard"},
         not_before=progress.ended_at or progress.not_before,
         next_map_index=progress.next_map_index,
     )

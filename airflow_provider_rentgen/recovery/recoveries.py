@@ -93,7 +93,7 @@ class Recoveries:
             for step in plan.steps
         }
         # A run outside Airflow can only be ticked off once the steps before it have ended.
-        confirmed = [step for step in plan.steps if step.id in vouched and progress[step.id].doubt == "hazard"]
+        confirmed = [step for step in plan.steps if step.id in vouched and progress[step.id].ask == "hazard"]
         with self.database.transaction():
             current = self.incidents.lock(incident_id)
             self.incidents.require_approvable(current, plan)
@@ -223,13 +223,13 @@ class Recoveries:
         changed, said = [], {}
         for step in steps:
             old = progress[step.id]
-            assert old.doubt
-            new = replace(old, state="waiting", note="", attention=False, doubt=None)
-            new = replace(new, settled_doubts=old.settled_doubts | {old.doubt})
-            if old.doubt == "by_hand":
+            assert old.ask
+            new = replace(old, state="waiting", note="", attention=False, ask=None)
+            new = replace(new, settled_asks=old.settled_asks | {old.ask})
+            if old.ask == "by_hand":
                 new = replace(new, state="done", note="Repeated by hand.", ended_at=at)
                 said[step.key] = "rerun_by_hand"
-            elif old.doubt == "hazard":
+            elif old.ask == "hazard":
                 new = replace(new, confirmed_at=at)
                 if appends(step):
                     said[step.key] = "rows_deleted"
@@ -272,7 +272,7 @@ def _actions(row: RecoveryRow, progress: Progress, standing: Standing) -> list[S
         return []
     if progress.state == "failed":
         return ["retry", "skip"]
-    too_soon = progress.doubt == "by_hand" and (row.started_at is None or progress.id not in standing.ready_at)
+    too_soon = progress.ask == "by_hand" and (row.started_at is None or progress.id not in standing.ready_at)
     return ["confirm", "skip"] if progress.state == "needs_person" and not too_soon else ["skip"]
 
 

@@ -9,7 +9,7 @@ from datetime import datetime, timedelta
 from msgspec.structs import replace
 
 from airflow_provider_rentgen.impact.plan import Step
-from airflow_provider_rentgen.recovery.progress import Doubt, Mark, Progress, start_over
+from airflow_provider_rentgen.recovery.progress import Ask, Mark, Progress, start_over
 from airflow_provider_rentgen.recovery.scheduler import DagState, RefusedError, RunState, Scheduler, TaskState
 from airflow_provider_rentgen.times import now
 
@@ -66,7 +66,7 @@ class Rerun:
         run = self.airflow.run(self.dag_id, self.run_id)
         if run is None:
             return stuck(progress, NO_RUN)
-        if self.step.job.namespace != self.airflow.namespace and "namesake" not in progress.settled_doubts:
+        if self.step.job.namespace != self.airflow.namespace and "namesake" not in progress.settled_asks:
             return ask(progress, "namesake", NAMESAKE.format(self.step.job.namespace, self.airflow.namespace))
         siblings = self.airflow.instances(self.dag_id, self.run_id, self.task_id)
         own = self._own(siblings, progress)
@@ -85,7 +85,7 @@ class Rerun:
             return stuck(progress, NO_TASK)
         if not own:
             return self._ended(progress, own, "done", "Its task no longer expands to this instance.")
-        if instead := self._short_circuited(progress, own) or self._doubt(progress, own, run, tasks):
+        if instead := self._short_circuited(progress, own) or self._reason_to_ask(progress, own, run, tasks):
             return instead
         return replace(
             progress,
@@ -168,7 +168,7 @@ class Rerun:
 
     def _short_circuited(self, progress: Progress, own: list[TaskState]) -> Progress | None:
         """Airflow skips a cleared task again only right below a short circuit. Further down, `all_done` would run."""
-        if "short_circuit" in progress.settled_doubts:
+        if "short_circuit" in progress.settled_asks:
             return None
         try:
             skips = self.airflow.skips(self.dag_id, self.run_id)
@@ -184,13 +184,13 @@ class Rerun:
                 return self._ended(progress, own, "done", note)
         return None
 
-    def _doubt(
+    def _reason_to_ask(
         self, progress: Progress, own: list[TaskState], run: RunState, tasks: set[str] | None
     ) -> Progress | None:
         confirmed_at = progress.confirmed_at
         if self.step.needs_person and confirmed_at and any(_ran_after(each, confirmed_at) for each in own):
             return replace(start_over(self.step, progress, "It has run since it was confirmed."), attention=True)
-        if run.active or "other_tasks" in progress.settled_doubts:
+        if run.active or "other_tasks" in progress.settled_asks:
             return None
         # Clearing puts the run back in the queue, and Airflow then runs whatever in it has not ended.
         everything = self.airflow.instances(self.dag_id, self.run_id)
@@ -303,8 +303,8 @@ def stuck(progress: Progress, note: str) -> Progress:
     return replace(progress, state="stuck", note=note, attention=True)
 
 
-def ask(progress: Progress, doubt: Doubt, note: str) -> Progress:
-    return replace(progress, state="needs_person", doubt=doubt, note=note, attention=True, awaited=False)
+def ask(progress: Progress, about: Ask, note: str) -> Progress:
+    return replace(progress, state="needs_person", ask=about, note=note, attention=True, awaited=False)
 
 
 def _mark(instance: TaskState) -> Mark:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from airflow_provider_rentgen.events.slices import EMPTY, WHOLE, Slice, union
 from airflow_provider_rentgen.sql.origins import Origins
@@ -11,6 +11,9 @@ from airflow_provider_rentgen.sql.outcome import Outcome, WriteKind
 from airflow_provider_rentgen.sql.predicates import Bound, Literals, bind
 from airflow_provider_rentgen.sql.script import Action, Effect, Schemas, Table, may_be_one
 from airflow_provider_rentgen.sql.summary import Columns, Flow, Summary
+
+# By a mark that moves on with each load; by what is not yet loaded; by "the newest"; by the wall clock.
+Pick = Literal["watermark", "not_yet_loaded", "newest", "clock"]
 
 
 class TableRead(NamedTuple):
@@ -37,6 +40,10 @@ class TableWrite(NamedTuple):
     tables: frozenset[str]
     keeps: frozenset[str]  # the columns that a merge fills in new rows but does not update, so that a rerun leaves them
     is_view: bool
+    filled: Slice = WHOLE  # at least every row that it added or changed; unlike `slice`, not those that it only deleted
+    picks: Pick | None = None  # what makes a rerun take other rows than this run did
+    deletes_by_match: bool = False  # it deletes rows that other tables choose, and does not put them back
+    deletes_missing: bool = False  # a merge that also deletes the rows of its slice that its source lacks
 
     def fed_by(self, table: str, columns: Iterable[str]) -> frozenset[str] | None:
         """The columns that are bad if those of that table are. None: all of them."""

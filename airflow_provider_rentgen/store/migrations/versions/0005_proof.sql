@@ -1,0 +1,58 @@
+-- Every try that ran in this time is stored, from its own events or from Airflow's record of it.
+CREATE TABLE rentgen.census (
+    namespace text PRIMARY KEY,  -- that Airflow's, in OpenLineage
+    since timestamptz NOT NULL,
+    until timestamptz NOT NULL
+);
+
+-- That a run has named one job as its parent and another as its root.
+CREATE TABLE rentgen.job_root (
+    root_job_id bigint,
+    job_id bigint,  -- of the parent
+    PRIMARY KEY (root_job_id, job_id)
+);
+INSERT INTO rentgen.job_root
+SELECT DISTINCT root.job_id, run.parent_job_id
+FROM rentgen.run_day AS run JOIN rentgen.run_day AS root ON root.run_id = run.root_id
+WHERE run.dag_run_key IS NULL AND run.root_id <> run.parent_id AND run.parent_job_id <> root.job_id;
+INSERT INTO rentgen.job_parent
+SELECT job_id, root_job_id FROM rentgen.job_root JOIN rentgen.job ON id = root_job_id WHERE kind = 'task'
+ON CONFLICT DO NOTHING;
+
+-- What people have said about a task, one row for each question. It holds while the task's code is the same.
+CREATE TABLE rentgen.answer (
+    dag_id text,
+    task_id text,
+    question text,  -- history.words.Topic
+    datasets text[] NOT NULL,  -- full names, for `reads` and `writes`
+    is_safe boolean,  -- for `rerun`
+    code text,  -- events.facets.Definition.code; NULL if no census had seen the task
+    actor text NOT NULL,
+    at timestamptz NOT NULL DEFAULT clock_timestamp(),
+    note text NOT NULL,
+    PRIMARY KEY (dag_id, task_id, question)
+);
+
+-- That a person has vouched for a doubt of an incident.
+CREATE TABLE rentgen.vouch (
+    incident_id bigint REFERENCES rentgen.incident ON DELETE CASCADE,
+    doubt_key text,
+    actor text NOT NULL,
+    at timestamptz NOT NULL DEFAULT clock_timestamp(),
+    note text NOT NULL,
+    PRIMARY KEY (incident_id, doubt_key)
+);
+
+-- NULL where it is the recovery's own word, on a step that it saw Airflow run.
+ALTER TABLE rentgen.confirmation ADD actor text;
+UPDATE rentgen.confirmation AS said SET actor = (
+    SELECT actor FROM rentgen.incident_history AS entry
+    WHERE entry.incident_id = said.incident_id AND action = 'confirmed' AND said.step_key = ANY(step_keys)
+    ORDER BY abs(extract(epoch FROM entry.at - said.at)) LIMIT 1
+)
+WHERE kind = 'rows_deleted' OR (kind = 'rerun_by_hand' AND step_key ~ '^(\(unknown\))?/');
+
+UPDATE rentgen.recovery_step
+SET body = (body::jsonb - 'doubt' - 'settled_doubts' || jsonb_strip_nulls(
+    jsonb_build_object('ask', body::jsonb -> 'doubt', 'settled_asks', body::jsonb -> 'settled_doubts')
+))::text;

@@ -3,12 +3,14 @@
 from airflow_provider_rentgen.sql.analysis import Analysis, TableRead, TableWrite
 from airflow_provider_rentgen.sql.dialects import dialect_of
 from airflow_provider_rentgen.sql.origins import Origin
+from airflow_provider_rentgen.sql.picks import Pick
 from airflow_provider_rentgen.sql.shapes import analyse
 from airflow_provider_rentgen.sql.skimming import appended_tables, kind_of, runs_unseen_code
 
 __all__ = [
     "Analysis",
     "Origin",
+    "Pick",
     "TableRead",
     "TableWrite",
     "analyse",

@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from airflow_provider_rentgen.events.slices import EMPTY, WHOLE, Slice, union
 from airflow_provider_rentgen.sql.origins import Origins
 from airflow_provider_rentgen.sql.outcome import Outcome, WriteKind
+from airflow_provider_rentgen.sql.picks import Pick, pick_of
 from airflow_provider_rentgen.sql.predicates import Bound, Literals, bind
 from airflow_provider_rentgen.sql.script import Action, Effect, Schemas, Table, may_be_one
 from airflow_provider_rentgen.sql.summary import Columns, Flow, Summary
-
-# By a mark that moves on with each load; by what is not yet loaded; by "the newest"; by the wall clock.
-Pick = Literal["watermark", "not_yet_loaded", "newest", "clock"]
 
 
 class TableRead(NamedTuple):
@@ -40,10 +38,10 @@ class TableWrite(NamedTuple):
     tables: frozenset[str]
     keeps: frozenset[str]  # the columns that a merge fills in new rows but does not update, so that a rerun leaves them
     is_view: bool
-    filled: Slice = WHOLE  # at least every row that it added or changed; unlike `slice`, not those that it only deleted
-    picks: Pick | None = None  # what makes a rerun take other rows than this run did
-    deletes_by_match: bool = False  # it deletes rows that other tables choose, and does not put them back
-    deletes_missing: bool = False  # a merge that also deletes the rows of its slice that its source lacks
+    filled: Slice  # at least every row that it added or changed; unlike `slice`, not those that it only deleted
+    picks: Pick | None  # what makes a rerun take other rows than this run did
+    deletes_by_match: bool  # it deletes rows that other tables choose, and does not put them back
+    deletes_missing: bool  # a merge that also deletes the rows of its slice that its source lacks
 
     def fed_by(self, table: str, columns: Iterable[str]) -> frozenset[str] | None:
         """The columns that are bad if those of that table are. None: all of them."""
@@ -157,6 +155,10 @@ class Analysis:
             flow.tables,
             flow.keeps,
             table.is_view,
+            outcome.filled,
+            pick_of(table, kind, self._summary.tables, self._literals),
+            outcome.deletes_by_match(table.name),
+            outcome.deletes_missing(self._literals),
         )
 
     def _old_rows_read(self, table: Table) -> Slice:

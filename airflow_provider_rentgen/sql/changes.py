@@ -10,11 +10,12 @@ from airflow_provider_rentgen.sql import idioms
 from airflow_provider_rentgen.sql.conditions import condition_of
 from airflow_provider_rentgen.sql.joins import Condition, Field, Joined, Passed, Reference, Source
 from airflow_provider_rentgen.sql.origins import FILTER, JOIN, Origins, used_as
-from airflow_provider_rentgen.sql.predicates import ALWAYS, Atom, Predicate, all_of, any_of, rewritten, stored
+from airflow_provider_rentgen.sql.predicates import ALWAYS, NEVER, Atom, Predicate, all_of, any_of, rewritten, stored
 from airflow_provider_rentgen.sql.queries import Queries
 from airflow_provider_rentgen.sql.relations import Blend, Relation, Renamed, Rows
 from airflow_provider_rentgen.sql.scope import Scope
-from airflow_provider_rentgen.sql.script import Action, NotUnderstoodError, OpaqueQueryError
+from airflow_provider_rentgen.sql.script import Action, NotUnderstoodError, OpaqueQueryError, Table
+from airflow_provider_rentgen.sql.signs import Cause
 from airflow_provider_rentgen.sql.syntax import column_names, has_only, name_of, require_only, spelling_of
 from airflow_provider_rentgen.sql.targets import Target
 
@@ -65,20 +66,26 @@ def insert(queries: Queries, node: exp.Insert) -> None:
     partition = all_of(static.values())
     if static and target.table:
         target.feed(dict.fromkeys(static, frozenset()), frozenset(), ())
-    rows = all_of([partition, target.fill(relation, names)])
+    rows = all_of([partition, target.fill(relation, names)]) or ALWAYS
     if where := node.args.get("where"):  # REPLACE WHERE, which also checks that the new rows satisfy it
         partition = condition_of(where, _scope_over(queries, table, target.relation(), node)).predicate
     elif not node.args.get("overwrite"):
         # With an UPDATE of the rows that are there, an INSERT of the others is an upsert.
         is_refreshed = target.table and names and target.table.refreshed.issuperset(names)
-        is_upsert = is_refreshed and node.expression and idioms.skips_rows_of(node.expression, table)
-        target.record(Action.MERGE if is_upsert else Action.INSERT, rows, tables=relation.tables)
+        is_upsert = is_refreshed and _skips_own_rows(target.table)
+        target.record(Action.MERGE if is_upsert else Action.INSERT, rows, tables=relation.tables, added=rows)
+        if target.table and is_upsert:
+            target.table.is_upserted = True
         return
     elif queries.script.dialect != "snowflake" and not (clause and len(static) == len(clause.expressions)):
-        target.record(Action.OVERWRITE, partition)
+        target.record(Action.OVERWRITE, partition, added=rows)
         return
     target.record(Action.CLEAR, partition)
-    target.record(Action.OVERWRITE, partition)
+    target.record(Action.OVERWRITE, partition, added=rows)
+
+
+def _skips_own_rows(table: Table | None) -> bool:
+    return table is not None and any(sign.cause is Cause.ABSENCE and sign.table == table.name for sign in table.signs)
 
 
 def _by_position(queries: Queries, target: Target, relation: Relation, clause: exp.Expr | None) -> list[str] | None:
@@ -120,7 +127,8 @@ def _upsert(
     moved = {name for name, field in assigned.items() if field.term != Reference(1, name)}
     old.demand(matched)
     action = _update_action(target, assigned, idioms.updates_once(where, scope, 0, assigned))
-    target.record(action, rewritten(matched, lambda a: None if a.column in moved else a))
+    changed = rewritten(matched, lambda atom: None if atom.column in moved else atom)
+    target.record(action, changed, tables=new.tables, added=inserted, assigned=frozenset(assigned))
     _feed(target, scope, assigned, rows)
     if target.table:
         target.table.kept |= set(names or ()) - set(assigned) - key_names
@@ -134,7 +142,7 @@ def update(queries: Queries, node: exp.Update) -> None:
     joined.demand()
     where = node.args.get("where")
     action = _update_action(target, assigned, idioms.updates_once(where, scope, 0, assigned))
-    target.record(action, _before_and_after(joined, 0, assigned, ALWAYS))
+    target.record(action, _before_and_after(joined, 0, assigned, ALWAYS), assigned=frozenset(assigned))
     if target.table and (keys := _keys(condition_of(where, scope), 0)):
         target.table.refreshed |= {*keys, *assigned}
     _feed(target, scope, assigned, rows)
@@ -152,7 +160,10 @@ def delete(queries: Queries, node: exp.Delete) -> None:
     if len(scope.sources) > 1 or (where and where.find(exp.Query)):
         only_clears = False
         choosers = scope.tables.union(*(source.relation.tables for source in scope.sources[1:]))
-        target.record(Action.DELETE_MATCHES, joined.needed(0), tables=frozenset(choosers))
+        missing = None
+        if (others := idioms.beside_anti_join(where)) is not None:
+            missing = all_of(condition_of(part, scope).predicate for part in others) or NEVER
+        target.record(Action.DELETE_MATCHES, joined.needed(0), tables=frozenset(choosers), missing=missing)
     else:
         doomed = condition_of(where, scope).predicate
         doomed = all_of([doomed, None]) if tables[0].args.get("only") else doomed
@@ -203,11 +214,13 @@ def merge(queries: Queries, node: exp.Merge) -> None:
 class _MergeSteps:
     def __init__(self, target: Target, matches: Joined, new: Joined, never_matches: bool) -> None:
         self._target, self._matches, self._new, self._never_matches = target, matches, new, never_matches
+        self._tables = new.sources[0].relation.tables
         self.columns: dict[str, Field] = {}
         self.reads_target = False
         self._updated: dict[str, Field] = {}
         self._inserted: set[str] = set()
         self._effects: list[tuple[Action, Predicate]] = []
+        self._missing: Predicate = None
 
     def add(self, when: exp.Expr, scope: Scope, condition: Predicate) -> None:
         then = when.args["then"]
@@ -218,7 +231,7 @@ class _MergeSteps:
             require_only(then, "this", "expression")
             values = self._inserted_values(then, scope)
             self._inserted |= set(values)
-            self._effects.append((Action.INSERT, stored(self._new.facts(values, condition))))
+            self._effects.append((Action.INSERT, stored(self._new.facts(values, condition)) or ALWAYS))
         elif isinstance(then, exp.Update):
             require_only(then, "expressions")
             is_star = bool(then.expressions) and isinstance(then.expressions[0], exp.Star)
@@ -232,7 +245,11 @@ class _MergeSteps:
             # ON FALSE … WHEN NOT MATCHED BY SOURCE THEN DELETE is how BigQuery overwrites partitions.
             clears = by_source and self._never_matches and not self.reads_target
             doomed = of_target if by_source else self._matches.needed(1, condition)
-            self._effects.insert(0, (Action.CLEAR if clears else Action.DELETE_MATCHES, doomed))
+            if by_source and not clears:
+                self._missing = of_target or NEVER
+                self._target.record(Action.DELETE_MATCHES, doomed, tables=self._tables, missing=self._missing)
+            else:
+                self._effects.insert(0, (Action.CLEAR if clears else Action.DELETE_MATCHES, doomed))
             return
         elif word == "DO NOTHING":
             self.reads_target = True
@@ -248,10 +265,15 @@ class _MergeSteps:
         for action, rows in self._effects:
             # Rows that it inserts are matched when it is rerun: updated if it updates, and otherwise left as they are.
             if action is Action.INSERT and updates:
-                self._target.record(Action.MERGE, rows, within=_of_target(on.predicate), by_clock=by_clock)
+                within = _of_target(on.predicate)
+                self._target.record(
+                    Action.MERGE, rows, within=within, by_clock=by_clock, tables=self._tables, added=rows
+                )
+            elif action is Action.DELETE_MATCHES:
+                self._target.record(action, rows, tables=self._tables, is_final=True)
             else:
-                is_left = action is Action.INSERT and Action.DELETE_MATCHES in actions
-                self._target.record(Action.ACCUMULATE if is_left else action, rows)
+                is_left = action is Action.INSERT and (Action.DELETE_MATCHES in actions or self._missing)
+                self._target.record(Action.ACCUMULATE if is_left else action, rows, assigned=frozenset(self._updated))
         if self._target.table and updates:
             self._target.table.kept |= self._inserted - set(self._updated) - _keys(on, 1)
 

@@ -28,6 +28,8 @@ Type = exp.DataType.Type
 
 # Text that stands for something else: a time in Postgres, a variable, or a secret that Airflow has masked.
 NOT_ITSELF = re.compile(r"^\s*(now|today|tomorrow|yesterday|%s|\?|)\s*$|[$%][{(]|\{\{|\*\*\*", re.IGNORECASE)
+CLOCK_WORD = re.compile(r"\s*(now|today|tomorrow|yesterday)( [\d:]+)?\s*'", re.IGNORECASE)
+CLOCK_WORD_DIALECTS = ("postgres", "redshift", "spark", "databricks", None)
 POSTGRES_LIKE = ("postgres", "redshift", "snowflake")
 LOCAL_TYPES = (Type.TIMESTAMP, Type.TIMESTAMPNTZ, Type.DATETIME)
 ZONED_TYPES = (Type.TIMESTAMPTZ, Type.TIMESTAMPLTZ)
@@ -60,6 +62,14 @@ class Constants:
         if (slot := self._slots.get(literal.meta.get("start", -1))) is not None:
             self.fixed.add(slot)
         return literal.name
+
+    def names_the_clock(self, literal: exp.Literal) -> Callable[[Literals], bool] | None:
+        """Whether a literal is a word such as 'yesterday' in a given run. None: in no run."""
+        if not literal.is_string or self._dialect not in CLOCK_WORD_DIALECTS:
+            return None
+        if (slot := self._slots.get(literal.meta.get("start", -1))) is not None:
+            return lambda literals: bool(CLOCK_WORD.match(literals[slot], 1))
+        return (lambda _: True) if CLOCK_WORD.match(f"{literal.name}'") else None
 
     def _typed(self, node: exp.Expr) -> Typed | None:
         if isinstance(node, exp.Paren):

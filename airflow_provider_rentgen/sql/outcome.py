@@ -22,7 +22,9 @@ KINDS: dict[Action, WriteKind] = {
 
 class Outcome:
     def __init__(self) -> None:
-        self.touched = self.removed = EMPTY
+        self.touched = self.removed = self.filled = EMPTY
+        self._matched: list[Effect] = []  # the deletes of rows that other tables choose
+        self._loads: list[tuple[Effect, Slice]] = []
         self._kinds: set[WriteKind] = set()
         self._ways: list[tuple[Effect, Slice]] = []  # the deletes that may make way for later rows
         self._has_moved_rows = self._is_new = False
@@ -37,11 +39,30 @@ class Outcome:
     def kind(self) -> WriteKind:
         return next((kind for kind in RISKIEST_FIRST if kind in self._kinds), "unknown")
 
+    def deletes_by_match(self, own: str) -> bool:
+        return any(delete.tables != {own} and not self._refills(delete) for delete in self._matched)
+
+    def deletes_missing(self, literals: Literals) -> bool:
+        if self.kind != "merge":
+            return False
+        mirrors = [
+            (delete, bind(delete.missing, literals, Bound.AT_MOST)) for delete in self._matched if delete.missing
+        ]
+        return bool(self._loads) and all(
+            any(_share_source(delete, load) and area.covers(rows) for delete, area in mirrors)
+            for load, rows in self._loads
+        )
+
+    def _refills(self, delete: Effect) -> list[Effect]:
+        """The loads that put back what it deleted, once their source is right."""
+        loads = [load for load, _ in self._loads if _share_source(delete, load) and not delete.is_final]
+        return [load for load in loads if delete.missing or load.statement > delete.statement]
+
     def _clear(self, effect: Effect, literals: Literals) -> None:
         surely = bind(effect.rows, literals, Bound.AT_MOST)
         rows = bind(effect.rows, literals, Bound.AT_LEAST)
         if surely.is_whole:
-            self._kinds.clear()
+            self._start_anew()
         if surely.is_whole or not self._has_moved_rows:  # an update may have moved old rows out of harm's way
             self.removed |= surely
         if not effect.only_tidies:
@@ -52,12 +73,16 @@ class Outcome:
     def _change(self, effect: Effect, literals: Literals) -> None:
         action = effect.action
         if action is Action.DROP:  # whatever was added before is gone
-            self._kinds.clear()
+            self._start_anew()
+        keys = {column for _, deleted in self._ways for column in deleted.columns}
+        if KINDS.get(action) != "delete":
+            self.filled |= bind(effect.filled, literals, Bound.AT_LEAST, keys)
+        if effect.added:
+            self._loads.append((effect, bind(effect.added, literals, Bound.AS_WRITTEN)))
         if self.removed.is_whole:
             self._kinds.add("delete" if KINDS.get(action) == "delete" else "replace")
             return
         as_written = bind(effect.rows, literals, Bound.AS_WRITTEN)
-        keys = {column for _, deleted in self._ways for column in deleted.columns}
         rows = bind(effect.rows, literals, Bound.AT_LEAST, keys)
         if not self.touched.covers(rows):
             self.touched |= rows
@@ -74,8 +99,14 @@ class Outcome:
             self._kinds.add(KINDS[action])
         self._has_moved_rows |= action in (Action.MERGE, Action.ACCUMULATE)
         self._is_new |= action is Action.CREATE
-        if action is Action.DELETE_MATCHES:
+        if action is Action.DELETE_MATCHES and not self.removed.covers(rows):
+            self._matched.append(effect)
+        if action is Action.DELETE_MATCHES and not effect.missing:
             self._ways.append((effect, EMPTY))
+
+    def _start_anew(self) -> None:
+        self._kinds.clear()
+        self._matched.clear()
 
     def _kind_of_insert(self, insert: Effect, rows: Slice) -> WriteKind:
         """For rows that are not proven to lie where the script had deleted."""
@@ -84,12 +115,17 @@ class Outcome:
         deleted = EMPTY
         for delete, part in self._ways:
             # A delete by the keys of some other table, such as customers to forget, leaves the last run's rows.
-            if delete.action is Action.DELETE_MATCHES and (not delete.tables or delete.tables & insert.tables):
+            if delete.action is Action.DELETE_MATCHES and _share_source(delete, insert):
                 return "merge"
             # By the time of a rerun, `ds >= current_date - 3` has moved on from a day that is written out.
             if not delete.by_clock & rows.columns:
                 deleted |= part
         return "append" if _escapes(rows, deleted) else "unknown"
+
+
+def _share_source(delete: Effect, load: Effect) -> bool:
+    """A temporary table that is filled from a file, or from VALUES, has no tables behind it."""
+    return not delete.tables or bool(delete.tables & load.tables)
 
 
 def _escapes(rows: Slice, area: Slice) -> bool:

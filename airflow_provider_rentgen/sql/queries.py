@@ -200,7 +200,8 @@ class Queries:
             first = second = Blend([first, second])  # columns are matched by position, which is not known
         relation = self._limited(node, [first, renamed(second, first.names)], scope)
         if node.args.get("distinct") or not isinstance(node, exp.Union):
-            relation.rows |= used_as(GROUP_BY if isinstance(node, exp.Union) else FILTER, relation.everything())
+            compared = first.everything() | second.everything()
+            relation.rows |= used_as(GROUP_BY if isinstance(node, exp.Union) else FILTER, compared)
             self.script.use(relation.rows)
         return relation
 

@@ -38,6 +38,7 @@ class Scan(Relation):
         self.names = table.columns or ()
         self.is_open = table.columns is None
         self.tables = frozenset({table.name})
+        self.facts = any_of(table.contents) if table.contents else ALWAYS
         self._script, self._statement = script, script.statement
 
     def origins(self, name: str) -> Origins:
@@ -121,11 +122,12 @@ class Stack(Relation):
         self.tables = frozenset().union(*(branch.tables for branch in branches))
         self.facts = branches[0].facts if only_first else any_of(branch.facts for branch in branches)
         self._branches, self._is_limited = branches, is_limited
+        self._givers = branches[:1] if only_first else branches
         self._origins: dict[str, Origins] = {}
 
     def origins(self, name: str) -> Origins:
         if name not in self._origins:
-            self._origins[name] = frozenset().union(*(branch.origins(name) for branch in self._branches))
+            self._origins[name] = frozenset().union(*(branch.origins(name) for branch in self._givers))
         return self._origins[name]
 
     def demand(self, rows: Predicate) -> None:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from airflow_provider_rentgen.sql.origins import Origin
 from airflow_provider_rentgen.sql.predicates import ALWAYS, Predicate, size
+from airflow_provider_rentgen.sql.signs import Sign
 
 Schemas = tuple[tuple[str, tuple[str, ...]], ...]
 
@@ -34,6 +35,9 @@ class Action(Enum):
     CREATE = auto()  # of a table that the script did not drop first
 
 
+DELETIONS = (Action.CLEAR, Action.DELETE_MATCHES)
+
+
 class Effect(NamedTuple):
     statement: int
     action: Action
@@ -43,6 +47,15 @@ class Effect(NamedTuple):
     within: Predicate = ALWAYS  # the only rows that a merge can match
     by_clock: frozenset[str] = frozenset()  # the columns that a delete or a merge compares with the current time
     only_tidies: bool = False  # a delete of old or faulty rows
+    added: Predicate = None  # true of the new rows, where `rows` also has old ones that gave way
+    assigned: frozenset[str] = frozenset()  # the columns that an update sets
+    missing: Predicate = None  # a delete removes each row here that its `tables` lack
+    is_final: bool = False  # WHEN MATCHED THEN DELETE: the same statement does not insert those rows again
+
+    @property
+    def filled(self) -> Predicate:
+        """An update also changes the old rows that it matches, wherever they were."""
+        return self.added if self.added and self.action in (Action.OVERWRITE, Action.CREATE) else self.rows
 
 
 class Reading(NamedTuple):
@@ -69,6 +82,9 @@ class Table:
     fed_by: set[str] = field(default_factory=set)
     kept: set[str] = field(default_factory=set)
     refreshed: set[str] = field(default_factory=set)  # the keys and the columns of an UPDATE from another table
+    is_upserted: bool = False  # by such an UPDATE, and an INSERT of the other rows
+    contents: list[Predicate] | None = None  # once the script has emptied it, what is true of each load since
+    signs: set[Sign] = field(default_factory=set)
 
 
 class Script:

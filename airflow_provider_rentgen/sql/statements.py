@@ -8,6 +8,7 @@ from typing import NamedTuple
 from sqlglot import exp
 
 from airflow_provider_rentgen.sql import changes
+from airflow_provider_rentgen.sql.picking import Picking
 from airflow_provider_rentgen.sql.predicates import ALWAYS, NEVER, all_of
 from airflow_provider_rentgen.sql.queries import TEMPORARY_SCHEMAS, Queries
 from airflow_provider_rentgen.sql.relations import Blend, Empty, Relation, renamed
@@ -43,7 +44,8 @@ class Statements:
     def __init__(self, queries: Queries) -> None:
         self._queries, self._script = queries, queries.script
         self._cascades = False
-        self._variables = Variables(queries)
+        self._variables = Variables(queries, self.read)
+        self._picking = Picking(queries)
         self._set_aside: list[_Move] = []
 
     def read(self, node: exp.Expr) -> None:
@@ -51,6 +53,11 @@ class Statements:
         if self._variables.assign(node):
             return
         self._variables.fill(node)
+        self._picking.read(node)
+        self._apply(node)
+        self._picking.settle()
+
+    def _apply(self, node: exp.Expr) -> None:
         match node:
             case exp.Insert():
                 changes.insert(self._queries, node)
@@ -87,7 +94,7 @@ class Statements:
                 source.readings[position] = moved._replace(rows=NEVER)
         written = [table for table in self._script.tables.values() if table.effects]
         for table in written if self._cascades else ():  # TRUNCATE … CASCADE may have emptied any of them
-            Target(self._queries, table.spelling).record(Action.DELETE_MATCHES)
+            Target(self._queries, table.spelling).record(Action.DELETE_MATCHES, tables=frozenset({table.name}))
 
     def _housekeeping(self, node: exp.Expr) -> None:
         for literal in node.find_all(exp.Literal):
@@ -169,13 +176,16 @@ class Statements:
         target = Target(self._queries, spelling)
         if target.table is None:
             raise NotUnderstoodError("a lasting table with the name of a temporary one")
-        target.fill(relation, relation.names)
+        added = target.fill(relation, relation.names)
         target.table.columns = None if relation.is_open else tuple(relation.names)
         target.table.is_view = is_view
         target.table.is_made_here = not is_view and not target.table.readings
         if replaces and not is_view:  # a view has no rows of its own to remove
             target.record(Action.CLEAR)
-        target.record(Action.OVERWRITE if replaces else Action.CREATE)
+        # A table that is created empty has no rows to speak of.
+        is_empty = isinstance(relation, Empty)
+        target.record(Action.OVERWRITE if replaces else Action.CREATE, added=NEVER if is_empty else added)
+        target.table.contents = None if is_view else [] if is_empty else [added]
 
     def _was_dropped(self, spelling: tuple[str, ...]) -> bool:
         table = Target(self._queries, spelling).table
@@ -233,7 +243,8 @@ class Statements:
         self._script.use(old.everything())
         self._set_aside.append(_Move(made[0], live[0], len(live[0].readings) - 1, is_swap=True))
         self._define(live[0].spelling, self._queries.named(made[0].spelling), replaces=True)
-        made[0].lineage_is_whole = False
+        self._picking.move(made[0].spelling, live[0].spelling)
+        made[0].lineage_is_whole, made[0].contents = False, None
 
     def _rename(self, old: tuple[str, ...], new: tuple[str, ...]) -> None:
         source = Target(self._queries, old)
@@ -243,6 +254,7 @@ class Statements:
             new = (*old[:-1], *new)
         self._define(new, self._queries.named(old))
         self._set_aside.append(_Move(self._script.table(new), source.table, len(source.table.readings) - 1))
+        self._picking.move(old, new)
         source.record(Action.DROP)
 
     def _copy(self, node: exp.Copy) -> None:

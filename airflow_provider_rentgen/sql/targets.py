@@ -9,7 +9,7 @@ from airflow_provider_rentgen.sql.origins import Origins
 from airflow_provider_rentgen.sql.predicates import ALWAYS, Predicate
 from airflow_provider_rentgen.sql.queries import Queries
 from airflow_provider_rentgen.sql.relations import UNNAMED, Blend, Empty, Relation, Renamed, Stack
-from airflow_provider_rentgen.sql.script import Action, Effect
+from airflow_provider_rentgen.sql.script import DELETIONS, Action, Effect
 
 
 class Target:
@@ -32,6 +32,10 @@ class Target:
     def record(self, action: Action, rows: Predicate = ALWAYS, **signs: Any) -> None:
         if self.table:
             self.table.effects.append(Effect(self._script.statement, action, rows, **signs))
+            if action is Action.CLEAR and rows == ALWAYS:
+                self.table.contents = []
+            elif self.table.contents is not None and action not in DELETIONS:
+                self.table.contents.append(self.table.effects[-1].filled)
 
     def feed(self, columns: Mapping[str, Origins] | None, rows: Origins, tables: Iterable[str]) -> None:
         """Records what the changed columns are made from. None: which column gets what is not known."""
@@ -66,4 +70,4 @@ class Target:
         is_named = is_placed and not any(name.startswith(UNNAMED) for name in placed.names)
         columns = {name: placed.origins(name) for name in placed.names} if is_named else None
         self.feed(columns, placed.rows, placed.tables)
-        return placed.facts
+        return placed.facts or ALWAYS

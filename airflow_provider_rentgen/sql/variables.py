@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from sqlglot import exp
 
 from airflow_provider_rentgen.sql.queries import Queries
@@ -11,7 +13,8 @@ from airflow_provider_rentgen.sql.targets import Target
 
 
 class Variables:
-    def __init__(self, queries: Queries) -> None:
+    def __init__(self, queries: Queries, read: Callable[[exp.Expr], None]) -> None:
+        self._read, self._stores = read, 0
         self._queries, self._dialect = queries, queries.script.dialect
         self._values: dict[str, exp.Expr] = {}
         self._types: dict[str, exp.DataType] = {}
@@ -49,11 +52,21 @@ class Variables:
             use.replace(exp.alias_(value, use.name, copy=False) if is_listed else value)
 
     def _set(self, name: str, value: exp.Expr) -> None:
-        if value.find(exp.Query) or any(map(is_users_function, value.walk())):
-            raise NotUnderstoodError("a variable that holds data")
+        if any(map(is_users_function, value.walk())):
+            raise NotUnderstoodError("a variable that a function sets")
+        if value.find(exp.Query):
+            value = self._stored(value)
         held = exp.Cast(this=value.copy(), to=self._types[name].copy()) if name in self._types else exp.paren(value)
         self.fill(held)
         self._values[name] = held
+
+    def _stored(self, value: exp.Expr) -> exp.Expr:
+        """A query is run where the variable is set, so its result is kept as a temporary table of one row."""
+        self._stores += 1
+        table = exp.table_(f"#variable {self._stores}")
+        query = exp.select(exp.alias_(value, "#value"))
+        self._read(exp.Create(this=table, kind="TABLE", expression=query))
+        return exp.select(exp.column("#value")).from_(table.copy()).subquery()
 
     def _may_name_columns(self, root: exp.Expr, names: set[str]) -> bool:
         if any(isinstance(node.parent, exp.From | exp.Join) for node in root.find_all(exp.Unnest)):

@@ -182,7 +182,7 @@ def test_ordinary_scripts_prove_their_replace_and_keep_their_slice(dialect, scri
         ("bigquery", f"DECLARE ds DATE DEFAULT {D}; {BY_VARIABLE.format('ds')}"),  # the column wins
         ("bigquery", f"DECLARE d DATE DEFAULT {D}; SELECT 1 FROM (SELECT ds, ds AS d FROM orders) WHERE ds = d"),
         ("bigquery", f"DECLARE d DATE DEFAULT {D}; SELECT 1 FROM orders, unreported WHERE orders.ds = d"),
-        ("bigquery", f"DECLARE n DEFAULT (SELECT count(*) FROM orders); {CLEAR} {ADD}"),
+        ("bigquery", f"DECLARE d DEFAULT (SELECT max(ds) FROM orders); {BY_VARIABLE.format('d')}"),
         ("snowflake", f"SET d = {D}; SET (d, e) = (current_date, 1); {BY_VARIABLE.format('$d')}"),
         ("snowflake", f"CREATE TEMP TABLE a.t AS {LOAD}; SELECT * FROM t"),
         ("snowflake", f"CREATE TABLE n AS {LOAD}; ALTER TABLE out SWAP WITH n; INSERT INTO out SELECT * FROM n"),

@@ -9,8 +9,9 @@ from airflow_provider_rentgen.events.slices import EMPTY, WHOLE, Slice, union
 from airflow_provider_rentgen.sql.origins import Origins
 from airflow_provider_rentgen.sql.outcome import Outcome, WriteKind
 from airflow_provider_rentgen.sql.picks import Pick, pick_of
-from airflow_provider_rentgen.sql.predicates import Bound, Literals, bind
+from airflow_provider_rentgen.sql.predicates import Bound, Literals, Supposed, bind
 from airflow_provider_rentgen.sql.script import Action, Effect, Schemas, Table, may_be_one
+from airflow_provider_rentgen.sql.signs import Cause
 from airflow_provider_rentgen.sql.summary import Columns, Flow, Summary
 
 
@@ -134,10 +135,13 @@ class Analysis:
         return True
 
     def _write(self, table: Table) -> TableWrite:
-        flow, outcome = self._summary.flows[table.name], Outcome()
-        for effect in table.effects:
-            outcome.add(effect, self._literals)
+        flow, outcome = self._summary.flows[table.name], _outcome(table, self._literals)
         kind, touched, replaced = outcome.kind, outcome.touched, outcome.removed
+        # A DELETE and an INSERT of `ds = %(ds)s` replace one day, although it is not known which.
+        if kind == "unknown" and _outcome(table, Supposed(self._literals)).loads_what_it_removed:
+            kind = "replace"
+        if kind == "merge" and not all(self._deletes_every_key(table, *pair) for pair in outcome.by_key):
+            kind = "unknown"
         if kind == "replace" and flow.feeds_itself:
             # Old rows are copied into the new ones, so bad ones survive.
             old = WHOLE if self._summary.hides_reads else self._old_rows_read(table)
@@ -157,9 +161,23 @@ class Analysis:
             table.is_view,
             outcome.filled,
             pick_of(table, kind, self._summary.tables, self._literals),
-            outcome.deletes_by_match(table.name),
-            outcome.deletes_missing(self._literals),
+            outcome.deletes_by_match,
+            kind == "merge" and outcome.deletes_missing(self._literals),
         )
+
+    def _deletes_every_key(self, table: Table, delete: Effect, insert: Effect) -> bool:
+        """False if the DELETE takes its keys from fewer rows than the INSERT adds, such as only the cancelled ones."""
+        for name in (delete.tables & insert.tables) - {table.name}:
+            readings, statements = self._summary.tables[name].readings, (delete.statement, insert.statement)
+            deleted, added = (
+                union([bind(rows, self._literals, Bound.AT_LEAST) for at, rows in readings if at == statement])
+                for statement in statements
+            )
+            tests = [sign for sign in table.signs if sign.cause is Cause.FLAG and sign.table == name]
+            by_delete, by_insert = ({sign.column for sign in tests if sign.statement == at} for at in statements)
+            if not deleted.is_empty and not added.is_empty and not (deleted.covers(added) and by_delete <= by_insert):
+                return False
+        return True
 
     def _old_rows_read(self, table: Table) -> Slice:
         old, so_far, later = [], Outcome(), table.effects[::-1]
@@ -170,3 +188,10 @@ class Analysis:
             if not so_far.removed.covers(part):
                 old.append(part)
         return union(old)
+
+
+def _outcome(table: Table, literals: Literals) -> Outcome:
+    outcome = Outcome()
+    for effect in table.effects:
+        outcome.add(effect, literals)
+    return outcome

@@ -145,7 +145,7 @@ def update(queries: Queries, node: exp.Update) -> None:
     target.record(action, _before_and_after(joined, 0, assigned, ALWAYS), assigned=frozenset(assigned))
     if target.table and (keys := _keys(condition_of(where, scope), 0)):
         target.table.refreshed |= {*keys, *assigned}
-    _feed(target, scope, assigned, rows)
+    _feed(target, scope, assigned, rows, adds_rows=False)
 
 
 def delete(queries: Queries, node: exp.Delete) -> None:
@@ -163,7 +163,14 @@ def delete(queries: Queries, node: exp.Delete) -> None:
         missing = None
         if (others := idioms.beside_anti_join(where)) is not None:
             missing = all_of(condition_of(part, scope).predicate for part in others) or NEVER
-        target.record(Action.DELETE_MATCHES, joined.needed(0), tables=frozenset(choosers), missing=missing)
+        only_tidies = target.table is not None and choosers == {target.table.name}  # as when it removes duplicates
+        target.record(
+            Action.DELETE_MATCHES,
+            joined.needed(0),
+            tables=frozenset(choosers),
+            missing=missing,
+            only_tidies=only_tidies,
+        )
     else:
         doomed = condition_of(where, scope).predicate
         doomed = all_of([doomed, None]) if tables[0].args.get("only") else doomed
@@ -174,7 +181,7 @@ def delete(queries: Queries, node: exp.Delete) -> None:
         target.table.clearing |= rows
     else:
         joined.demand()
-        _feed(target, scope, {}, rows)
+        _feed(target, scope, {}, rows, adds_rows=False)
 
 
 def merge(queries: Queries, node: exp.Merge) -> None:
@@ -365,9 +372,9 @@ def _update_action(target: Target, assigned: Mapping[str, Field], updates_once: 
     return Action.ACCUMULATE if builds_on_itself or updates_once else Action.MERGE
 
 
-def _feed(target: Target, scope: Scope, assigned: Mapping[str, Field], rows: Origins) -> None:
+def _feed(target: Target, scope: Scope, assigned: Mapping[str, Field], rows: Origins, adds_rows: bool = True) -> None:
     own = {target.table.name} if target.table else set()
     others = [source.relation for source in scope.sources]
     tables = scope.tables.union(*(relation.tables for relation in others)) - own
     rows = rows.union(*(relation.rows for relation in others))
-    target.feed({name: field.origins for name, field in assigned.items()}, rows, tables)
+    target.feed({name: field.origins for name, field in assigned.items()}, rows, tables, adds_rows)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from sqlglot import exp
 
 from airflow_provider_rentgen.sql.joins import Condition, comparison
-from airflow_provider_rentgen.sql.predicates import ALWAYS, Predicate, all_of, any_of
+from airflow_provider_rentgen.sql.predicates import ALWAYS, Constant, Predicate, all_of, any_of
 from airflow_provider_rentgen.sql.scope import Scope
 from airflow_provider_rentgen.sql.syntax import has_only
 
@@ -27,6 +27,26 @@ def condition_of(node: exp.Expr | None, scope: Scope) -> Condition:
             if a and b and not a.as_date and not b.as_date:
                 equal.append((a, b))
     return Condition(_predicate(node, scope, negated=False), tuple(equal))
+
+
+def value_required(value: exp.Expr, where: exp.Expr | None, scope: Scope) -> Constant | None:
+    """The constant of `WHERE f(x) = constant`, for an `f(x)` in the SELECT list."""
+    for part in operands(where.this, exp.And) if where else ():
+        is_alike = isinstance(part, exp.EQ) and _outline(part.this) == _outline(value)
+        if is_alike and (constant := scope.constants.of(part.expression)):
+            # The two are the same only as long as their literals are.
+            texts = [list(map(scope.constants.fix, side.find_all(exp.Literal))) for side in (part.this, value)]
+            if (
+                texts[0] == texts[1]
+                and part.this == value
+                and not value.find(exp.Rand, exp.Uuid, exp.Anonymous, exp.Placeholder, exp.Query)
+            ):
+                return constant
+    return None
+
+
+def _outline(node: exp.Expr) -> list[str]:
+    return [part.key for part in node.walk()]
 
 
 def operands(root: exp.Expr, joiner: type[exp.Expr]) -> list[exp.Expr]:
@@ -79,6 +99,9 @@ def _in_array(column: exp.Expr, array: exp.Expr, scope: Scope) -> Predicate:
 
 
 def _compared(column: exp.Expr, sign: str, values: Sequence[exp.Expr], scope: Scope) -> Predicate:
+    period = scope.constants.period(column, values[0]) if sign == "=" and len(values) == 1 else None
+    if period and (inner := scope.reference(column.this)) and not inner.as_date:
+        return all_of([comparison(inner, ">=", period[:1]), comparison(inner, "<", period[1:])])
     reference = scope.reference(column)
     constants = tuple(constant for value in values if (constant := scope.constants.of(value))) if reference else ()
     return comparison(reference, sign, constants) if reference and 0 < len(constants) == len(values) else None

@@ -21,7 +21,7 @@ from airflow_provider_rentgen.events.slices.values import (
     from_text,
     shift,
 )
-from airflow_provider_rentgen.sql.predicates import Constant, Literals
+from airflow_provider_rentgen.sql.predicates import Constant, Literals, Supposed
 from airflow_provider_rentgen.sql.syntax import has_only
 
 Type = exp.DataType.Type
@@ -52,6 +52,7 @@ class Constants:
         """`slots` gives, by where it starts, the number of each literal that may differ from run to run."""
         self._dialect, self._slots = dialect, slots
         self.fixed: set[int] = set()
+        self._parameters: dict[str, int] = {}
 
     def of(self, node: exp.Expr) -> Constant | None:
         found = self._typed(node)
@@ -62,6 +63,29 @@ class Constants:
         if (slot := self._slots.get(literal.meta.get("start", -1))) is not None:
             self.fixed.add(slot)
         return literal.name
+
+    def period(self, truncation: exp.Expr, start: exp.Expr) -> tuple[Constant, Constant] | None:
+        """The two ends of the month in `date_trunc('month', ts) = start`, or of the quarter or year."""
+        if not isinstance(truncation, TRUNCATIONS) or truncation.args.get("zone"):
+            return None
+        unit, typed = self._unit(truncation.args.get("unit")), self._typed(start)
+        if unit not in MONTHS or typed is None:
+            return None
+
+        def aligned(value: Value) -> Value | None:
+            day = _truncated(value, unit)
+            return day if day and day.key == value.key else None
+
+        first = _then(typed, "date", aligned)
+        return first.evaluate, _then(first, "date", lambda value: _moved(value, 1, unit, False)).evaluate
+
+    def day_of(self, node: exp.Expr) -> exp.Expr | None:
+        """The `x` of CAST(x AS DATE), or of a call that writes x's date as 2026-03-08."""
+        pattern = (
+            node.args.get("format") if isinstance(node, exp.TimeToStr) and has_only(node, "this", "format") else None
+        )
+        is_iso = isinstance(pattern, exp.Literal) and self.fix(pattern).replace("strict", "") in ("%Y-%m-%d", "%F")
+        return node.this if is_iso else _date_cast_of(node)
 
     def names_the_clock(self, literal: exp.Literal) -> Callable[[Literals], bool] | None:
         """Whether a literal is a word such as 'yesterday' in a given run. None: in no run."""
@@ -76,6 +100,9 @@ class Constants:
             return self._typed(node.this)
         if isinstance(node, exp.Literal):
             return self._literal(node)
+        if isinstance(node, exp.Placeholder) and node.this:
+            number = self._parameters.setdefault(node.name, len(self._parameters))
+            return Typed(lambda literals: literals.day(number) if isinstance(literals, Supposed) else None, "literal")
         if isinstance(node, exp.Boolean):
             truth = from_text("true" if node.this else "false")
             return Typed(lambda _: truth, "literal")
@@ -184,7 +211,7 @@ class Constants:
         return self.fix(node).upper().removesuffix("S") if isinstance(node, exp.Var | exp.Literal) else ""
 
 
-def date_cast_of(node: exp.Expr) -> exp.Expr | None:
+def _date_cast_of(node: exp.Expr) -> exp.Expr | None:
     """The `x` of CAST(x AS DATE), however the dialect spells that."""
     is_cast = isinstance(node, exp.Cast) and node.to.this == Type.DATE and has_only(node, "this", "to", "safe")
     is_call = isinstance(node, (*DATE_CASTS, exp.Trunc)) and has_only(node, "this", "safe")  # TRUNC is Redshift's

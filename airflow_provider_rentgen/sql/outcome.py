@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Literal
 
-from airflow_provider_rentgen.events.slices import EMPTY, Slice
+from airflow_provider_rentgen.events.slices import EMPTY, Slice, union
 from airflow_provider_rentgen.sql.predicates import Bound, Literals, bind
 from airflow_provider_rentgen.sql.script import Action, Effect
 
@@ -24,6 +24,7 @@ class Outcome:
     def __init__(self) -> None:
         self.touched = self.removed = self.filled = EMPTY
         self._matched: list[Effect] = []  # the deletes of rows that other tables choose
+        self.by_key: list[tuple[Effect, Effect]] = []  # each delete by the new rows' keys, with its insert
         self._loads: list[tuple[Effect, Slice]] = []
         self._kinds: set[WriteKind] = set()
         self._ways: list[tuple[Effect, Slice]] = []  # the deletes that may make way for later rows
@@ -39,12 +40,15 @@ class Outcome:
     def kind(self) -> WriteKind:
         return next((kind for kind in RISKIEST_FIRST if kind in self._kinds), "unknown")
 
-    def deletes_by_match(self, own: str) -> bool:
-        return any(delete.tables != {own} and not self._refills(delete) for delete in self._matched)
+    @property
+    def deletes_by_match(self) -> bool:
+        return not all(map(self._refills, self._matched))
+
+    @property
+    def loads_what_it_removed(self) -> bool:
+        return self.kind == "replace" and union([rows for _, rows in self._loads]).covers(self.removed)
 
     def deletes_missing(self, literals: Literals) -> bool:
-        if self.kind != "merge":
-            return False
         mirrors = [
             (delete, bind(delete.missing, literals, Bound.AT_MOST)) for delete in self._matched if delete.missing
         ]
@@ -74,7 +78,7 @@ class Outcome:
         action = effect.action
         if action is Action.DROP:  # whatever was added before is gone
             self._start_anew()
-        keys = {column for _, deleted in self._ways for column in deleted.columns}
+        keys = {column for way, deleted in self._ways if way.action is Action.CLEAR for column in deleted.columns}
         if KINDS.get(action) != "delete":
             self.filled |= bind(effect.filled, literals, Bound.AT_LEAST, keys)
         if effect.added:
@@ -99,14 +103,16 @@ class Outcome:
             self._kinds.add(KINDS[action])
         self._has_moved_rows |= action in (Action.MERGE, Action.ACCUMULATE)
         self._is_new |= action is Action.CREATE
-        if action is Action.DELETE_MATCHES and not self.removed.covers(rows):
-            self._matched.append(effect)
-        if action is Action.DELETE_MATCHES and not effect.missing:
-            self._ways.append((effect, EMPTY))
+        if action is Action.DELETE_MATCHES and not effect.only_tidies:
+            if not self.removed.covers(rows):
+                self._matched.append(effect)
+            if not effect.missing:
+                self._ways.append((effect, rows))
 
     def _start_anew(self) -> None:
         self._kinds.clear()
         self._matched.clear()
+        self.by_key.clear()
 
     def _kind_of_insert(self, insert: Effect, rows: Slice) -> WriteKind:
         """For rows that are not proven to lie where the script had deleted."""
@@ -115,8 +121,11 @@ class Outcome:
         deleted = EMPTY
         for delete, part in self._ways:
             # A delete by the keys of some other table, such as customers to forget, leaves the last run's rows.
-            if delete.action is Action.DELETE_MATCHES and _share_source(delete, insert):
-                return "merge"
+            if delete.action is Action.DELETE_MATCHES:
+                if _share_source(delete, insert) and not _escapes(rows, part):
+                    self.by_key.append((delete, insert))
+                    return "merge"
+                continue
             # By the time of a rerun, `ds >= current_date - 3` has moved on from a day that is written out.
             if not delete.by_clock & rows.columns:
                 deleted |= part

@@ -8,7 +8,7 @@ from typing import Literal
 from airflow_provider_rentgen.events.slices import union
 from airflow_provider_rentgen.events.slices.values import TIMES
 from airflow_provider_rentgen.sql.outcome import WriteKind
-from airflow_provider_rentgen.sql.predicates import Bound, Literals, bind
+from airflow_provider_rentgen.sql.predicates import Bound, Literals, Supposed, bind
 from airflow_provider_rentgen.sql.script import DELETIONS, Action, Effect, Reading, Table
 from airflow_provider_rentgen.sql.signs import CONTROL_TABLE, MARK_COLUMN, Cause, Sign
 
@@ -42,14 +42,17 @@ def _pick(sign: Sign, table: Table, own_kind: WriteKind | None, literals: Litera
         if own_kind and own_kind != "append" and _takes_loaded_rows_too(sign, table, own_kind):
             return None
         return "not_yet_loaded" if is_moved or (is_control and not own_kind) else None
-    is_bounded = any((value := bound(literals)) and value.kind in TIMES for bound in sign.bounds)
     if is_moved and not _is_emptied_before(sign, table, literals):
         return "watermark"
-    if is_bounded or is_moved:
+    if is_moved or _is_bounded(sign, literals):
         return None
     if is_control or (sign.cause is Cause.VALUE and MARK_COLUMN.search(sign.column)):
         return "watermark"
-    return "newest" if sign.cause is Cause.GREATEST else None
+    return "newest" if sign.cause is Cause.GREATEST and not _is_bounded(sign, Supposed(literals)) else None
+
+
+def _is_bounded(sign: Sign, literals: Literals) -> bool:
+    return any((value := bound(literals)) and value.kind in TIMES for bound in sign.bounds)
 
 
 def _takes_loaded_rows_too(sign: Sign, table: Table, kind: WriteKind) -> bool:

@@ -8,10 +8,18 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from airflow_provider_rentgen.events.slices import EMPTY, WHOLE, Slice, compare, one_of, union
-from airflow_provider_rentgen.events.slices.values import NUMBERS, TIMES, Value
+from airflow_provider_rentgen.events.slices.values import NUMBERS, TIMES, Value, from_text
 
 Literals = Sequence[str]  # the literals of one script, as they are written
 Constant = Callable[[Literals], Value | None]  # None: this value is not understood
+
+
+class Supposed(list[str]):
+    """Literals with which each named parameter, such as `%(ds)s`, stands for a day of its own. It proves no slice."""
+
+    @staticmethod
+    def day(parameter: int) -> Value:
+        return from_text(f"{3000 + parameter}-06-15")
 
 
 class Atom(NamedTuple):

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 from sqlglot import exp
 
-from airflow_provider_rentgen.sql.constants import Constants, date_cast_of
+from airflow_provider_rentgen.sql.constants import Constants
 from airflow_provider_rentgen.sql.joins import Field, Reference, Source
 from airflow_provider_rentgen.sql.origins import (
     AGGREGATION,
@@ -60,7 +60,7 @@ class Scope:
     def reference(self, node: exp.Expr) -> Reference | None:
         while isinstance(node, exp.Paren):
             node = node.this
-        if (inside := date_cast_of(node)) is not None:
+        if (inside := self.constants.day_of(node)) is not None:
             found = self.reference(inside)
             return found and found._replace(as_date=True)
         if not isinstance(node, exp.Column) or node.is_star or node.args.get("join_mark"):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from sqlglot import exp
 
-from airflow_provider_rentgen.sql.conditions import condition_of
+from airflow_provider_rentgen.sql.conditions import condition_of, value_required
 from airflow_provider_rentgen.sql.joins import Field, Joined, Passed, Reference, comparison
 from airflow_provider_rentgen.sql.origins import FILTER, GROUP_BY, JOIN, SORT, Origin, Origins, used_as
 from airflow_provider_rentgen.sql.predicates import ALWAYS, Atom, Predicate, rewritten
@@ -37,7 +37,10 @@ class Selection(Relation):
         has_subtotals = bool(group and (not has_only(group, "expressions", "all") or group.find(*SUBTOTALS)))
         only_star = next(iter(self._open.items())) if len(self._open) == 1 else None
         self._passed = Passed(only_star[0], only_star[1] | set(self.names)) if only_star else None
-        self.facts = ALWAYS if has_subtotals else self._joined.facts(self._fields, passed=self._passed)
+        if group and has_subtotals:
+            self.facts = self._joined.facts(self._ungrouped_constants(group))
+        else:
+            self.facts = self._joined.facts(self._fields, passed=self._passed)
         self._is_barrier = has_subtotals or self._looks_across_rows()
         self._keys = None if not group or group.args.get("all") else [self._key(key).term for key in group.expressions]
 
@@ -64,6 +67,12 @@ class Selection(Relation):
         inside = comparison(term, atom.sign, atom.constants)
         return rewritten(inside, lambda part: part._replace(stored=atom.stored, is_data=atom.is_data))
 
+    def _ungrouped_constants(self, group: exp.Expr) -> dict[str, Field]:
+        if group.args.get("all") or group.find(exp.Literal, exp.Boolean, exp.Placeholder):
+            return {}
+        grouped = set(map(name_of, group.find_all(exp.Identifier)))
+        return {name: field for name, field in self._fields.items() if not field.origins and name not in grouped}
+
     def _looks_across_rows(self) -> bool:
         """Whether an output row depends on rows that a condition on the output would remove."""
         args = self._node.args
@@ -80,6 +89,8 @@ class Selection(Relation):
         if isinstance(item, exp.Aliases) or (isinstance(item, exp.Dot) and item.is_star):
             raise OpaqueQueryError("an unknown number of columns")
         field = self._scope.field(item)
+        if field.term is None:
+            field = field._replace(term=value_required(item.unalias(), self._node.args.get("where"), self._scope))
         if isinstance(item, exp.Alias):
             self._scope.aliases[item.alias.lower()] = field
         bare = item.unnest() if isinstance(item, exp.Paren) else item

@@ -13,6 +13,7 @@ from airflow_provider_rentgen.sql.predicates import ALWAYS, NEVER, all_of
 from airflow_provider_rentgen.sql.queries import TEMPORARY_SCHEMAS, Queries
 from airflow_provider_rentgen.sql.relations import Blend, Empty, Relation, renamed
 from airflow_provider_rentgen.sql.script import Action, NotUnderstoodError, Table
+from airflow_provider_rentgen.sql.settings import fill_settings
 from airflow_provider_rentgen.sql.syntax import has_only, is_users_function, name_of, require_only, spelling_of
 from airflow_provider_rentgen.sql.targets import Target
 from airflow_provider_rentgen.sql.variables import Variables
@@ -53,6 +54,7 @@ class Statements:
         if self._variables.assign(node):
             return
         self._variables.fill(node)
+        fill_settings(self._queries, node)
         self._picking.read(node)
         self._apply(node)
         self._picking.settle()
@@ -94,7 +96,7 @@ class Statements:
                 source.readings[position] = moved._replace(rows=NEVER)
         written = [table for table in self._script.tables.values() if table.effects]
         for table in written if self._cascades else ():  # TRUNCATE … CASCADE may have emptied any of them
-            Target(self._queries, table.spelling).record(Action.DELETE_MATCHES, tables=frozenset({table.name}))
+            Target(self._queries, table.spelling).record(Action.DELETE_MATCHES, only_tidies=True)
 
     def _housekeeping(self, node: exp.Expr) -> None:
         for literal in node.find_all(exp.Literal):

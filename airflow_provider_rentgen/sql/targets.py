@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from airflow_provider_rentgen.sql.origins import Origins
-from airflow_provider_rentgen.sql.predicates import ALWAYS, Predicate
+from airflow_provider_rentgen.sql.predicates import ALWAYS, Predicate, rewritten
 from airflow_provider_rentgen.sql.queries import Queries
 from airflow_provider_rentgen.sql.relations import UNNAMED, Blend, Empty, Relation, Renamed, Stack
 from airflow_provider_rentgen.sql.script import DELETIONS, Action, Effect
@@ -37,13 +37,17 @@ class Target:
             elif self.table.contents is not None and action not in DELETIONS:
                 self.table.contents.append(self.table.effects[-1].filled)
 
-    def feed(self, columns: Mapping[str, Origins] | None, rows: Origins, tables: Iterable[str]) -> None:
+    def feed(
+        self, columns: Mapping[str, Origins] | None, rows: Origins, tables: Iterable[str], adds_rows: bool = True
+    ) -> None:
         """Records what the changed columns are made from. None: which column gets what is not known."""
         origins = rows.union(*(columns or {}).values())
         self._script.use(origins)
         if self._temporary:
             old = self.relation()
             changed = Blend([old], origins, old.names, old.is_open)
+            if columns is not None and not adds_rows:
+                changed.facts = rewritten(old.facts, lambda atom: None if atom.column in columns else atom)
             changed.rows |= rows
             changed.tables |= frozenset(tables)
             self._queries.define(self._temporary, changed)

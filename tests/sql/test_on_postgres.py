@@ -110,6 +110,9 @@ def test_writes_stay_within_their_slices_and_replace_what_they_claim(cursor):
         seen["narrow writes"] += not write.slice.is_whole
         assert run(cursor, script, outside) == run(cursor, outside), where
 
+        unfilled = f"{everything} WHERE NOT {inside(write.filled)}"
+        assert not run(cursor, script, unfilled) - run(cursor, unfilled), where
+
         if write.replaced:
             seen["replaces"] += 1
             mark = f"UPDATE t SET is_old = {inside(write.replaced)}"

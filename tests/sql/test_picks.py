@@ -104,6 +104,8 @@ PICKS = {
         f"WHERE n = 1 {SET}",
         upsert(f"WHERE ds = (SELECT max(ds) FROM src WHERE ds <= {D})"),
         upsert(f"WHERE ts = (SELECT max(ts) FROM src WHERE ds = {D})"),
+        upsert("WHERE ds = (SELECT max(ds) FROM src WHERE ds <= %(ds)s)"),
+        upsert(", p WHERE ds = (SELECT max(ds) FROM src, p WHERE ds <= p.day)", f"WITH p AS (SELECT DATE {D} AS day)"),
         upsert(f"WHERE ds = (SELECT ds FROM src WHERE ds <= {D} ORDER BY ds DESC LIMIT 1)"),
         upsert(", LATERAL (SELECT * FROM rates r WHERE r.valid_from <= s.ds ORDER BY valid_from DESC LIMIT 1) r"),
         upsert("JOIN rates r ON s.ts >= r.valid_from AND coalesce(r.valid_to, now()) > s.ts"),

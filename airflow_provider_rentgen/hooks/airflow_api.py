@@ -20,6 +20,10 @@ from airflow_provider_rentgen.settings.recovery import API_CONN_ID
 
 TIMEOUT_SECONDS = 30
 PAGE_SIZE = 1000  # the server may give fewer
+RIGHT_TO_FORGET = (
+    "the right to delete task instances (with FAB, can_delete on Task Instances and on DAG Runs). Only with it can the "
+    "recovery empty this task's state store, from which a rerun would pick up its old job and repair nothing"
+)
 
 
 class RentgenAirflowApiHook(ConnectionHook):
@@ -63,6 +67,10 @@ class RentgenAirflowApiHook(ConnectionHook):
         except RentgenError as error:
             return False, str(error)
         return True, "Airflow's API accepts these credentials."
+
+
+class _NotUnderstoodError(RefusedError):
+    """The request does not fit this version's API."""
 
 
 class _Instance(msgspec.Struct):
@@ -134,6 +142,18 @@ class AirflowApi:
                 found[entry["task_id"]] = answer["value"].get("skipped", [])
         return found
 
+    def remembered(self, dag_id: str, run_id: str, task_id: str, map_index: int) -> set[str]:
+        query = {"map_index": map_index, "limit": PAGE_SIZE}
+        try:
+            answer = self._call("GET", _state_store(dag_id, run_id, task_id), params=query)
+        except _NotUnderstoodError:  # before 3.3, Airflow takes the path's last word for a map index
+            return set()
+        return {entry["key"] for entry in answer["task_state_store"]} if answer else set()
+
+    def forget(self, dag_id: str, run_id: str, task_id: str, map_index: int) -> None:
+        path = _state_store(dag_id, run_id, task_id)
+        self._call("DELETE", path, right=RIGHT_TO_FORGET, params={"map_index": map_index})
+
     def clear(self, dag_id: str, run_id: str, task_id: str, map_indexes: Sequence[int], *, latest: bool) -> None:
         body = {
             "dry_run": False,
@@ -181,8 +201,8 @@ class AirflowApi:
             if not page[name] or offset >= page["total_entries"]:
                 return
 
-    def _call(self, method: str, path: str, **content: Any) -> Any:
-        """None for 404."""
+    def _call(self, method: str, path: str, *, right: str = "a right on its DAG", **content: Any) -> Any:
+        """None for 404, and for an answer with no content."""
         for is_retry in (False, True):
             self._token = self._token or self._log_in()
             response = self._send(
@@ -193,14 +213,15 @@ class AirflowApi:
                 break
             self._token = None
         status = response.status_code
-        if status == 404:
+        if status in (204, 404):
             return None
         if status == 401:
             raise UnavailableError(f"Airflow refused the credentials of the connection {self._conn_id}. Correct them.")
         if status == 403:
-            raise RefusedError(f"The user of the connection {self._conn_id} lacks a right on its DAG. Grant it.")
+            raise RefusedError(f"The user of the connection {self._conn_id} lacks {right}. Grant it.")
         if status in (400, 409, 422):
-            raise RefusedError(f"Airflow refused with status {status}. The API server's log says why.")
+            refusal = _NotUnderstoodError if status == 422 else RefusedError
+            raise refusal(f"Airflow refused with status {status}. The API server's log says why.")
         return self._json(response)
 
     def _log_in(self) -> str:
@@ -235,6 +256,10 @@ def _names_no_dag(record: logging.LogRecord) -> bool:
 
 def _path(dag_id: str, run_id: str | None = None) -> str:
     return f"/dags/{quote(dag_id, safe='')}" + (f"/dagRuns/{quote(run_id, safe='')}" if run_id else "")
+
+
+def _state_store(dag_id: str, run_id: str, task_id: str) -> str:
+    return f"{_path(dag_id, run_id)}/taskInstances/{quote(task_id, safe='')}/state-store"
 
 
 def _run_state(run: dict[str, Any]) -> RunState:

@@ -21,7 +21,14 @@ from sqlalchemy.orm import lazyload
 
 from airflow_provider_rentgen.errors import UnavailableError
 from airflow_provider_rentgen.recovery.history import RECOVERY_DAG_ID
-from airflow_provider_rentgen.recovery.scheduler import SKIPS_KEY, DagState, RefusedError, RunState, TaskState
+from airflow_provider_rentgen.recovery.scheduler import (
+    JUST_STARTED,
+    SKIPS_KEY,
+    DagState,
+    RefusedError,
+    RunState,
+    TaskState,
+)
 
 
 class AirflowOrm:
@@ -67,6 +74,12 @@ class AirflowOrm:
             rows = entries.with_entities(XCom.task_id, XCom.value)
             return {row.task_id: XCom.deserialize_value(row).get("skipped", []) for row in rows}
 
+    def remembered(self, dag_id: str, run_id: str, task_id: str, map_index: int) -> set[str]:
+        return set()
+
+    def forget(self, dag_id: str, run_id: str, task_id: str, map_index: int) -> None:
+        """Airflow 2 has no state store."""
+
     def clear(self, dag_id: str, run_id: str, task_id: str, map_indexes: Sequence[int], *, latest: bool) -> None:
         """Airflow 2 has only the latest version of a DAG."""
         with _session() as session:
@@ -78,7 +91,7 @@ class AirflowOrm:
             if not instances:
                 raise RefusedError("Airflow found nothing to clear. Its run or its task may have been removed.")
             if any(each.state == TaskInstanceState.RUNNING for each in instances):
-                raise RefusedError("Someone else has just started it.")
+                raise RefusedError(JUST_STARTED)
             clear_task_instances(instances, session)
             session.add(Log(event="clear", owner=RECOVERY_DAG_ID, dag_id=dag_id, task_id=task_id, run_id=run_id))
 

@@ -23,6 +23,7 @@ from airflow_provider_rentgen.recovery.progress import (
     RecoveryRow,
     Standing,
     approved_plan,
+    cleared_tasks,
     load_steps,
     move,
     recoveries_at_work,
@@ -198,6 +199,7 @@ class Turn:
         for guard in (self._ask_if_unprepared, self._wait_for_staging, self._give_way_to_newer_run):
             if instead := guard(unclaimed, standing.ready_at[progress.id]):
                 return instead
+        rerun.forget(intent)
         claimed = self._claim(intent)
         if claimed is None:
             return progress
@@ -293,9 +295,8 @@ class Turn:
     def _rerun(self, progress: Progress) -> Rerun:
         step = self.layout.steps[progress.id]
         indexes = self.layout.indexes[step.dag_id, step.run_id, step.task_id]
-        return Rerun(
-            step, self.airflow, self._dag, self._held_runs, indexes, self.recovery.latest_version, self.patience
-        )
+        cleared, latest = functools.partial(cleared_tasks, self.database), self.recovery.latest_version
+        return Rerun(step, self.airflow, self._dag, self._held_runs, cleared, indexes, latest, self.patience)
 
     def _change(self, progress: Progress) -> None:
         if self.recovery.state == "cancelled" and progress.state in ("waiting", "stuck"):

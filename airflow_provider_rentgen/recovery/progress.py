@@ -186,6 +186,10 @@ def load_steps(database: Database, recovery_id: int) -> dict[int, Progress]:
     return {step_id: replace(decode(body), revision=revision) for step_id, revision, body in rows}
 
 
+def cleared_tasks(database: Database, dag_id: str, run_id: str) -> set[str]:
+    return {task_id for (task_id,) in database.rows(SQL["cleared_tasks"], dag_id=dag_id, run_id=run_id)}
+
+
 def save_steps(database: Database, recovery_id: int, changed: Sequence[Progress]) -> list[Progress]:
     """Returns those that were saved, which leaves out any that someone else has changed since they were read."""
     if not changed:

@@ -10,13 +10,23 @@ from msgspec.structs import replace
 
 from airflow_provider_rentgen.impact.plan import Step
 from airflow_provider_rentgen.recovery.progress import Ask, Mark, Progress, start_over
-from airflow_provider_rentgen.recovery.scheduler import DagState, RefusedError, RunState, Scheduler, TaskState
+from airflow_provider_rentgen.recovery.scheduler import (
+    JUST_STARTED,
+    DagState,
+    RefusedError,
+    RunState,
+    Scheduler,
+    TaskState,
+)
 from airflow_provider_rentgen.times import now
 
 MAX_REQUEUES = 3
 NAMES_SHOWN = 8
 NOT_STARTED = (None, "scheduled", "queued")
 BETWEEN_TRIES = ("up_for_retry", "up_for_reschedule")
+# In its state store, TriggerDagRunOperator notes the run that it started. That run has steps of its own, and a second
+# one would repeat all of its tasks, an append included, with nobody asked.
+TRIGGERED_RUN_KEY = "trigger_run_id"
 
 PAUSED = "Its DAG is paused. Unpause it and the step goes on, or skip the step."
 NO_DAG = "Airflow no longer has its DAG. Restore the DAG and the step goes on, or skip the step."
@@ -48,6 +58,7 @@ class Rerun:
     airflow: Scheduler
     dag: Callable[[str], DagState | None]
     held_runs: Callable[[str], dict[str, set[str]]]  # the sensors that hold each run of a DAG
+    cleared_tasks: Callable[[str, str], set[str]]  # of a DAG's run, by any recovery, and perhaps yet to run
     planned_indexes: Collection[int]  # of this step's task and run
     latest: bool
     patience: Patience
@@ -58,7 +69,7 @@ class Rerun:
         self.dag_id, self.run_id, self.task_id, self.map_index = step.dag_id, step.run_id, step.task_id, step.map_index
 
     def consider(self, progress: Progress, ready_at: datetime, same_run: Collection[Progress]) -> Progress:
-        """For a step whose turn has come. A result with `before` set is to be stored, and only then cleared."""
+        """For a step whose turn has come. With `before` set in the result: `forget`, store it, and `clear`."""
         progress = replace(progress, state="waiting", note="", attention=False, awaited=False)
         dag = self.dag(self.dag_id)
         if dag is None:
@@ -95,6 +106,21 @@ class Rerun:
             next_map_index=progress.next_map_index or max(each.map_index for each in siblings) + 1,
         )
 
+    def forget(self, intent: Progress) -> None:
+        """Empty the state stores. An operator that finds yesterday's finished job there succeeds and submits nothing.
+
+        This comes before the intent is stored. So after a crash at any point, a try that follows a stored intent has
+        started afresh, whoever cleared it.
+        """
+        for index, mark in sorted((intent.before or {}).items()):
+            if not self._remembers(index):
+                continue
+            # Airflow would empty the store under a running try, whose retry would then submit its job a second time.
+            siblings = self.airflow.instances(self.dag_id, self.run_id, self.task_id)
+            if any(each.map_index == index and (_mark(each) != mark or _is_at_work(each)) for each in siblings):
+                raise RefusedError(JUST_STARTED)
+            self.airflow.forget(self.dag_id, self.run_id, self.task_id, index)
+
     def clear(self, progress: Progress) -> None:
         self.airflow.clear(self.dag_id, self.run_id, self.task_id, sorted(progress.before or ()), latest=self.latest)
 
@@ -130,6 +156,7 @@ class Rerun:
             and _all_succeeded(own)
             and _last_try(own) > (progress.try_number or 0)
             and not self.step.needs_person
+            and (progress.cleared_at or not self._may_have_resumed(own))
         ):
             return self._ended(progress, own, "done", "Someone else retried it.", succeeded=True)
         return progress
@@ -154,7 +181,15 @@ class Rerun:
             and _all_succeeded(own)
             and all(each.started_at and each.started_at >= earliest for each in own)
             and all(each.try_number > (self.step.try_number or 0) for each in own)
+            and not self._may_have_resumed(own)
         )
+
+    def _may_have_resumed(self, own: list[TaskState]) -> bool:
+        """The dates in a state store do not tell, since a task that resumes old work may save its state again."""
+        return any(self._remembers(each.map_index) for each in own)
+
+    def _remembers(self, map_index: int) -> bool:
+        return bool(self.airflow.remembered(self.dag_id, self.run_id, self.task_id, map_index) - {TRIGGERED_RUN_KEY})
 
     def _behind_another_try(
         self, progress: Progress, own: list[TaskState], dag: DagState, run: RunState, ready_at: datetime
@@ -192,23 +227,30 @@ class Rerun:
             return replace(start_over(self.step, progress, "It has run since it was confirmed."), attention=True)
         if run.active or "other_tasks" in progress.settled_asks:
             return None
-        # Clearing puts the run back in the queue, and Airflow then runs whatever in it has not ended.
-        everything = self.airflow.instances(self.dag_id, self.run_id)
-        others = {each.task_id for each in everything if not each.finished and each not in own}
-        others |= (tasks or set()) - {each.task_id for each in everything if each.state != "removed"}
-        if not others:
+        names = sorted(self._would_also_start(own, tasks))
+        # Someone's clear may have come between the look at the run and the look at its instances.
+        if not names or self._run_is_active():
             return None
-        names = sorted(others)
         listed = ", ".join(names[:NAMES_SHOWN]) + (f" and {len(names) - NAMES_SHOWN} more" * (len(names) > NAMES_SHOWN))
         note = (
             f"Clearing it would also start tasks that are new or never ran in this run: {listed}. Confirm to let them."
         )
         return ask(progress, "other_tasks", note)
 
+    def _would_also_start(self, own: list[TaskState], tasks: set[str] | None) -> set[str]:
+        """Clearing puts an ended run back in the queue, and Airflow then runs whatever in it has not ended."""
+        everything = self.airflow.instances(self.dag_id, self.run_id)
+        others = {each.task_id for each in everything if not each.finished and each not in own}
+        others |= (tasks or set()) - {each.task_id for each in everything if each.state != "removed"}
+        # A sibling that was cleared a moment ago looks the same, if the scheduler has just ended the run on what it
+        # read before that clear.
+        return others and others - self.cleared_tasks(self.dag_id, self.run_id)
+
     def _is_under_way(self, own: list[TaskState]) -> bool:
         """An instance that never ran looks the same after a clear. Only its run shows the difference."""
-        if all(each.finished for each in own):
-            return False
+        return not all(each.finished for each in own) and self._run_is_active()
+
+    def _run_is_active(self) -> bool:
         run = self.airflow.run(self.dag_id, self.run_id)
         return run is not None and run.active
 
@@ -309,6 +351,10 @@ def ask(progress: Progress, about: Ask, note: str) -> Progress:
 
 def _mark(instance: TaskState) -> Mark:
     return Mark(instance.state, instance.try_number, instance.ended_at)
+
+
+def _is_at_work(instance: TaskState) -> bool:
+    return not instance.finished and instance.state not in (None, "scheduled", *BETWEEN_TRIES)
 
 
 def _all_succeeded(instances: list[TaskState]) -> bool:

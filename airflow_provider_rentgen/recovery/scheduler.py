@@ -12,6 +12,7 @@ from airflow_provider_rentgen.errors import RentgenError
 
 FINISHED_STATES = frozenset({"success", "failed", "skipped", "upstream_failed", "removed"})
 SKIPS_KEY = "skipmixin_key"  # the XCom in which a short circuit lists the tasks that it has `skipped`
+JUST_STARTED = "Someone else has just started it."
 
 
 class RefusedError(RentgenError):
@@ -70,6 +71,12 @@ class Scheduler(Protocol):
 
     def skips(self, dag_id: str, run_id: str) -> dict[str, list[str]]:
         """The tasks that each unmapped short circuit of the run last skipped."""
+
+    def remembered(self, dag_id: str, run_id: str, task_id: str, map_index: int) -> set[str]:
+        """The keys in the instance's state store, which outlasts a clear. Airflow has none before 3.3."""
+
+    def forget(self, dag_id: str, run_id: str, task_id: str, map_index: int) -> None:
+        """Empty the instance's state store, whether it is running or not."""
 
     def clear(self, dag_id: str, run_id: str, task_id: str, map_indexes: Sequence[int], *, latest: bool) -> None:
         """Clear exactly these instances, and queue their run if it has ended. Refuses one that is running."""

@@ -10,12 +10,8 @@ from airflow_provider_rentgen.recovery.scheduler import RefusedError
 from airflow_provider_rentgen.store.database import Database
 from tests.support import events
 from tests.support.plans import daily, plan_for
-from tests.support.recovery import APPENDS, AT_ONCE, IMPATIENT, Bench, step
+from tests.support.recovery import APPENDS, AT_ONCE, IMPATIENT, Bench, Killed, step
 from tests.support.store import load
-
-
-class Killed(BaseException):
-    pass
 
 
 def chain():

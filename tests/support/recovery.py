@@ -25,6 +25,10 @@ IMPATIENT = Patience(lost_clear=AT_ONCE, look_again=AT_ONCE, between_checks=AT_O
 APPENDS = Hazard("appends", "It appends to ledger.", True)
 
 
+class Killed(BaseException):
+    pass
+
+
 def step(number, name, after=(), *, run="day1", index=-1, kind="read_stain", source=None, **fields):
     """`name` is DAG.TASK, or a single word for a run outside Airflow."""
     dag_id, _, task_id = name.partition(".")
@@ -66,6 +70,7 @@ class StillAirflow:
         self.requeued = []
         self.asset_events = set()
         self.short_circuits = {}  # by task, the tasks that it skipped in day1
+        self.state_stores = defaultdict(set)  # keys, by task, run and map index
         self.on_clear = lambda clear: clear()
 
     def add(self, name, run="day1", index=-1, state="success", try_number=1):
@@ -118,7 +123,8 @@ class StillAirflow:
         return {each.task_id for instances in runs for each in instances.values() if each.state != "removed"}
 
     def run(self, dag_id, run_id):
-        return self.runs.get((dag_id, run_id))
+        run = self.runs.get((dag_id, run_id))
+        return run and replace(run)
 
     def active_runs(self, dag_id):
         return [run for (dag, _), run in self.runs.items() if dag == dag_id and run.active]
@@ -135,6 +141,12 @@ class StillAirflow:
 
     def skips(self, dag_id, run_id):
         return self.short_circuits if run_id == "day1" else {}
+
+    def remembered(self, dag_id, run_id, task_id, map_index):
+        return set(self.state_stores[f"{dag_id}.{task_id}", run_id, map_index])
+
+    def forget(self, dag_id, run_id, task_id, map_index):
+        self.state_stores[f"{dag_id}.{task_id}", run_id, map_index].clear()
 
     def clear(self, dag_id, run_id, task_id, map_indexes, *, latest):
         def clear():

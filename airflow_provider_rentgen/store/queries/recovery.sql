@@ -56,6 +56,12 @@ RETURNING step.id
 -- name: is_claimed
 SELECT EXISTS (SELECT FROM rentgen.recovery_step WHERE claimed AND key = %(key)s)
 
+-- name: cleared_tasks
+-- The tasks of a run that a recovery has cleared and not seen done. Keys are DAG/task/map index/run.
+SELECT split_part(key, '/', 2) FROM rentgen.recovery_step
+WHERE split_part(key, '/', 1) = %(dag_id)s AND regexp_replace(key, '^([^/]*/){3}', '') = %(run_id)s
+  AND (claimed OR (state <> 'done' AND body::jsonb ? 'cleared_at'))
+
 -- name: take_turn
 SELECT pg_try_advisory_lock(hashtext('rentgen.recovery'))
 

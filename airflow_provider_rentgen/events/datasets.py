@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Iterable
 from typing import Any
 
@@ -15,7 +14,7 @@ from airflow_provider_rentgen.events.model import Dataset, Mention, StoredFacet,
 from airflow_provider_rentgen.events.naming import UNKNOWN_NAMESPACE, locate, normalise, partition_condition
 from airflow_provider_rentgen.events.quality import read_checks, read_statistics
 from airflow_provider_rentgen.events.traits import Described, read_traits
-from airflow_provider_rentgen.events.values import ABSENT, MAX_NAME_LENGTH, MAX_VALUES, Shape, read_name, stored
+from airflow_provider_rentgen.events.values import ABSENT, MAX_VALUES, Shape, read_name, stored
 
 MAX_DATASETS = 100_000
 WHOLE_DATASET = stored(facets.Subset(None))
@@ -102,7 +101,10 @@ def dataset_lists(piece: msgspec.Raw) -> tuple[Mention, ...]:
         raise UnusableEvent(f"its inputs or outputs hold more than {MAX_VALUES:,} values, which is the limit")
     if entries and len(entries) > MAX_DATASETS:
         raise UnusableEvent(f"it lists {len(entries):,} inputs or outputs; the limit is {MAX_DATASETS:,}")
-    mentions = [mention for entry in entries or () if (mention := read_dataset(entry))]
+    return as_list([mention for entry in entries or () if (mention := read_dataset(entry))])
+
+
+def as_list(mentions: list[Mention]) -> tuple[Mention, ...]:
     if len({mention.dataset.id for mention in mentions}) < len(mentions):
         mentions = list(_mark_whole(mentions))
     return tuple(mentions)
@@ -127,13 +129,6 @@ def read_dataset(piece: msgspec.Raw) -> Mention | None:
         said.failed_checks if own.failed_checks is None else own.failed_checks,
         said.sources + own.sources,
     )
-
-
-def implied_inputs(outputs: tuple[Mention, ...]) -> tuple[Mention, ...]:
-    """For an event that lists no inputs: the sources in its outputs' column lineage, and a renamed table's old name."""
-    names = dict.fromkeys(name for output in outputs for name in output.sources)
-    usable = (name for name in names if max(map(len, name)) <= MAX_NAME_LENGTH)
-    return tuple(filter(None, (mention_of(*name) for name in itertools.islice(usable, MAX_DATASETS))))
 
 
 def mention_of(namespace: object, name: object) -> Mention | None:

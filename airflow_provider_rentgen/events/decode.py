@@ -10,7 +10,7 @@ from typing import Any, Generic, TypeVar
 import msgspec
 
 from airflow_provider_rentgen.events import airflow, facets, spark
-from airflow_provider_rentgen.events.datasets import dataset_lists, implied_inputs, mention_of, read_dataset
+from airflow_provider_rentgen.events.datasets import dataset_lists, mention_of, read_dataset
 from airflow_provider_rentgen.events.jobs import in_airflow, job_sections, parents
 from airflow_provider_rentgen.events.memos import memo
 from airflow_provider_rentgen.events.model import Event, Job, Mention, StoredFacet, UnusableEvent
@@ -163,8 +163,6 @@ def _read_event(envelope: _Envelope[Any], latest: datetime) -> Event:
         dataset_lists(envelope.outputs) + section.outputs,
         section.facets,
     )
-    if event.outputs and not event.inputs:
-        event.inputs = implied_inputs(event.outputs)
     if envelope.run is None:
         return event
     event.run_id = read_run_id(envelope.run.run_id)

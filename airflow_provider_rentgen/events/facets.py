@@ -43,6 +43,10 @@ class Subset(Facet, frozen=True):
     condition: dict[str, Any] | None
 
 
+class Unlisted(Facet, frozen=True):
+    """The producer did not list this dataset. Its SQL or its column lineage names it."""
+
+
 class Lifecycle(Facet, frozen=True):
     change: str
 

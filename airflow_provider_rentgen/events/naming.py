@@ -79,6 +79,11 @@ def full_name(namespace: str, name: str) -> str:
     return f"{namespace}/{name.lstrip('/')}"
 
 
+def name_in_sql(name: str) -> str:
+    """Glue writes `table/DATABASE/TABLE`, and Spark with no metastore puts a folder in front."""
+    return name.removeprefix("table/").replace("/", ".") if name.startswith("table/") else name.rpartition("/")[2]
+
+
 def is_path(namespace: str) -> bool:
     scheme = namespace.partition(":")[0]
     return scheme in OBJECT_STORES or scheme in FILE_SYSTEMS

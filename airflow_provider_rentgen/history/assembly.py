@@ -47,7 +47,6 @@ def assemble(records: Records, confirmations: Iterable[Confirmation] = ()) -> Hi
                 by_run_id[attempt.run_id] = attempt
                 attempts.fill(attempt, records.runs[attempt.run_id], below.get(attempt.run_id, ()), records)
             for operation in attempt.operations:
-                attempts.add_unlisted_reads(operation, records.datasets)
                 for access in (*operation.reads, *operation.writes):
                     uses[access.dataset].append(access)
         if not task_run.dag_run:

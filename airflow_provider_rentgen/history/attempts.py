@@ -65,11 +65,6 @@ def _detailed(runs: Sequence[RunRecord], enclosing: set[str]) -> set[tuple[Known
     }
 
 
-def add_unlisted_reads(operation: Operation, known: dict[int, KnownDataset]) -> None:
-    for dataset in list(operation.producer.unlisted_reads(operation, known)):
-        operation.reads.append(Read(operation.attempt, operation, dataset, []))
-
-
 def _add_accesses(operation: Operation, run: RunRecord, detailed: Container[tuple[KnownDataset, bool]]) -> None:
     is_probe = run.producer.is_probe(run) and not any(access.is_write for access in run.accesses)
     is_summary = is_probe or (operation.encloses_others and not run.sql)

@@ -204,8 +204,6 @@ class HistoryLoader:
                 self._inputs[key].add(access.dataset)
                 continue
             feeds[key].add(access.dataset)
-            if run.producer.may_read_own_outputs_unlisted:
-                feeds[access.dataset].add(key)
         if task := run.task:
             feeds[namespace, task.dag_id, WHOLE_DAG].add(key)
             for following in task.downstream:

@@ -7,8 +7,9 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from airflow_provider_rentgen import sql
-from airflow_provider_rentgen.events.facets import DatasetType, Schema, facets_of
+from airflow_provider_rentgen.events.facets import DatasetType, Schema, Unlisted, facets_of
 from airflow_provider_rentgen.events.model import KnownDataset
+from airflow_provider_rentgen.events.naming import name_in_sql
 from airflow_provider_rentgen.history.records import AccessRecord, RunRecord
 from airflow_provider_rentgen.sql.script import may_be_one
 
@@ -35,7 +36,8 @@ class Statements:
         if not run.producer.sql_may_be_a_part or self._analyses[0].writes:
             self._trusted = self._analyses[0]
             # Behind a table that the run does not report, such as a view, may be more of those that it does.
-            self._shows_all_reads = self._trusted.reads_only(schemas)
+            listed = [table_name(each.dataset) for each in run.accesses if not facets_of(each.facets, Unlisted)]
+            self._shows_all_reads = self._trusted.reads_only(listed)
 
     def read(self, dataset: KnownDataset) -> sql.TableRead | None:
         return self._trusted.read(table_name(dataset)) if self._trusted and self._shows_all_reads else None
@@ -59,9 +61,6 @@ class Statements:
     def is_temporary(self, dataset: KnownDataset) -> bool:
         return self._trusted is not None and self._trusted.is_temporary(table_name(dataset))
 
-    def tables_read(self) -> set[str]:
-        return {name for analysis in self._analyses for name in analysis.reads}
-
 
 @lru_cache(maxsize=1024)
 def _tables_of(accesses: tuple[AccessRecord, ...]) -> tuple[dict[str, tuple[str, ...]], str | None, bool]:
@@ -76,10 +75,7 @@ def _tables_of(accesses: tuple[AccessRecord, ...]) -> tuple[dict[str, tuple[str,
 
 @lru_cache(maxsize=4096)
 def table_name(dataset: KnownDataset) -> str:
-    """Its name in SQL. Glue writes `table/DATABASE/TABLE`, and Spark with no metastore puts a folder in front."""
-    if dataset.name.startswith("table/"):
-        return dataset.name.removeprefix("table/").replace("/", ".").lower()
-    return dataset.name.rpartition("/")[2].lower()
+    return name_in_sql(dataset.name).lower()
 
 
 def have_constant_sql(runs: Iterable[RunRecord]) -> bool:

@@ -1,4 +1,4 @@
-"""From the text of a script to what it does. The only way into sqlglot, which is slow to import."""
+"""From the text of a script to what it does. It imports sqlglot, which is slow, so it is loaded on first use."""
 
 from __future__ import annotations
 
@@ -44,17 +44,39 @@ def parse(pieces: Sequence[str], dialect: str | None, schemas: Schemas) -> tuple
     return script, tuple(number for number in range(len(pieces) // 2) if number not in free)
 
 
-def _read(script: Script, pieces: Sequence[str]) -> set[int]:
-    text, dialect = "".join(pieces), Dialect.get_or_raise(script.dialect)
+def parse_quietly(statement: str, dialect: str | None) -> exp.Expr | None:
+    """The tree of one statement, or None if sqlglot cannot read it."""
+    restore = _is_parsing.set(True)
+    try:
+        grammar = Dialect.get_or_raise(dialect)
+        tree = _trees(grammar, _tokens(grammar, statement), statement)[0]
+        return None if tree.find(exp.Command) else tree
+    except Exception:  # sqlglot raises errors of every kind on text that it did not expect
+        return None
+    finally:
+        _is_parsing.reset(restore)
+
+
+def _tokens(dialect: Dialect, text: str) -> list[Token]:
     tokens = _without_on_commit(dialect.tokenize(text))
     if max(accumulate(DEPTH_CHANGES.get(token.token_type, 0) for token in tokens), default=0) > DEEPEST_BRACKETS:
         raise NotUnderstoodError("too deep")
-    if any(token.token_type is TokenType.PIPE_GT for token in tokens):  # sqlglot moves a WHERE ahead of a LIMIT
-        raise NotUnderstoodError("pipes")
+    return tokens
+
+
+def _trees(dialect: Dialect, tokens: list[Token], text: str) -> list[exp.Expr]:
     # sqlglot backtracks, and on nested ARRAY[ARRAY[… the work doubles at each level.
     parser = dialect.parser(max_nodes=NODES_PER_TOKEN * len(tokens) + 1000)
+    return [tree for tree in parser.parse(tokens, text) if tree]
+
+
+def _read(script: Script, pieces: Sequence[str]) -> set[int]:
+    text, dialect = "".join(pieces), Dialect.get_or_raise(script.dialect)
+    tokens = _tokens(dialect, text)
+    if any(token.token_type is TokenType.PIPE_GT for token in tokens):  # sqlglot moves a WHERE ahead of a LIMIT
+        raise NotUnderstoodError("pipes")
     try:
-        trees = [tree for tree in parser.parse(tokens, text) if tree]
+        trees = _trees(dialect, tokens, text)
     except ParseError:  # other literals would not help, so the shape's other runs need not try
         script.understood = False
         return set(range(len(pieces) // 2))

@@ -63,7 +63,7 @@ QUERY = re.compile(r"(?:^|;) ?((?:select|with)\b[^;]*)", re.IGNORECASE)
 PLACEHOLDER = re.compile(r"%s|%\(\w+\)s")
 MOST_QUERIES = 50
 ADDS_TO = re.compile(rf"\b(?:(?:insert|merge|copy)(?: ignore)?(?: into)?(?: table)?|update) ({NAME})", re.IGNORECASE)
-TEMPORARY = re.compile(rf"\b(?:temp|temporary|volatile) table(?: if not exists)? ({NAME})", re.IGNORECASE)
+TEMPORARY = re.compile(rf"\b(?:temp|temporary|volatile) (?:table|view)(?: if not exists)? ({NAME})", re.IGNORECASE)
 MOST_TABLES = 50
 
 
@@ -89,7 +89,7 @@ def runs_unseen_code(analysis: Analysis) -> bool:
 
 @lru_cache(maxsize=256)
 def _targets(query: str, dialect: str | None) -> list[str]:
-    code = re.sub(r'["`]', "", _code_of(query, dialect).lower())
+    code = re.sub(r'["`]', "", code_of(query, dialect).lower())
     temporary = set(TEMPORARY.findall(code))
     names = dict.fromkeys(name for name in ADDS_TO.findall(code) if name not in temporary and name[0] != "#")
     return list(names)
@@ -97,7 +97,7 @@ def _targets(query: str, dialect: str | None) -> list[str]:
 
 @lru_cache(maxsize=256)
 def _seems_to_call(query: str, dialect: str | None) -> bool:
-    code = PLACEHOLDER.sub("NULL", _code_of(query, dialect))
+    code = PLACEHOLDER.sub("NULL", code_of(query, dialect))
     queries = set(QUERY.findall(code))
     if CALL.search(code) or BARE_EXEC.search(code) or len(queries) > MOST_QUERIES:
         return True
@@ -109,7 +109,7 @@ def _seems_to_call(query: str, dialect: str | None) -> bool:
 @lru_cache(maxsize=256)
 def _seems_to_append(query: str, dialect: str | None, schemas: Schemas, name: str) -> bool:
     budget = LONGEST_SCRIPT
-    for branch in BRANCH_END.split(_code_of(query, dialect)):
+    for branch in BRANCH_END.split(code_of(query, dialect)):
         outcome, guessed = Outcome(), set()
         for statement in _changes_to(name, branch):
             budget -= len(statement) + COST_OF_A_STATEMENT
@@ -125,7 +125,7 @@ def _seems_to_append(query: str, dialect: str | None, schemas: Schemas, name: st
     return False
 
 
-def _code_of(query: str, dialect: str | None) -> str:
+def code_of(query: str, dialect: str | None) -> str:
     """On one line, with no comments, and with no text in quotes that could be taken for code, unless it may be run."""
     # Closing quotes are optional, so that no search fails at the end of a long text and starts again.
     text = r"'(?:[^']|'')*'?" if dialect in ("postgres", "trino", "presto") else r"'(?:[^'\\]|\\.|'')*'?"
@@ -143,7 +143,7 @@ def _code_of(query: str, dialect: str | None) -> str:
             return " " if found["comment"] else found["name"] or found[0]
         inside = found[0].strip(found[0][0]).replace("''", "'")
         if runs_text and STATEMENT.match(inside):
-            return f" {_code_of(inside, dialect)};"
+            return f" {code_of(inside, dialect)};"
         return "''" if re.search(r"[a-z]\s|;", inside, re.IGNORECASE) else found[0]
 
     return " ".join(re.sub(pattern, plain, query, flags=re.IGNORECASE | re.DOTALL).split())

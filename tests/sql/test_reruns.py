@@ -233,7 +233,8 @@ UNSEEN = [
     "SELECT load_day(%(ds)s)",
     "SET ROLE etl; SELECT * FROM etl.load_day(%s)",
     "SET TIME ZONE 'UTC';" + "".join(f"SELECT {n};" for n in range(60)) + "SELECT load_day()",
-    # The producer reported no such output.
+]
+UNLISTED = [
     f"INSERT INTO audit {LOAD}",
     f"SET NOCOUNT ON\nINSERT INTO audit {LOAD}",
     "DO $$ BEGIN " + "".join(f"UPDATE t{n} SET a = 0;" for n in range(60)) + f"{ADD.replace('out', 'audit', 1)} END $$",
@@ -246,6 +247,13 @@ UNSEEN = [
 def test_sql_whose_writes_are_not_seen_waits_for_a_person(database, script, writes):
     [step] = plan_for(database, task("d.load", 1, reads=["orders"], writes=writes, sql=script)).steps
     assert "unseen_writes" in hazards(step) and step.needs_person
+
+
+@pytest.mark.parametrize("writes", [[], ["out"]], ids=["no outputs", "an outlet"])
+@pytest.mark.parametrize("script", UNLISTED, ids=short)
+def test_an_append_that_the_producer_does_not_list_waits_for_a_person(database, script, writes):
+    [step] = plan_for(database, task("d.load", 1, reads=["orders"], writes=writes, sql=script)).steps
+    assert "appends" in hazards(step) and step.needs_person
 
 
 @pytest.mark.parametrize(

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 
-from airflow_provider_rentgen.events.model import Job, KnownDataset
+from airflow_provider_rentgen.events.model import Job
 
 if TYPE_CHECKING:
-    from airflow_provider_rentgen.history.operations import Operation, Write
+    from airflow_provider_rentgen.history.operations import Write
     from airflow_provider_rentgen.history.records import AccessRecord, RunRecord
 
 
@@ -18,7 +17,6 @@ class Producer:
     lists_indirect_use = False  # its column lineage has the join and filter columns, whenever it has their list
     shares_memory = True  # data can go from one of its operations to another with no dataset between them
     may_split_a_statement = True  # it may report the read and the write of a CREATE TABLE AS as two runs
-    may_read_own_outputs_unlisted = False
 
     def is_probe(self, run: RunRecord) -> bool:
         """Whether the run only looked at a dataset's schema, on behalf of another that reads it."""
@@ -27,9 +25,6 @@ class Producer:
     def only_reports_on(self, access: AccessRecord) -> bool:
         """Whether a run lists the dataset as an output without having written it."""
         return False
-
-    def unlisted_reads(self, operation: Operation, known: Mapping[int, KnownDataset]) -> Iterable[KnownDataset]:
-        return ()
 
     def shows_append(self, write: Write) -> bool:
         """For a write that has no SQL to judge it by."""

@@ -7,17 +7,16 @@ from dataclasses import dataclass, field
 
 from sqlglot import Dialect, exp
 from sqlglot.errors import SqlglotError
-from sqlglot.optimizer.normalize_identifiers import normalize_identifiers
 
 from airflow_provider_rentgen.errors import InputError, NotFoundError
 from airflow_provider_rentgen.events import naming
-from airflow_provider_rentgen.sql import dialect_of
+from airflow_provider_rentgen.sql.dialects import DEFAULT_SCHEMAS, grammar_of
+from airflow_provider_rentgen.sql.listing import parts_of
 from airflow_provider_rentgen.store.catalog import Catalog
 from airflow_provider_rentgen.store.merges import Name
 
 # Their tables are DATABASE.TABLE. Elsewhere they are DATABASE.SCHEMA.TABLE.
 TWO_PARTS = {"clickhouse", "hive", "mariadb", "mysql", "spark", "sqlite", "teradata"}
-DEFAULT_SCHEMAS = {"duckdb": "main", "mssql": "dbo", "postgres": "public", "redshift": "public", "snowflake": "PUBLIC"}
 BARE_NAMESPACES = ("asset/", "bigquery/", "dbfs/", "file/", "pubsub/")
 
 
@@ -36,14 +35,13 @@ class Place:
 
     @property
     def sql_dialect(self) -> str | None:
-        wanted = {"mssql": "tsql"}.get(named := self.dialect.lower() or self.system, dialect_of(named) or named)
+        wanted = grammar_of(self.dialect or self.system)
         if Dialect.get(wanted) is None and self.dialect:
             raise InputError(f"{self.dialect!r} is no SQL dialect that is known. Try postgres, snowflake or bigquery.")
         return wanted if wanted and Dialect.get(wanted) else None
 
     def parts(self, table: exp.Table) -> list[str]:
-        """In the letter case that the system gives them."""
-        return [part.name for part in normalize_identifiers(table.copy(), dialect=self.sql_dialect).parts]
+        return parts_of(table, self.sql_dialect)
 
     def completed(self, parts: Sequence[str]) -> list[str] | None:
         """None if the defaults do not reach that far."""

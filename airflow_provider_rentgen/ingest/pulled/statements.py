@@ -16,6 +16,7 @@ from sqlglot.tokenizer_core import Token, TokenType
 from airflow_provider_rentgen.errors import InputError
 from airflow_provider_rentgen.ingest.pulled.declared import DeclaredJob, Findings
 from airflow_provider_rentgen.ingest.pulled.names import Names, Place
+from airflow_provider_rentgen.sql.listing import DEFAULTS, TRAILER, is_temporary, tables_read, targets_of
 from airflow_provider_rentgen.sql.shapes import LONGEST_SCRIPT
 from airflow_provider_rentgen.store.merges import Name
 
@@ -33,14 +34,6 @@ _HARMLESS = re.compile(
 )
 _ONLY_QUOTES = re.compile(r"(?:COMMENT|DO|EXPLAIN|(?:CREATE|ALTER)(?: \S+){0,8}? (?:FUNCTION|PROC\w*|TRIGGER|RULE))\b")
 _RUNS_ON = re.compile(r"\b(?:(?:INSERT|MERGE) INTO|INSERT OVERWRITE|CREATE(?: \S+){0,4}? VIEW \S.* AS|AS SELECT)\b")
-_TRAILER = re.compile(
-    r"\s+WITH\s+(?:(?:NO\s+)?DATA|(?:CASCADED\s+|LOCAL\s+)?CHECK\s+OPTION|READ\s+ONLY)\s*$", re.IGNORECASE
-)
-_DEFAULTS = re.compile(
-    r"(?:USE(?:\s+(DATABASE|CATALOG|SCHEMA))?|SET\s+(?:LOCAL\s+)?(search_path)\s*(?:TO|=))"
-    r"\s*(?:\"\$user\",\s*)?([\w.\"'`\[\]-]+)\s*(?:,.*)?",
-    re.IGNORECASE | re.DOTALL,
-)
 
 
 @dataclass
@@ -62,7 +55,7 @@ class ScriptReader:
     def read(self, text: str, path: str, stem: str) -> None:
         for line, words, statement in _statements(_CLIENT_LINE.sub(";", text), self._place.sql_dialect, path):
             try:
-                if moved := _DEFAULTS.fullmatch(statement):
+                if moved := DEFAULTS.fullmatch(statement):
                     self._move(moved)
                 elif _MOVES_DATA.match(words):
                     self._read_statement(statement, stem)
@@ -89,7 +82,7 @@ class ScriptReader:
 
     def _read_statement(self, statement: str, stem: str) -> None:
         tree = parse_statement(statement, self._place.sql_dialect)
-        targets = _targets(tree)
+        targets = targets_of(tree)
         found = _Temporary()
         for table in tables_read(tree, targets):
             if not table.db and (temporary := self._temporary.get(table.name.lower())):
@@ -97,11 +90,11 @@ class ScriptReader:
                 found.statements |= temporary.statements
             else:
                 found.reads.add(self._names.of_table(table, self._place))
-        found.statements[_TRAILER.sub("", statement)] = None
+        found.statements[TRAILER.sub("", statement)] = None
         if not targets and found.reads:
             self._add(stem, "job", found)
         for target in targets:
-            if _is_temporary(tree, target) or (not target.db and target.name.lower() in self._temporary):
+            if is_temporary(tree, target) or (not target.db and target.name.lower() in self._temporary):
                 known = self._temporary.setdefault(target.name.lower(), _Temporary())
                 known.reads |= found.reads
                 known.statements |= found.statements
@@ -126,7 +119,7 @@ class ScriptReader:
 def parse_statement(statement: str, dialect: str | None) -> exp.Expr:
     advice = "Fill in its templates first." if re.search(r"\{[{%]|\$\{", statement) else "Check it, and the dialect."
     try:
-        trees = Dialect.get_or_raise(dialect).parse(_TRAILER.sub("", statement.rstrip("; \n")))
+        trees = Dialect.get_or_raise(dialect).parse(TRAILER.sub("", statement.rstrip("; \n")))
     except ParseError as error:
         near = error.errors[0]["highlight"] if error.errors else ""
         raise InputError(
@@ -138,18 +131,6 @@ def parse_statement(statement: str, dialect: str | None) -> exp.Expr:
     if tree is None or tree.find(exp.Command) or any(map(_is_templated, tree.find_all(exp.Table))):
         raise InputError(f"the statement cannot be read as {dialect or 'standard'} SQL. {advice}")
     return tree
-
-
-def tables_read(tree: exp.Expr, targets: list[exp.Table]) -> Iterator[exp.Table]:
-    """Not the names of CTEs, table functions or the tables that foreign keys refer to."""
-    # WITH gone AS (DELETE FROM a RETURNING *) hands on the rows of its target.
-    targets = [target for target in targets if not target.find_ancestor(exp.CTE)]
-    for table in tree.find_all(exp.Table):
-        is_named = (
-            table.name and not isinstance(table.this, exp.Func) and not table.find_ancestor(exp.Reference, exp.Lock)
-        )
-        if is_named and not any(table is target for target in targets) and not _is_cte(table):
-            yield table
 
 
 def _statements(text: str, dialect: str | None, path: str) -> Iterator[tuple[int, str, str]]:
@@ -166,40 +147,6 @@ def _statements(text: str, dialect: str | None, path: str) -> Iterator[tuple[int
             words = " ".join(" ".join(each.text.upper().split()) for each in held)
             yield held[0].line, words, text[held[0].start : held[-1].end + 1]
             held = []
-
-
-def _targets(tree: exp.Expr) -> list[exp.Table]:
-    """Several where a CTE changes data too."""
-    found = []
-    for node in tree.find_all(exp.Create, exp.Alter, exp.Insert, exp.Update, exp.Delete, exp.Merge, exp.Into):
-        table = node.this.this if isinstance(node.this, exp.Schema) else node.this
-        if isinstance(table, exp.Table):
-            # UPDATE t SET … FROM orders AS t
-            aliased = (each for each in node.find_all(exp.Table) if each is not table and each.alias == table.name)
-            if real := None if table.db else next(aliased, None):
-                table.replace(table := real.copy())
-            found.append(table)
-    return found
-
-
-def _is_cte(table: exp.Table) -> bool:
-    """A CTE hides a table only from what follows it: `WITH orders AS (SELECT * FROM orders)` reads the table."""
-    child: exp.Expr = table
-    while not table.db and (node := child.parent):
-        if isinstance(node, exp.With):
-            visible = node.expressions if node.args.get("recursive") else node.expressions[: child.index]
-        else:
-            clause = node.args.get("with_")
-            visible = clause.expressions if clause and clause is not child else []
-        if any(cte.alias.lower() == table.name.lower() for cte in visible):
-            return True
-        child = node
-    return False
-
-
-def _is_temporary(tree: exp.Expr, target: exp.Table) -> bool:
-    is_marked = any(node and node.args.get("temporary") for node in (target.parent, target.this))
-    return is_marked or target.name.startswith("#") or bool(tree.find(exp.TemporaryProperty, exp.VolatileProperty))
 
 
 def _is_templated(table: exp.Table) -> bool:

@@ -1,0 +1,173 @@
+"""Adds to an event the reads and writes that its SQL or its column lineage names, but that it does not list.
+
+Each event is completed from itself alone, so neither the order of events nor their batches matter.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+from itertools import islice
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from airflow_provider_rentgen.events import facets
+from airflow_provider_rentgen.events.datasets import MAX_DATASETS, as_list, mention_of
+from airflow_provider_rentgen.events.memos import memo
+from airflow_provider_rentgen.events.model import Dataset, Event, Mention, StoredFacet
+from airflow_provider_rentgen.events.naming import is_path, name_in_sql
+from airflow_provider_rentgen.events.values import MAX_NAME_LENGTH, stored
+from airflow_provider_rentgen.ingest.places import Listed, Names, Place, is_system_table
+from airflow_provider_rentgen.sql.dialects import dialect_of, grammar_of
+from airflow_provider_rentgen.sql.spotting import running_code, spot_tables, without_values
+
+if TYPE_CHECKING:
+    from airflow_provider_rentgen.sql.listing import Listing
+
+UNLISTED = stored(facets.Unlisted())
+LONGEST_REMEMBERED = 20_000  # in bytes of SQL; a dataset counts as 100
+LONGEST_READ = 2_000_000  # in characters; a longer script is a dump of rows
+# Most runs of a task differ only in these, and none can be part of a table's name.
+DATES = re.compile(rb"'[0-9][-0-9:T .+Z]*'")
+QUOTES = re.compile(r'["`\[\] ]')
+_SQL, _RECORDED = msgspec.json.Decoder(facets.Sql), msgspec.json.Decoder(facets.Recorded)
+
+Sources = tuple[tuple[str, str], ...]
+Additions = tuple[tuple[Mention, ...], tuple[Mention, ...]]
+
+
+def complete(event: Event) -> None:
+    if not event.inputs and not event.outputs:
+        return
+    sources: Sources = ()
+    for output in event.outputs:
+        sources += output.sources
+    integration = event.job.integration if event.job else None
+    # Pulled lineage has resolved its names already, with the catalog's help.
+    script = b"" if integration == "RENTGEN" else _script_of(event.facets)
+    if not script and not sources:
+        return
+    inputs = tuple([(mention.dataset, *mention.aliases) for mention in event.inputs])
+    outputs = tuple([(mention.dataset, *mention.aliases) for mention in event.outputs])
+    size = len(script) + 100 * (len(inputs) + len(outputs) + len(sources))
+    find = _remembered_additions if size <= LONGEST_REMEMBERED else _additions
+    reads, writes = find(script, sources, inputs, outputs, integration == "SPARK")
+    event.inputs += reads
+    event.outputs += writes
+
+
+def _script_of(stored_facets: tuple[StoredFacet, ...]) -> bytes:
+    """The `Sql` facet as JSON, with one date in the place of each."""
+    for facet in stored_facets:
+        if facet.kind == "Sql":
+            return DATES.sub(b"'0'", facet.body)
+        if facet.kind == "Recorded" and (rendered := _RECORDED.decode(facet.body).sql):
+            return DATES.sub(b"'0'", msgspec.json.encode(rendered))
+    return b""
+
+
+def _additions(
+    script: bytes, sources: Sources, inputs: tuple[Names, ...], outputs: tuple[Names, ...], is_spark: bool
+) -> Additions:
+    found = _Completion(inputs, outputs, is_spark)
+    if script:
+        found.read_script(_SQL.decode(script))
+    found.read_lineage(islice(dict.fromkeys(sources), MAX_DATASETS))
+    return as_list(found.reads), as_list(found.writes)
+
+
+_remembered_additions = lru_cache(maxsize=4096)(_additions)
+
+
+class _Completion:
+    def __init__(self, inputs: tuple[Names, ...], outputs: tuple[Names, ...], is_spark: bool) -> None:
+        self.reads: list[Mention] = []
+        self.writes: list[Mention] = []
+        self._inputs, self._outputs, self._is_spark = Listed(inputs), Listed(outputs), is_spark
+        self._code, self._grammar = "", ""
+        self._dialect: str | None = None
+
+    def read_script(self, script: facets.Sql) -> None:
+        tables = [table for table in (*self._inputs.tables, *self._outputs.tables) if table.is_in_catalog]
+        system = "spark" if self._is_spark else script.dialect or (tables[0].name.namespace if tables else "")
+        self._dialect, self._grammar = dialect_of(system), grammar_of(system)
+        self._code = running_code(script.query[:LONGEST_READ], self._dialect)
+        spotted = ((QUOTES.sub("", name), is_write) for name, is_write in spot_tables(self._code))
+        if all(self._side(is_write).called(name) for name, is_write in spotted):
+            return
+        named = self._listing().tables
+        place = Place(self._inputs, self._outputs, [table.parts for table in named], self._dialect)
+        for parts, is_write, in_subquery in named:
+            # Spark's text may be an earlier query's. And its listener lists each table of a FROM clause, so a short
+            # name there that it does not list is a temporary view.
+            if self._is_spark and (is_write or (len(parts) == 1 and not in_subquery)):
+                continue
+            if is_system_table(parts) or self._side(is_write).called(".".join(parts)):
+                continue
+            if same := self._side(not is_write).called(".".join(parts)):
+                self._add(Mention(same[0].dataset), is_write, is_new=False)
+            elif name := place.name(parts):
+                self._add(_mention(*name), is_write)
+
+    def read_lineage(self, sources: Iterable[tuple[str, str]]) -> None:
+        listed = {table.name for table in self._inputs.tables}
+        written = {table.name for table in self._outputs.tables}
+        for source in sources:
+            mention = _mention(*source)
+            if mention is None or mention.dataset in listed:
+                continue
+            if mention.dataset in written:
+                self.reads.append(mention)
+            elif is_path(mention.dataset.namespace):
+                if not self._is_listed_folder(mention.dataset, listed):
+                    self.reads.append(_marked(mention))
+            else:
+                self._read_table(mention)
+
+    def _is_listed_folder(self, path: Dataset, listed: set[Dataset]) -> bool:
+        """Whether it is a file in one."""
+        folder = path.name.rpartition("/")[0]
+        return bool(folder) and Dataset.named(path.namespace, folder) in listed
+
+    def _read_table(self, source: Mention) -> None:
+        name = name_in_sql(source.dataset.name)
+        parts = name.split(".")
+        if self._inputs.called(name) or is_system_table(parts):
+            return
+        if self._code and not self._is_spark and parts[-1].lower() in self._listing().local:
+            return
+        same = [table for table in self._outputs.called(name) if table.name.namespace == source.dataset.namespace]
+        if same:
+            self._add(Mention(same[0].dataset), is_write=False, is_new=False)
+            return
+        whole = Place(self._inputs, self._outputs, (), None).name(parts)
+        is_short = whole is not None and whole[0] == source.dataset.namespace and not source.facets
+        self._add(_mention(*whole) if whole and is_short else source, is_write=False)
+
+    def _add(self, mention: Mention | None, is_write: bool, is_new: bool = True) -> None:
+        if mention:
+            (self.writes if is_write else self.reads).append(_marked(mention) if is_new else mention)
+            self._side(is_write).add((mention.dataset,))
+
+    def _side(self, is_write: bool) -> Listed:
+        return self._outputs if is_write else self._inputs
+
+    def _listing(self) -> Listing:
+        return _listings(without_values(self._code).encode(errors="replace"), self._grammar)
+
+
+@memo
+def _listings(code: bytes, grammar: str) -> Listing:
+    from airflow_provider_rentgen.sql.listing import list_tables
+
+    return list_tables(code.decode(), grammar)
+
+
+def _mention(namespace: str, name: str) -> Mention | None:
+    return mention_of(namespace, name) if max(len(namespace), len(name)) <= MAX_NAME_LENGTH else None
+
+
+def _marked(mention: Mention) -> Mention:
+    return msgspec.structs.replace(mention, facets=mention.facets + UNLISTED)

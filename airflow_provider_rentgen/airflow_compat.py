@@ -13,6 +13,7 @@ from airflow_provider_rentgen.deadline import Deadline
 from airflow_provider_rentgen.errors import UnavailableError
 
 if TYPE_CHECKING:
+    from airflow_provider_rentgen.ingest.census.records import AirflowRecords
     from airflow_provider_rentgen.recovery.scheduler import Scheduler
 
 AIRFLOW_3 = not airflow.__version__.startswith("2.")
@@ -37,6 +38,7 @@ __all__ = [
     "find_connection",
     "is_parsing_dag_file",
     "metrics",
+    "open_records",
     "open_scheduler",
 ]
 
@@ -151,3 +153,14 @@ def open_scheduler() -> Scheduler:
     from airflow_provider_rentgen.hooks.airflow_orm import AirflowOrm
 
     return AirflowOrm()
+
+
+def open_records() -> AirflowRecords:
+    """How a census reads Airflow's record of tries. Close it after use."""
+    if _supervisor() is not None:
+        from airflow_provider_rentgen.hooks.plugin_records import PluginRecords
+
+        return PluginRecords()
+    from airflow_provider_rentgen.hooks.airflow_records import MetadataRecords
+
+    return MetadataRecords()

@@ -19,6 +19,7 @@ class Viewer:
     may_operate: bool  # may clear tasks at all, as opposed to only looking
     reads_dag: Callable[[str], bool]
     clears_dag: Callable[[str], bool]
+    inspects_dag: Callable[[str], bool] = lambda _: False  # may read its runs, task instances and code
 
     def may_read(self, dag_id: str | None) -> bool:
         """Work outside Airflow has no DAG, and Airflow has no rule that hides it."""

@@ -21,6 +21,7 @@ COMMANDS = {
     "incident": "declare an incident, review its plan and follow its recovery",
     "lineage": "show what feeds, or is fed by, a dataset, column, job or run",
     "ingest": "load events from files, Kafka or the inbox",
+    "census": "store the tries that Airflow has recorded and whose events are missing",
     "pull": "import lineage from SQL files, view definitions or another tool's export",
     "dead-letters": "list, show, replay or discard events that were rejected",
     "spool": "show or deliver the events that this machine holds on disk",

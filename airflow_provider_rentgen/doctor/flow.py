@@ -10,7 +10,7 @@ from airflow_provider_rentgen.doctor import Check, Level
 from airflow_provider_rentgen.endpoints import kafka_topic
 from airflow_provider_rentgen.errors import InputError
 from airflow_provider_rentgen.settings import all_settings, unknown_settings
-from airflow_provider_rentgen.store import dead_letters
+from airflow_provider_rentgen.store import census, dead_letters
 from airflow_provider_rentgen.store.database import Database, queries
 from airflow_provider_rentgen.times import format_duration, format_time, now
 from airflow_provider_rentgen.transport.spool import Spool, gaps_of
@@ -47,6 +47,7 @@ def _database() -> Iterator[tuple[Level, str]]:
         else:
             yield "ok", f"{name}, on PostgreSQL {server}, is writable and at version {database.version()}."
         yield from _ingest(database)
+        yield from _census(database)
 
 
 def _ingest(database: Database) -> Iterator[tuple[Level, str]]:
@@ -75,6 +76,20 @@ def _ingest(database: Database) -> Iterator[tuple[Level, str]]:
         yield "warning", f"Gap in {source}: {reason}. Plans cannot see all that ran {window} {format_time(until)}."
     if len(gaps) > GAPS_SHOWN:
         yield "warning", f"Older gaps: {len(gaps) - GAPS_SHOWN:,}. The table rentgen.gap holds them all."
+
+
+def _census(database: Database) -> Iterator[tuple[Level, str]]:
+    statuses = census.statuses(database)
+    if not statuses:
+        yield "warning", "No census has checked the store against Airflow. Switch the rentgen_ingest DAG on."
+    for each in statuses:
+        subject = f"The census of {each.namespace}"
+        if each.failed_at:
+            yield "failed", f"{subject} failed at {format_time(each.failed_at)}. {each.failure}"
+        if each.since and each.until:
+            span = f"{subject} covers {format_time(each.since)} to {format_time(each.until)}."
+            is_stale = now() - each.until > STALE_AFTER
+            yield ("warning", f"{span} Look at the rentgen_ingest DAG.") if is_stale else ("ok", span)
 
 
 def _kafka() -> Iterator[tuple[Level, str]]:

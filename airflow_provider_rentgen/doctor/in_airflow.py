@@ -27,7 +27,7 @@ def checks() -> dict[str, Check]:
 
 def _api() -> Iterator[tuple[Level, str]]:
     works, message = RentgenAirflowApiHook().test_connection()
-    yield ("ok", message) if works else ("warning", f"Recoveries cannot run. {message}")
+    yield ("ok", message) if works else ("warning", f"Recoveries and the census cannot run. {message}")
 
 
 def _transport() -> Iterator[tuple[Level, str]]:

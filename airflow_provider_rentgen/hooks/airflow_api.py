@@ -172,6 +172,10 @@ class AirflowApi:
     def queue_run(self, dag_id: str, run_id: str) -> None:
         self._call("PATCH", _path(dag_id, run_id), json={"state": "queued"})
 
+    def ask_plugin(self, path: str, right: str, **content: Any) -> Any:
+        """A route of Rentgen's own app in the API server. None for 404."""
+        return self._call("GET", path, root="/rentgen/api", right=right, **content)
+
     def _instances(self, run_path: str, **filters: object) -> list[TaskState]:
         found = msgspec.convert(
             [*self._pages(f"{run_path}/taskInstances", "task_instances", **filters)], list[_Instance]
@@ -201,13 +205,13 @@ class AirflowApi:
             if not page[name] or offset >= page["total_entries"]:
                 return
 
-    def _call(self, method: str, path: str, *, right: str = "a right on its DAG", **content: Any) -> Any:
+    def _call(
+        self, method: str, path: str, *, root: str = "/api/v2", right: str = "a right on its DAG", **content: Any
+    ) -> Any:
         """None for 404, and for an answer with no content."""
         for is_retry in (False, True):
             self._token = self._token or self._log_in()
-            response = self._send(
-                method, f"/api/v2{path}", headers={"Authorization": f"Bearer {self._token}"}, **content
-            )
+            response = self._send(method, root + path, headers={"Authorization": f"Bearer {self._token}"}, **content)
             # A token that has expired or was signed with an old key gets either.
             if response.status_code not in (401, 403) or is_retry or not self._login:
                 break
@@ -251,7 +255,7 @@ class AirflowApi:
 
 def _names_no_dag(record: logging.LogRecord) -> bool:
     """httpx logs each URL, and those who may read the recovery DAG's log may not read every DAG."""
-    return "/api/v2/dags/" not in record.getMessage()
+    return not any(path in record.getMessage() for path in ("/api/v2/dags/", "/rentgen/api/"))
 
 
 def _path(dag_id: str, run_id: str | None = None) -> str:

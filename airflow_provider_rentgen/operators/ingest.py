@@ -7,15 +7,17 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from airflow_provider_rentgen.airflow_compat import BaseOperator, Context, metrics
+from airflow_provider_rentgen.errors import RentgenError
 
 if TYPE_CHECKING:
     from airflow_provider_rentgen.ingest.tally import Tally
+    from airflow_provider_rentgen.store.database import Database
 
 
 class RentgenIngestOperator(BaseOperator):
-    """Stores the events that wait in Kafka and the inbox, then applies retention.
+    """Stores the events that wait in Kafka and the inbox, then applies retention and takes the census.
 
-    :param worker: which share of the topic's partitions to read, from 0. Worker 0 also takes the inbox.
+    :param worker: which share of the topic's partitions to read, from 0. Worker 0 also does all the rest.
     :param workers: how many tasks share the partitions.
     """
 
@@ -45,7 +47,19 @@ class RentgenIngestOperator(BaseOperator):
                 self._report(tally, time.monotonic() - started)
             if self.worker == 0 and (days := RETENTION_DAYS.get()):
                 apply_retention(database, days)
+            if self.worker == 0:
+                self._take_census(database)
         return asdict(tally)
+
+    def _take_census(self, database: Database) -> None:
+        """Its failure is not the task's: the events are stored, and plans say which time has not been checked."""
+        from airflow_provider_rentgen.census import describe, take_census
+
+        try:
+            self.log.info("%s", describe(take_census(database)))
+        except RentgenError as error:
+            metrics().incr("rentgen.census.failed")
+            self.log.error("The store was not checked against Airflow. %s", error, exc_info=error.__cause__)
 
     def _report(self, tally: Tally, seconds: float) -> None:
         rate = (tally.accepted + tally.rejected) / seconds

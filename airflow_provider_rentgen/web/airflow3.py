@@ -15,6 +15,7 @@ from airflow.models import DagModel
 from fastapi import HTTPException, Request
 from starlette.concurrency import run_in_threadpool
 
+from airflow_provider_rentgen.airflow_compat import open_records
 from airflow_provider_rentgen.errors import ForbiddenError
 from airflow_provider_rentgen.viewer import Viewer
 from airflow_provider_rentgen.web.access import LoginError
@@ -29,7 +30,8 @@ _TABS = {
 
 
 def fastapi_apps() -> list[dict[str, Any]]:
-    return [{"name": "Rentgen", "url_prefix": URL_PREFIX, "app": create_app(Host(3, _authenticate))}]
+    app = create_app(Host(3, _authenticate, open_records=open_records))
+    return [{"name": "Rentgen", "url_prefix": URL_PREFIX, "app": app}]
 
 
 def external_views() -> list[dict[str, Any]]:
@@ -79,6 +81,13 @@ def _viewer(user: BaseUser) -> Viewer:
             user=user,
         )
 
+    def inspects(dag_id: str) -> bool:
+        parts = (DagAccessEntity.RUN, DagAccessEntity.TASK_INSTANCE, DagAccessEntity.CODE)
+        dag = details(dag_id)
+        return all(
+            manager.is_authorized_dag(method="GET", access_entity=part, details=dag, user=user) for part in parts
+        )
+
     # Airflow has no common notion of an admin, and the simple manager grants every custom view to viewers.
     if isinstance(user, SimpleAuthManagerUser):
         is_admin = (user.role or "").upper() == "ADMIN"
@@ -90,4 +99,5 @@ def _viewer(user: BaseUser) -> Viewer:
         may_operate=clears(None),
         reads_dag=functools.cache(reads),
         clears_dag=functools.cache(clears),
+        inspects_dag=inspects,
     )

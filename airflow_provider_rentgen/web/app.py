@@ -15,6 +15,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from airflow_provider_rentgen import __version__, connect
 from airflow_provider_rentgen.errors import ForbiddenError, InputError, NotFoundError, RentgenError, UnavailableError
+from airflow_provider_rentgen.ingest.census.records import AirflowRecords
 from airflow_provider_rentgen.store.database import Database
 from airflow_provider_rentgen.web import routes
 from airflow_provider_rentgen.web.access import Authenticate, LoginError, guard
@@ -52,6 +53,7 @@ class Host:
     airflow_major: int
     authenticate: Authenticate
     open_database: Callable[[], Database] = connect.open_database
+    open_records: Callable[[], AirflowRecords] | None = None  # where tasks cannot read them themselves
 
 
 def routers(name: str) -> list[APIRouter]:
@@ -66,6 +68,7 @@ def create_app(host: Host) -> FastAPI:
     app = FastAPI(title="Rentgen for Airflow", version=__version__, openapi_url=None)
     app.state.airflow_major = host.airflow_major
     app.state.authenticate = host.authenticate
+    app.state.open_records = host.open_records
     app.state.connections = Connections(host.open_database)
     for router in routers("router"):
         app.include_router(router, dependencies=[Depends(guard)])

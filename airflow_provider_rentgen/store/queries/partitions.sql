@@ -24,11 +24,17 @@ DROP TABLE IF EXISTS rentgen.{partition};
 -- name: record_retention
 INSERT INTO rentgen.retention AS old (kept_since) VALUES (%(kept_since)s)
 ON CONFLICT (only_row) DO UPDATE SET kept_since = greatest(old.kept_since, excluded.kept_since);
+UPDATE rentgen.census SET since = kept.since, until = greatest(until, kept.since)
+FROM (SELECT %(kept_since)s::timestamp AT TIME ZONE 'UTC' AS since) AS kept WHERE census.since < kept.since;
 
 -- name: sweep
 -- What only dropped events used. Declared edges and aliases have no runs to renew them, so they stay.
 DELETE FROM rentgen.edge WHERE NOT declared AND last_at < %(kept_since)s;
-DELETE FROM rentgen.job WHERE last_month < %(kept_since)s AND declared_at IS NULL;
+DELETE FROM rentgen.job WHERE last_month < %(kept_since)s AND declared_at IS NULL AND NOT EXISTS (
+    -- A task that Airflow still has, however long ago it ran.
+    SELECT FROM rentgen.current_facet AS held JOIN rentgen.facet ON facet.id = facet_id
+    WHERE owner_id = job.id AND held.kind = 'Definition' AND body NOT LIKE '%%"is_removed":true}'
+);
 DELETE FROM rentgen.job_parent
 WHERE NOT EXISTS (SELECT FROM rentgen.job WHERE id = job_id)
    OR NOT EXISTS (SELECT FROM rentgen.job WHERE id = parent_job_id);

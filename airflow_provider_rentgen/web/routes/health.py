@@ -10,7 +10,8 @@ from fastapi import APIRouter, Path, Query, Response
 
 from airflow_provider_rentgen import __version__, connect
 from airflow_provider_rentgen.impact.plan import BlindSpot
-from airflow_provider_rentgen.store import dead_letters
+from airflow_provider_rentgen.store import census, dead_letters
+from airflow_provider_rentgen.store.census import CensusStatus
 from airflow_provider_rentgen.store.database import queries
 from airflow_provider_rentgen.store.dead_letters import DeadLetter
 from airflow_provider_rentgen.web.access import ViewerDep
@@ -31,6 +32,7 @@ class Health(msgspec.Struct, kw_only=True):
     checked_at: datetime
     blind_spots: list[BlindSpot]  # that every plan would have now
     sources: list[Source]
+    census: list[CensusStatus]  # one for each Airflow
     inbox_events: int
     inbox_oldest_at: datetime | None
     dead_letter_count: int
@@ -48,6 +50,7 @@ def health(database: DatabaseDep, viewer: ViewerDep, limit: Annotated[int, Query
             checked_at=checked_at,
             blind_spots=connect.planner(database).blind_spots(),
             sources=[Source(*row) for row in database.rows(sql["statuses"])],
+            census=census.statuses(database),
             inbox_events=inbox_events,
             inbox_oldest_at=inbox_oldest_at,
             dead_letter_count=dead_letters.count(database),

@@ -5,6 +5,21 @@ CREATE TABLE rentgen.census (
     until timestamptz NOT NULL
 );
 
+-- Why the latest census was not whole. The row goes when one is.
+CREATE TABLE rentgen.census_failure (
+    namespace text PRIMARY KEY,
+    failed_at timestamptz NOT NULL DEFAULT now(),
+    message text NOT NULL
+);
+
+-- The state of each DAG when its tasks' definitions were last compared, so that a census reads only those that changed.
+CREATE TABLE rentgen.census_dag (
+    namespace text,
+    dag_id text,
+    stamp text NOT NULL,  -- empty once the DAG is gone
+    PRIMARY KEY (namespace, dag_id)
+);
+
 -- That a run has named one job as its parent and another as its root.
 CREATE TABLE rentgen.job_root (
     root_job_id bigint,

@@ -1,0 +1,26 @@
+"""`rentgen census`."""
+
+from __future__ import annotations
+
+import argparse
+
+import msgspec
+
+from airflow_provider_rentgen.connect import open_database
+from airflow_provider_rentgen.times import parse_time
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "It reads Airflow's metadata database, so run it where the `airflow` command works."
+    parser.add_argument("--since", metavar="TIME", help="reach back to this time, if that is before census_days")
+    parser.add_argument("--format", choices=["text", "json"], default="text")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    since = None if arguments.since is None else parse_time(arguments.since)
+    from airflow_provider_rentgen.census import describe, take_census  # imports Airflow, which --help need not wait for
+
+    with open_database() as database:
+        taken = take_census(database, since)
+    print(msgspec.json.encode(taken).decode() if arguments.format == "json" else describe(taken))
+    return 0

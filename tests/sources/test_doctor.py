@@ -15,9 +15,11 @@ def doctor(database_url, *arguments):
     return done.returncode, messages
 
 
-def test_a_sound_set_up_has_no_warning_once_it_has_ingested(worker, database_url):
+def test_a_sound_set_up_has_no_warning_once_it_has_ingested(worker, database_url, database):
     assert "Nothing has been ingested" in doctor(database_url)[1]["warning"]
     rentgen("ingest", database_url=database_url)
+    assert "No census" in doctor(database_url)[1]["warning"]
+    database.execute("INSERT INTO rentgen.census VALUES ('default', now() - interval '30 days', now())")
     code, messages = doctor(database_url)
     assert (code, messages["warning"], messages["failed"]) == (0, "", "")
     assert not worker.spool.folder.exists()

@@ -53,6 +53,8 @@ export function HealthPage() {
       <${BlindSpots} spots=${health.blind_spots} title="What plans cannot know now" />
       <${ErrorNotice} error=${worker.error} onRetry=${worker.reload} />
       ${worker.data?.problem && html`<${Notice} tone="danger" title="Approved plans will not start">${worker.data.problem}<//>`}
+      ${health.census.filter((each) => each.failure).map((each) => html`
+        <${Notice} tone="danger" title="What ran in ${each.namespace} is not being checked against Airflow">${each.failure}<//>`)}
       <${Figures} health=${health} worker=${worker.data} />
       <${Card} title="Sources"><${Table} columns=${SOURCE_COLUMNS} rows=${health.sources} empty="Nothing has been ingested yet." /><//>
       <${Card} title="Dead letters"><${DeadLetters} health=${health} /><//>

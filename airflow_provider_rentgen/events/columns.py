@@ -8,7 +8,7 @@ import msgspec
 
 from airflow_provider_rentgen.events import facets
 from airflow_provider_rentgen.events.memos import memo
-from airflow_provider_rentgen.events.model import StoredFacet
+from airflow_provider_rentgen.events.model import Source, StoredFacet
 from airflow_provider_rentgen.events.naming import normalise
 from airflow_provider_rentgen.events.values import Shape, stored
 
@@ -26,7 +26,7 @@ class _Schema(msgspec.Struct, gc=False):
     fields: list[_Field]
 
 
-class _Transformation(msgspec.Struct, gc=False):
+class _Transformation(msgspec.Struct, frozen=True, gc=False):
     type: str
     subtype: str | None = None
     masking: bool | None = None
@@ -58,23 +58,27 @@ def schemas(piece: msgspec.Raw) -> tuple[StoredFacet, ...]:
 
 
 @memo
-def column_lineages(piece: msgspec.Raw) -> tuple[tuple[StoredFacet, ...], tuple[tuple[str, str], ...]]:
+def column_lineages(piece: msgspec.Raw) -> tuple[tuple[StoredFacet, ...], tuple[Source, ...]]:
     """With its sources' names. All or none: a part would clear a run of using the columns that were left out."""
     found = _COLUMN_LINEAGE.read(piece)
     if found is None or not (found.fields or found.dataset):
         return (), ()
     positions: dict[tuple[str, str], int] = {}
+    described: dict[tuple[_Transformation, ...] | None, tuple[str, ...]] = {None: ()}
 
     def sources(fields: list[_InputField]) -> tuple[facets.ColumnSource, ...]:
         found = []
         for field in fields:
             position = positions.setdefault((field.namespace, field.name), len(positions))
-            found.append(facets.ColumnSource(position, field.field, _describe(field.transformations or ())))
+            if (ways := described.get(field.transformations)) is None:
+                ways = described[field.transformations] = _describe(field.transformations or ())
+            found.append(facets.ColumnSource(position, field.field, ways))
         return tuple(found)
 
     fields = {name: sources(output.input_fields) for name, output in found.fields.items()}
     whole = None if found.dataset is None else sources(found.dataset)
-    return stored(facets.ColumnLineage(tuple(normalise(*name) for name in positions), fields, whole)), tuple(positions)
+    named = tuple([(normalise(*name), name) for name in positions])
+    return stored(facets.ColumnLineage(tuple([normal for normal, _ in named]), fields, whole)), named
 
 
 def _flatten(fields: list[_Field], prefix: str, depth: int) -> Iterator[facets.Field]:

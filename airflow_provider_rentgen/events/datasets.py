@@ -10,7 +10,7 @@ import msgspec
 from airflow_provider_rentgen.events import facets
 from airflow_provider_rentgen.events.columns import column_lineages, schemas
 from airflow_provider_rentgen.events.memos import memo
-from airflow_provider_rentgen.events.model import Dataset, Mention, StoredFacet, UnusableEvent
+from airflow_provider_rentgen.events.model import Dataset, Mention, Source, StoredFacet, UnusableEvent
 from airflow_provider_rentgen.events.naming import UNKNOWN_NAMESPACE, locate, normalise, partition_condition
 from airflow_provider_rentgen.events.quality import read_checks, read_statistics
 from airflow_provider_rentgen.events.traits import Described, read_traits
@@ -85,7 +85,7 @@ class _Said(msgspec.Struct, frozen=True, gc=False):
     row_count: int | None = None
     byte_count: int | None = None
     failed_checks: int | None = None
-    sources: tuple[tuple[str, str], ...] = ()
+    sources: tuple[Source, ...] = ()
 
 
 _LIST, _ENTRY, _FACETS = Shape(list[msgspec.Raw]), Shape(_Entry, text_only=True), Shape(_Facets, text_only=True)
@@ -105,7 +105,7 @@ def dataset_lists(piece: msgspec.Raw) -> tuple[Mention, ...]:
 
 
 def as_list(mentions: list[Mention]) -> tuple[Mention, ...]:
-    if len({mention.dataset.id for mention in mentions}) < len(mentions):
+    if len(mentions) > 1 and len({mention.dataset.id for mention in mentions}) < len(mentions):
         mentions = list(_mark_whole(mentions))
     return tuple(mentions)
 
@@ -116,8 +116,8 @@ def read_dataset(piece: msgspec.Raw) -> Mention | None:
     if not entry or not mention:
         return None
     said = _groups(entry.facets)
-    own = _groups(entry.output_facets)
-    if own is _NOTHING:  # a producer may send the other side's key too, empty
+    own = _groups(entry.output_facets) if entry.output_facets else _NOTHING
+    if own is _NOTHING and entry.input_facets:  # a producer may send the other side's key too, empty
         own = _groups(entry.input_facets)
     return Mention(
         mention.dataset,
@@ -166,7 +166,8 @@ def _groups(piece: msgspec.Raw) -> _Said:
     change = facets.Lifecycle(lifecycle.lifecycle_state_change.upper()) if lifecycle else None
     lineage, sources = column_lineages(found.column_lineage)
     if lifecycle and (previous := _ENTRY.read(lifecycle.previous_identifier)) and previous.name:
-        sources += ((previous.namespace or "", previous.name),)
+        name = (previous.namespace or "", previous.name)
+        sources += ((normalise(*name), name),)
     return _Said(
         schema
         + kind

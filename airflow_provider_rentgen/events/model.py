@@ -12,6 +12,7 @@ from airflow_provider_rentgen.events.facets import Facet
 
 JobKind = Literal["dag", "task", "application", "operation", "job", "view", "dashboard", "service"]
 RunState = Literal["success", "failed", "running"]
+Source = tuple[tuple[str, str], tuple[str, str]]  # a namespace and name: normalised, and as the event spells them
 
 
 class UnusableEvent(ValueError):
@@ -69,7 +70,7 @@ class Mention(msgspec.Struct, frozen=True, eq=False, gc=False):
     row_count: int | None = None
     byte_count: int | None = None
     failed_checks: int | None = None
-    sources: tuple[tuple[str, str], ...] = ()  # the names that its facets say it was made from, not normalised
+    sources: tuple[Source, ...] = ()  # what its facets say it was made from
 
 
 class Job(msgspec.Struct, frozen=True, eq=False, gc=False):

@@ -37,7 +37,11 @@ class Shape(Generic[Result]):
 
 
 def stored(*facets: Facet | None) -> tuple[StoredFacet, ...]:
-    return tuple([StoredFacet.of(facet) for facet in facets if facet is not None])
+    found: tuple[StoredFacet, ...] = ()
+    for facet in facets:  # most are None, and then a comprehension takes three times as long
+        if facet is not None:
+            found += (StoredFacet.of(facet),)
+    return found
 
 
 def has_too_many_values(data: bytes) -> bool:

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from airflow_provider_rentgen.sql.listing import Listing
 
 UNLISTED = stored(facets.Unlisted())
+WITH_SQL = ("Sql", "Recorded")
 LONGEST_REMEMBERED = 20_000  # in bytes of SQL; a dataset counts as 100
 LONGEST_READ = 2_000_000  # in characters; a longer script is a dump of rows
 # Most runs of a task differ only in these, and none can be part of a table's name.
@@ -36,36 +37,64 @@ _SQL, _RECORDED = msgspec.json.Decoder(facets.Sql), msgspec.json.Decoder(facets.
 
 Sources = tuple[tuple[str, str], ...]
 Additions = tuple[tuple[Mention, ...], tuple[Mention, ...]]
+NOTHING: Additions = ((), ())
 
 
-def complete(event: Event) -> None:
-    if not event.inputs and not event.outputs:
-        return
-    sources: Sources = ()
+class Completer:
+    """For one batch. It remembers by the identity of mentions, which the batch holds on to in any case."""
+
+    def __init__(self) -> None:
+        self._scripts: dict[StoredFacet, bytes] = {}
+        self._additions: dict[tuple[bytes, tuple[Mention, ...], tuple[Mention, ...], str | None], Additions] = {}
+
+    def complete(self, event: Event) -> None:
+        if not (event.outputs or event.inputs) or event.job is None:
+            return
+        integration = event.job.integration
+        for facet in event.facets:
+            # Pulled lineage has resolved its names already, with the catalog's help.
+            if facet.kind in WITH_SQL and integration != "RENTGEN":
+                if (script := self._scripts.get(facet)) is None:
+                    script = self._scripts[facet] = _script_of(facet)
+                key = (script, event.inputs, event.outputs, integration)
+                if (found := self._additions.get(key)) is None:
+                    found = self._additions[key] = _look_up(event, script, _unlisted_sources(event), integration)
+                break
+        else:
+            if not (sources := _unlisted_sources(event)):
+                return
+            found = _look_up(event, b"", sources, integration)
+        if found is not NOTHING:
+            event.inputs += found[0]
+            event.outputs += found[1]
+
+
+def _unlisted_sources(event: Event) -> Sources:
+    listed = set()  # on so few, comprehensions take twice as long
+    for mention in event.inputs:
+        listed.add((mention.dataset.namespace, mention.dataset.name))
+    found = []
     for output in event.outputs:
-        sources += output.sources
-    integration = event.job.integration if event.job else None
-    # Pulled lineage has resolved its names already, with the catalog's help.
-    script = b"" if integration == "RENTGEN" else _script_of(event.facets)
-    if not script and not sources:
-        return
+        for normal, name in output.sources:
+            if normal not in listed:
+                found.append(name)
+    return tuple(found)
+
+
+def _script_of(facet: StoredFacet) -> bytes:
+    """A `Sql` facet as JSON, with one date in the place of each."""
+    if facet.kind == "Sql":
+        return DATES.sub(b"'0'", facet.body)
+    rendered = _RECORDED.decode(facet.body).sql
+    return DATES.sub(b"'0'", msgspec.json.encode(rendered)) if rendered else b""
+
+
+def _look_up(event: Event, script: bytes, sources: Sources, integration: str | None) -> Additions:
     inputs = tuple([(mention.dataset, *mention.aliases) for mention in event.inputs])
     outputs = tuple([(mention.dataset, *mention.aliases) for mention in event.outputs])
     size = len(script) + 100 * (len(inputs) + len(outputs) + len(sources))
     find = _remembered_additions if size <= LONGEST_REMEMBERED else _additions
-    reads, writes = find(script, sources, inputs, outputs, integration == "SPARK")
-    event.inputs += reads
-    event.outputs += writes
-
-
-def _script_of(stored_facets: tuple[StoredFacet, ...]) -> bytes:
-    """The `Sql` facet as JSON, with one date in the place of each."""
-    for facet in stored_facets:
-        if facet.kind == "Sql":
-            return DATES.sub(b"'0'", facet.body)
-        if facet.kind == "Recorded" and (rendered := _RECORDED.decode(facet.body).sql):
-            return DATES.sub(b"'0'", msgspec.json.encode(rendered))
-    return b""
+    return find(script, sources, inputs, outputs, integration == "SPARK")
 
 
 def _additions(
@@ -74,8 +103,9 @@ def _additions(
     found = _Completion(inputs, outputs, is_spark)
     if script:
         found.read_script(_SQL.decode(script))
-    found.read_lineage(islice(dict.fromkeys(sources), MAX_DATASETS))
-    return as_list(found.reads), as_list(found.writes)
+    if sources:
+        found.read_lineage(islice(dict.fromkeys(sources), MAX_DATASETS))
+    return (as_list(found.reads), as_list(found.writes)) if found.reads or found.writes else NOTHING
 
 
 _remembered_additions = lru_cache(maxsize=4096)(_additions)
@@ -94,7 +124,7 @@ class _Completion:
         system = "spark" if self._is_spark else script.dialect or (tables[0].name.namespace if tables else "")
         self._dialect, self._grammar = dialect_of(system), grammar_of(system)
         self._code = running_code(script.query[:LONGEST_READ], self._dialect)
-        spotted = ((QUOTES.sub("", name), is_write) for name, is_write in spot_tables(self._code))
+        spotted = {(QUOTES.sub("", name), is_write) for name, is_write in spot_tables(self._code)}
         if all(self._side(is_write).called(name) for name, is_write in spotted):
             return
         named = self._listing().tables

@@ -11,7 +11,7 @@ from types import TracebackType
 
 from airflow_provider_rentgen.events.decode import decode, latest_plausible_time
 from airflow_provider_rentgen.events.model import UnusableEvent
-from airflow_provider_rentgen.ingest.completion import complete
+from airflow_provider_rentgen.ingest.completion import Completer
 from airflow_provider_rentgen.store import dead_letters
 from airflow_provider_rentgen.store.archive import ChunkWriter
 from airflow_provider_rentgen.store.batch import Batch
@@ -72,7 +72,7 @@ class Loader:
             event = decode(data, self._latest)
         except UnusableEvent as error:
             return str(error)
-        complete(event)
+        self._completer.complete(event)
         self._batch.add(event)
         if self._archive:
             self._batch.archive.add(data, event.time)
@@ -110,6 +110,7 @@ class Loader:
 
     def _start_batch(self) -> None:
         self._batch = Batch(ChunkWriter(self._compressing))
+        self._completer = Completer()
         self._rejected: list[Rejected] = []
         self._events = 0
         self._bytes = 0

@@ -132,11 +132,14 @@ def code_of(query: str, dialect: str | None) -> str:
     if dialect in ("bigquery", "spark", "databricks"):
         text = rf'""".*?"""|\'\'\'.*?\'\'\'|"(?:[^"\\]|\\.)*"?|{text}'
     line = {"bigquery": "--|#", "mysql": "--|#", "snowflake": "--|//"}.get(dialect or "", "--")
-    pattern = (
-        rf"(?P<comment>(?:{line})[^\n]*|/\*.*?(?:\*/|\Z))|\bidentifier\(\s*'(?P<name>[^']*)'\s*\)"
-        rf'|(?P<text>{text})|"[^"\n]*"|`[^`\n]*`'
-    )
-    runs_text = RUNS_TEXT.search(query)
+    lowered = query.lower()
+    runs_text = ("execute" in lowered or "do" in lowered) and RUNS_TEXT.search(query)
+    pattern = rf"(?P<text>{text})"
+    if any(mark in lowered for mark in ("--", "/", "#", '"', "`", "identifier")):  # with text alone, it is far quicker
+        pattern = (
+            rf"(?P<comment>(?:{line})[^\n]*|/\*.*?(?:\*/|\Z))|\bidentifier\(\s*'(?P<name>[^']*)'\s*\)"
+            rf'|{pattern}|"[^"\n]*"|`[^`\n]*`'
+        )
 
     def plain(found: re.Match[str]) -> str:
         if not found["text"]:

@@ -6,8 +6,8 @@ import re
 
 from airflow_provider_rentgen.sql.skimming import code_of
 
-PART = r'(?:"[^"]*"|`[^`]*`|\[[^\]]*\]|[\w$#@{}-]+)'
-TOKEN = re.compile(rf"'[^']*'|{PART}(?: ?\.+ ?{PART})*|[(),;]")
+PART = r'(?:"[^"]*"|`[^`]*`|\[[^\]]*\]|[\w$#@{}-]++)'
+TOKEN = re.compile(rf"'[^']*'|{PART}(?: ?\.+ ?{PART})*+|[(),;]")
 BEFORE_READS = {"from", "join", "using", "clone"}
 BEFORE_WRITES = {"into", "update", "delete", "insert", "merge", "table", "view", "overwrite", "truncate", "copy"}
 BETWEEN = {"if", "not", "exists", "only", "lateral", "ignore"}

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from airflow_provider_rentgen.events.decode import decode, latest_plausible_time
-from airflow_provider_rentgen.ingest.completion import complete
+from airflow_provider_rentgen.ingest.completion import Completer
 from tests.support.events import WAREHOUSE, run, table, task
 from tests.support.plans import plan_for, steps
 from tests.support.random_sql import Scripts
@@ -18,7 +18,7 @@ from tests.support.random_sql import Scripts
 def added(sql=None, reads=("a",), writes=("out",), **more):
     data = json.dumps(run("job", 1, None, reads=reads, writes=writes, sql=sql, **more)[0]).encode()
     event = decode(data, latest_plausible_time())
-    complete(event)
+    Completer().complete(event)
     sides = (("", event.inputs[len(reads) :]), (">", event.outputs[len(writes) :]))
     return " ".join(sorted(sign + each.dataset.name.removeprefix("shop.") for sign, side in sides for each in side))
 
@@ -147,7 +147,8 @@ def test_a_script_that_names_only_listed_tables_does_not_load_the_parser():
     event = run("job", 1, None, reads=["a"], writes=["out"], sql=f"DELETE FROM out; {LOAD} JOIN a x USING (id)")[0]
     program = (
         "import sys; from airflow_provider_rentgen.ingest import loader as l; "
-        "l.complete(l.decode(sys.stdin.buffer.read(), l.latest_plausible_time())); print('sqlglot' in sys.modules)"
+        "l.Completer().complete(l.decode(sys.stdin.buffer.read(), l.latest_plausible_time())); "
+        "print('sqlglot' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", program], input=json.dumps(event).encode()) == b"False\n"
 

@@ -7,15 +7,19 @@ import hashlib
 import shutil
 import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 ENVIRONMENTS = ROOT / ".venv"
 OLDEST_PYTHON = (3, 11)
 NEWEST_PYTHON_FOR_AIRFLOW_2 = (3, 12)
+NEWEST_PYTHON_FOR_DBT = (3, 13)
 OLDEST_PYTHON_FOR_THE_PEER = (3, 12)
 EXTRAS = {3: "demo,spark,test,dev", 2: "demo,test"}
+DRILL_TOOLS = ("astronomer-cosmos", "pandas")
+DBT_TOOLS = ("dbt-core<1.11", "dbt-postgres", "openlineage-dbt")
+DBT_CONSTRAINTS = "constraints/dbt.txt"
 
 
 def demo() -> Path:
@@ -31,6 +35,17 @@ def airflow_2() -> Path:
     if sys.version_info[:2] <= NEWEST_PYTHON_FOR_AIRFLOW_2:
         return _with_project("airflow-2", 2, EXTRAS[2])
     return _with_project("airflow-2", 2, EXTRAS[2], _python(NEWEST_PYTHON_FOR_AIRFLOW_2))
+
+
+def drills() -> Path:
+    """An Airflow 3 of their own, since Cosmos's plugin would load in every other test's Airflow too."""
+    return _with_project("drills", 3, "demo", tools=DRILL_TOOLS)
+
+
+def dbt() -> Path:
+    """Apart from Airflow, as on most sites: the two need different versions of some libraries."""
+    python = _python(NEWEST_PYTHON_FOR_DBT) if sys.version_info[:2] > NEWEST_PYTHON_FOR_DBT else Path(sys.executable)
+    return _with_requirements("dbt", DBT_TOOLS, DBT_CONSTRAINTS, python)
 
 
 def benchmark() -> Path:
@@ -72,14 +87,19 @@ def _python(version: tuple[int, int]) -> Path:
     return sandbox_tool("conda_package('python={}.{}')".format(*version)) / "bin" / "python"
 
 
-def _with_project(name: str, airflow: int, extras: str, python: Path = Path(sys.executable)) -> Path:
+def _with_project(
+    name: str, airflow: int, extras: str, python: Path = Path(sys.executable), tools: Sequence[str] = ()
+) -> Path:
+    return _with_requirements(name, ("--editable", f".[{extras}]", *tools), constraints(airflow), python)
+
+
+def _with_requirements(name: str, requirements: Sequence[str], pins: str, python: Path) -> Path:
     def install(folder: Path) -> None:
         run(uv(), "venv", "--quiet", "--no-project", "--python", python, folder)
-        requirements = ("--constraint", constraints(airflow), "--editable", f".[{extras}]")
-        run(uv(), "pip", "install", "--quiet", "--python", folder, *requirements)
+        run(uv(), "pip", "install", "--quiet", "--python", folder, "--constraint", pins, *requirements)
 
-    inputs = "".join((ROOT / file).read_text(encoding="utf-8") for file in ("setup.cfg", constraints(airflow)))
-    return _keep_current(name, extras + inputs, install)
+    inputs = "".join((ROOT / file).read_text(encoding="utf-8") for file in ("setup.cfg", pins))
+    return _keep_current(name, f"{requirements}{inputs}", install)
 
 
 def _keep_current(name: str, inputs: str, install: Callable[[Path], None]) -> Path:

@@ -17,7 +17,7 @@ from airflow_provider_rentgen.store import schema
 from airflow_provider_rentgen.store.database import MIGRATIONS, Database
 
 ROOT = Path(__file__).parent.parent
-SLOW_MARKERS = {"e2e", "recovery", "spark", "browser", "faults"}
+SLOW_MARKERS = {"e2e", "recovery", "drills", "spark", "browser", "faults"}
 SLOW_FIXTURES = {"kafka", "browser", "make_airflow"}
 CHROMIUM_FLAGS = [
     "--disable-gpu",

@@ -34,6 +34,7 @@ from airflow_provider_rentgen.ingest.census.records import (
     names_connection,
 )
 from airflow_provider_rentgen.ingest.census.tries import InstanceRow
+from airflow_provider_rentgen.recovery.scheduler import TRIGGERED_RUN_KEY
 from airflow_provider_rentgen.times import now
 
 OWN_DAGS = ("rentgen_ingest", "rentgen_recover")
@@ -244,6 +245,7 @@ def _remembered(ids: Sequence[int]) -> dict[tuple[int, str, int], datetime]:
         return {}
     instance = (STATE_STORE.c.dag_run_id, STATE_STORE.c.task_id, STATE_STORE.c.map_index)
     query = select(*instance, func.min(STATE_STORE.c.updated_at)).where(instance[0].in_(ids)).group_by(*instance)
+    query = query.where(STATE_STORE.c.key != TRIGGERED_RUN_KEY)
     return {(run_id, task_id, map_index): time for run_id, task_id, map_index, time in _rows(query)}
 
 

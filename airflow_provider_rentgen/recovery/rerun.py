@@ -12,6 +12,7 @@ from airflow_provider_rentgen.impact.plan import Step
 from airflow_provider_rentgen.recovery.progress import Ask, Mark, Progress, start_over
 from airflow_provider_rentgen.recovery.scheduler import (
     JUST_STARTED,
+    TRIGGERED_RUN_KEY,
     DagState,
     RefusedError,
     RunState,
@@ -24,9 +25,6 @@ MAX_REQUEUES = 3
 NAMES_SHOWN = 8
 NOT_STARTED = (None, "scheduled", "queued")
 BETWEEN_TRIES = ("up_for_retry", "up_for_reschedule")
-# In its state store, TriggerDagRunOperator notes the run that it started. That run has steps of its own, and a second
-# one would repeat all of its tasks, an append included, with nobody asked.
-TRIGGERED_RUN_KEY = "trigger_run_id"
 
 PAUSED = "Its DAG is paused. Unpause it and the step goes on, or skip the step."
 NO_DAG = "Airflow no longer has its DAG. Restore the DAG and the step goes on, or skip the step."

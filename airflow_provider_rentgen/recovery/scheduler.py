@@ -12,6 +12,9 @@ from airflow_provider_rentgen.errors import RentgenError
 
 FINISHED_STATES = frozenset({"success", "failed", "skipped", "upstream_failed", "removed"})
 SKIPS_KEY = "skipmixin_key"  # the XCom in which a short circuit lists the tasks that it has `skipped`
+# In its state store, TriggerDagRunOperator notes the run that it started. That run has steps of its own, and a second
+# one would repeat all of its tasks, an append included, with nobody asked.
+TRIGGERED_RUN_KEY = "trigger_run_id"
 JUST_STARTED = "Someone else has just started it."
 
 

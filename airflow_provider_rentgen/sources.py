@@ -18,6 +18,7 @@ log = logging.getLogger(__name__)
 def drain_sources(database: Database, share: Share | None = None, tally: Tally | None = None) -> Tally:
     """Store all that this machine's spool, the inbox and Kafka held at the call, or raise.
 
+    Only what an open Kafka transaction holds up is left: see `Tally.blocked` and the source's backlog.
     It is safe beside other ingests. Pass a tally to know what was done even if it raises.
     """
     share, tally = share or Share(), tally or Tally()

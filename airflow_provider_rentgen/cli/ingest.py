@@ -9,11 +9,12 @@ import stat
 import sys
 
 from airflow_provider_rentgen.connect import open_database
-from airflow_provider_rentgen.errors import InputError, NotFoundError
+from airflow_provider_rentgen.errors import InputError
 from airflow_provider_rentgen.ingest.files import ingest_file
+from airflow_provider_rentgen.ingest.offsets import forget
 from airflow_provider_rentgen.ingest.tally import Tally, TallyingLoader
 from airflow_provider_rentgen.ingest.topic import DEFAULT_TOPIC, Topic
-from airflow_provider_rentgen.store.database import Database, queries
+from airflow_provider_rentgen.store.database import Database
 
 EXIT_REJECTED = 1
 
@@ -33,7 +34,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="a librdkafka property for --kafka, such as security.protocol=SSL; may be repeated",
     )
     parser.add_argument(
-        "--forget", metavar="SOURCE", help="drop the offsets, gaps and status of a source that is no longer read"
+        "--forget", metavar="SOURCE", help="drop the offsets and status of a source that is no longer read"
     )
     parser.add_argument("--format", choices=["text", "json"], default="text")
 
@@ -52,6 +53,8 @@ def run(arguments: argparse.Namespace) -> int:
         print(f"Accepted {tally.accepted:,}, rejected {tally.rejected:,}.")
     if tally.rejected:
         print("`rentgen dead-letters` shows why events were rejected.", file=sys.stderr)
+    if tally.blocked:
+        print(f"Left in or behind an open Kafka transaction: {tally.blocked:,}. Read again later.", file=sys.stderr)
     if tally.gaps:
         print("Some events were lost before they were read. `rentgen doctor` lists the gaps.", file=sys.stderr)
     return EXIT_REJECTED if tally.rejected else 0
@@ -100,7 +103,8 @@ def _ingest(database: Database, files: list[str], topic: Topic | None) -> Tally:
 
 
 def _forget(database: Database, source: str) -> int:
-    if not database.value(queries("sources")["forget_source"], source=source):
-        raise NotFoundError(f"No source is called {source!r}. `rentgen doctor` lists them.")
-    print(f"Forgot {source}. Its events stay stored.")
+    gaps = forget(database, source)
+    print(f"Forgot {source}. Its events and gaps stay stored.")
+    if gaps:
+        print("What it has taken since its last read is now a gap, until the topic is read again.")
     return 0

@@ -57,6 +57,9 @@ def _ingest(database: Database) -> Iterator[tuple[Level, str]]:
     if not statuses:
         yield "warning", "Nothing has been ingested yet. Switch the rentgen_ingest DAG on, or run `rentgen ingest`."
     for source, read_at, backlog, by_hand in statuses:
+        if read_at is None:
+            yield "warning", f"{source} has not been read to its end yet. Events left: {backlog:,}."
+            continue
         age = checked_at - read_at
         state = f"{source} was read {format_duration(max(0, age.total_seconds()))} ago"
         if backlog:
@@ -105,6 +108,8 @@ def _kafka() -> Iterator[tuple[Level, str]]:
         yield "failed", f"Kafka at {topic.servers} has no topic {topic.name}. Create it."
         return
     yield "ok", f"{topic.name} at {topic.servers} answers. Partitions: {len(state.ranges)}."
+    if blocked := [str(each) for each, held in state.ranges.items() if held.stop < state.ends[each]]:
+        yield "warning", f"An open transaction holds up partition {', '.join(blocked)}. Look at its producer."
     if not settings:
         yield "skipped", "Kafka does not show the topic's settings. Check that its cleanup.policy is delete."
     if is_compacted:

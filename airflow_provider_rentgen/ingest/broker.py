@@ -23,6 +23,7 @@ from airflow_provider_rentgen.ingest.topic import KafkaClients, Topic
 log = logging.getLogger(__name__)
 
 ANSWER_SECONDS = 10
+TRANSACTION_SECONDS = 3  # most end well within this, and then leave no backlog
 DEFAULT_GROUP = "rentgen"
 # What a broker says for a moment while a partition gets its leader.
 SETTLING = {
@@ -37,7 +38,8 @@ SETTLING = {
 class TopicState:
     cluster_id: str
     topic_id: str
-    ranges: dict[int, range]  # the offsets that each partition still holds
+    ranges: dict[int, range]  # the offsets that each partition still holds, up to its oldest open transaction
+    ends: dict[int, int]  # past all that had been sent when Kafka was asked, committed or not
 
 
 class Broker:
@@ -106,16 +108,25 @@ class Broker:
                 return None
             raise
         partitions = [partition.id for partition in description.partitions]
-        starts = self._offsets(partitions, OffsetSpec.earliest())  # type: ignore[no-untyped-call]
-        ends = self._offsets(partitions, OffsetSpec.latest())  # type: ignore[no-untyped-call]
+        latest = OffsetSpec.latest()  # type: ignore[no-untyped-call]
+        ends = self._offsets(partitions, latest, IsolationLevel.READ_UNCOMMITTED)
+        patience = Deadline(TRANSACTION_SECONDS)
+        while True:
+            starts = self._offsets(partitions, OffsetSpec.earliest())  # type: ignore[no-untyped-call]
+            stable = self._offsets(partitions, latest)
+            if all(stable[partition] >= ends[partition] for partition in partitions) or not patience.left:
+                break
+            self._admin.poll(0.1)
         cluster = self._admin.describe_cluster(request_timeout=ANSWER_SECONDS).result()
-        ranges = {partition: range(starts[partition], ends[partition]) for partition in sorted(partitions)}
-        return TopicState(cluster.cluster_id or "", str(description.topic_id), ranges)
+        ranges = {partition: range(starts[partition], stable[partition]) for partition in sorted(partitions)}
+        return TopicState(cluster.cluster_id or "", str(description.topic_id), ranges, ends)
 
-    def _offsets(self, partitions: list[int], which: OffsetSpec) -> dict[int, int]:
+    def _offsets(
+        self, partitions: list[int], which: OffsetSpec, isolation: IsolationLevel = IsolationLevel.READ_COMMITTED
+    ) -> dict[int, int]:
         futures = self._admin.list_offsets(
             {TopicPartition(self.topic.name, partition): which for partition in partitions},
-            isolation_level=IsolationLevel.READ_COMMITTED,
+            isolation_level=isolation,
             request_timeout=ANSWER_SECONDS,
         )
         return {asked.partition: future.result().offset for asked, future in futures.items()}

@@ -33,6 +33,7 @@ def drain_topic(
 ) -> None:
     """Returns once all that the partitions held at the call is stored, by this ingest or by another.
 
+    What is in or behind an open transaction cannot be read yet, and stays as the source's backlog.
     Nobody has promised to repeat a read `by_hand`, so it leaves no status that could go stale.
     """
     measured = False
@@ -46,8 +47,9 @@ def drain_topic(
         reader = _Reader(broker, offsets, tally)
         if not measured:
             measured = True
-            tally.waiting += reader.backlog
+            tally.waiting += reader.backlog + offsets.blocked
         reader.read(database)
+        tally.blocked += offsets.blocked
 
     with Broker(topic) as broker:
         in_turn(partial(read, broker))

@@ -5,12 +5,16 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
+from typing import TYPE_CHECKING
 
-from airflow_provider_rentgen.ingest.broker import Broker, TopicState
+from airflow_provider_rentgen.errors import NotFoundError
 from airflow_provider_rentgen.ingest.gaps import Gap
 from airflow_provider_rentgen.ingest.tally import OvertakenError, Share
 from airflow_provider_rentgen.store.database import Database, queries
 from airflow_provider_rentgen.times import now
+
+if TYPE_CHECKING:
+    from airflow_provider_rentgen.ingest.broker import Broker, TopicState
 
 
 @dataclass(frozen=True)
@@ -22,12 +26,13 @@ class Place:
 class Offsets:
     """The stored places of one worker's partitions, made to agree with what the topic holds now."""
 
-    def __init__(self, source: str, state: TopicState, *, by_hand: bool) -> None:
+    def __init__(self, source: str, state: TopicState, asked_at: datetime, *, by_hand: bool) -> None:
         self.source = source
         self.state = state
         self.places: dict[int, Place] = {}
         self.expired: dict[int, Gap] = {}  # by partition
         self.gaps: list[Gap] = []
+        self._asked_at = asked_at
         self._by_hand = by_hand
         self._sql = queries("sources")
         self._key = {"source": source, "cluster_id": state.cluster_id}
@@ -38,14 +43,20 @@ class Offsets:
         source = broker.topic.source
         # Read before Kafka is asked, or another ingest's progress could look like an offset past the end.
         earlier = _stored(database, source)
+        asked_at = database.value(queries("sources")["now"])
         state = broker.describe()
         if state is None:
             return None
-        offsets = cls(source, state, by_hand=by_hand)
+        offsets = cls(source, state, asked_at, by_hand=by_hand)
         with database.transaction():
             offsets._lock(database)
             offsets._reconcile(database, share, earlier)
         return offsets
+
+    @property
+    def blocked(self) -> int:
+        """How many offsets an open transaction keeps from being read."""
+        return sum(max(0, self.state.ends[each] - self.state.ranges[each].stop) for each in self.places)
 
     def move(self, database: Database, before: Mapping[int, Place], after: Mapping[int, Place]) -> None:
         """Call it in the transaction that stores the events between the two."""
@@ -62,6 +73,14 @@ class Offsets:
             )
             if not moved:
                 raise OvertakenError
+        database.execute(
+            self._sql["note_progress"],
+            **self._key,
+            topic_id=self.state.topic_id,
+            partitions=list(self.state.ends),
+            ends=list(self.state.ends.values()),
+            asked_at=self._asked_at,
+        )
         if not self._by_hand:
             database.execute(self._sql["set_topic_status"], **self._key)
 
@@ -70,14 +89,16 @@ class Offsets:
 
     def _reconcile(self, database: Database, share: Share, earlier: _Stored) -> None:
         stored = self._current(database)
+        if not stored:  # from here on its status, and any offsets that have expired, say what is missing
+            database.execute(self._sql["close_gap"], source=self.source, reason=_forgotten(self.state.topic_id))
         jumps = {}
         for partition, held in self.state.ranges.items():
-            parameters = {**self._key, "partition": partition, "end_offset": held.stop}
             if partition not in stored:
-                database.execute(self._sql["add_partition"], **parameters, topic_id=self.state.topic_id)
+                database.execute(
+                    self._sql["add_partition"], **self._key, partition=partition, topic_id=self.state.topic_id
+                )
             if partition not in share:
                 continue
-            database.execute(self._sql["start_partition"], **parameters)
             place = self.places[partition] = stored.get(partition, Place(0))
             if place.next_offset < held.start:
                 reason = f"Offsets {place.next_offset} to {held.start - 1} of partition {partition} expired unread"
@@ -114,6 +135,27 @@ class Offsets:
         gap.record(database)
         self.gaps.append(gap)
         return gap
+
+
+def forget(database: Database, source: str) -> list[Gap]:
+    """Drops a source's offsets and status. Its gaps stay, and the ones returned are added to them."""
+    sql = queries("sources")
+    with database.transaction():
+        database.execute(sql["lock_source"], source=source)
+        unread = database.rows(sql["unread_topics"], source=source)
+        if not database.value(sql["forget_source"], source=source):
+            raise NotFoundError(
+                f"No source is called {source!r}, or it has only gaps. Gaps stay until retention drops their time. "
+                "`rentgen doctor` lists the sources."
+            )
+        gaps = [Gap(source, _forgotten(topic_id), read_at, now()) for topic_id, read_at in unread]
+        for gap in gaps:
+            gap.record(database)
+    return gaps
+
+
+def _forgotten(topic_id: str) -> str:
+    return f"The topic (id {topic_id}) was forgotten, and may have held unread events"
 
 
 _Stored = dict[tuple[str, str], dict[int, Place]]  # by cluster id and topic id, then by partition

@@ -21,6 +21,7 @@ class Tally:
     rejected: int = 0
     waiting: int = 0  # events that the sources held when the read began
     lag_seconds: float = 0  # how long the oldest of those had waited
+    blocked: int = 0  # left unread, in or behind an open Kafka transaction
     gaps: int = 0  # losses found
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import functools
 import importlib
 from typing import Any
@@ -10,6 +11,10 @@ from a2wsgi import ASGIMiddleware
 from fastapi import Request
 from flask import Blueprint, Response, current_app, g, request
 from flask_appbuilder import BaseView, expose  # type: ignore[import-untyped]
+from starlette.concurrency import run_in_threadpool
+from starlette.types import Message, Receive
+from werkzeug.exceptions import ClientDisconnected
+from werkzeug.wsgi import get_input_stream
 
 from airflow_provider_rentgen.errors import ForbiddenError
 from airflow_provider_rentgen.viewer import Viewer
@@ -23,6 +28,7 @@ _resources = importlib.import_module("airflow.auth.managers.models.resource_deta
 
 RESOURCE = "Rentgen"
 _IDENTITY = "rentgen.identity"
+_READ_BYTES = 65_536
 _METHODS = ["GET", "POST", "PUT", "PATCH", "DELETE"]
 
 
@@ -68,8 +74,30 @@ def _exempt_from_form_tokens(app: Any) -> None:
 @functools.cache
 def _wsgi_app() -> Any:
     """Built on first use, as its event loop's thread would not survive gunicorn's fork."""
-    app: Any = create_app(Host(2, _authenticate))
-    return ASGIMiddleware(app)
+    app = create_app(Host(2, _authenticate))
+
+    async def with_whole_body(scope: Any, _receive: Any, send: Any) -> None:
+        await app(scope, _body_reader(scope["wsgi_environ"]), send)
+
+    return ASGIMiddleware(with_whole_body)
+
+
+def _body_reader(environ: Any) -> Receive:
+    """a2wsgi's own goes by Content-Length: it takes a chunked body for empty, and spins on one that is cut short."""
+    stream, has_ended = get_input_stream(environ), False
+
+    async def receive() -> Message:
+        nonlocal has_ended
+        if has_ended:
+            await asyncio.Event().wait()  # WSGI has no more to tell
+        try:
+            data = await run_in_threadpool(stream.read, _READ_BYTES)
+        except (OSError, ClientDisconnected):
+            return {"type": "http.disconnect"}
+        has_ended = not data
+        return {"type": "http.request", "body": data, "more_body": not has_ended}
+
+    return receive
 
 
 async def _authenticate(asked: Request) -> Viewer:

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import AsyncIterator
+from contextlib import suppress
 from typing import Annotated, Any
 from urllib.parse import quote
 
 import msgspec
 from fastapi import Depends, Request, Response
+from starlette.requests import ClientDisconnect
 
 from airflow_provider_rentgen.errors import InputError
 from airflow_provider_rentgen.store.database import Database
@@ -37,12 +39,24 @@ def download(content: str | bytes, filename: str, media_type: str) -> Response:
     return Response(content, media_type=media_type, headers={"Content-Disposition": disposition})
 
 
-async def read_body(request: Request, limit: int = MAX_BODY_BYTES) -> bytes:
+async def read_start(request: Request, size: int) -> bytes:
+    """The body's first `size` bytes. Of a sender that hangs up, all that came."""
+    data = bytearray()
+    with suppress(ClientDisconnect):
+        async for chunk in request.stream():
+            data += chunk
+            if len(data) >= size:
+                break
+    del data[size:]
+    return bytes(data)
+
+
+async def read_body(request: Request) -> bytes:
     data = bytearray()
     async for chunk in request.stream():
         data += chunk
-        if len(data) > limit:
-            raise TooLargeError(f"The request is larger than {limit // 2**20} MB. Send less at a time.")
+        if len(data) > MAX_BODY_BYTES:
+            raise TooLargeError(f"The request is larger than {MAX_BODY_BYTES // 2**20} MB. Send less at a time.")
     return bytes(data)
 
 

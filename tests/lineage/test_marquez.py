@@ -9,11 +9,14 @@ import requests
 import yaml
 
 from airflow_provider_rentgen.cli.main import main
+from airflow_provider_rentgen.events.decode import MAX_EVENT_BYTES
+from airflow_provider_rentgen.sandbox.process import free_port, wait_until
 from airflow_provider_rentgen.store import dead_letters
 from airflow_provider_rentgen.store.tokens import create_token
 from tests.support.events import task
-from tests.support.lineage import ask, edges, emit
+from tests.support.lineage import ask, edges, emit, post_half
 from tests.support.store import load
+from tests.support.streams import inbox
 from tests.support.web import client, serve
 
 pytestmark = pytest.mark.lineage
@@ -66,12 +69,35 @@ def test_a_bad_event_is_refused_with_its_cause_and_kept(configured, body, encodi
     assert dead_letters.body(configured, letter.id) == body
 
 
-def test_a_buffer_that_fails_makes_the_client_try_again(configured):
-    configured.execute("ALTER TABLE rentgen.inbox ADD CHECK (false)")
+def test_an_event_past_the_limit_is_kept_as_far_as_the_limit(configured):
     headers = {"Authorization": f"Bearer {create_token(configured, 'spark')}"}
-    assert (
-        client(configured.dsn, None).post("/api/v1/lineage", json=task("d.t", 1)[0], headers=headers).status_code == 503
-    )
+    body = json.dumps(task("d.t", 1)[0]).encode() + b" " * (MAX_EVENT_BYTES + 2**20)
+    reply = client(configured.dsn, None).post("/api/v1/lineage", content=body, headers=headers)
+    assert (reply.status_code, "40 MiB" in reply.json()["error"]) == (413, True)
+    (letter,) = dead_letters.newest(configured, 5)
+    assert dead_letters.body(configured, letter.id) == body[: MAX_EVENT_BYTES + 1]
+
+
+def test_an_event_whose_sender_hangs_up_is_kept(configured):
+    with serve(configured.dsn, None) as url:
+        post_half(f"{url}api/v1/lineage", create_token(configured, "spark"))
+        wait_until(lambda: dead_letters.count(configured), "the dead letter", timeout=60)
+
+
+def test_with_kafka_down_an_event_goes_to_the_inbox(configured, monkeypatch):
+    monkeypatch.setenv("AIRFLOW_CONN_RENTGEN_KAFKA", f"rentgen-kafka://127.0.0.1:{free_port()}/openlineage")
+    monkeypatch.setattr("airflow_provider_rentgen.transport.delivery.PATIENT_SECONDS", 2)
+    headers, event = {"Authorization": f"Bearer {create_token(configured, 'spark')}"}, task("d.t", 1)[0]
+    assert client(configured.dsn, None).post("/api/v1/lineage", json=event, headers=headers).status_code == 200
+    assert [json.loads(body) for body in inbox(configured)] == [event]
+
+
+def test_an_event_that_no_buffer_takes_is_asked_for_again_and_can_be_replayed(configured):
+    configured.execute("ALTER TABLE rentgen.inbox ADD CHECK (false)")
+    headers, event = {"Authorization": f"Bearer {create_token(configured, 'spark')}"}, task("d.t", 1)[0]
+    assert client(configured.dsn, None).post("/api/v1/lineage", json=event, headers=headers).status_code == 503
+    assert main(["dead-letters", "replay", "--all"]) == 0
+    assert configured.rows("SELECT run_id FROM rentgen.run") == [(event["run"]["runId"],)]
 
 
 def graph_of(database, path, node_id, **more):

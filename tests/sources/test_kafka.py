@@ -69,7 +69,7 @@ def test_transaction_marks_are_no_gap_and_aborted_events_are_not_read(kafka, dat
     producer.produce(topic, b"never committed")
     producer.flush()
     assert drain(database, kafka, topic).rejected == 0
-    assert (status(database), gaps(database)) == ({f"kafka:{topic}": 0}, [])
+    assert (status(database), gaps(database)) == ({f"kafka:{topic}": 1}, [])
     assert_holds_exactly(database, events[::2], new_database)
 
 

@@ -1,7 +1,9 @@
 """Asks lineage questions, and reads the answers by name."""
 
 import contextlib
+import http.client
 import uuid
+from urllib.parse import urlsplit
 
 from openlineage.client import OpenLineageClient
 from openlineage.client.event_v2 import InputDataset, Job, Run, RunEvent, RunState
@@ -49,3 +51,11 @@ def emit(url, token, name, **options):
         inputs=[InputDataset("kafka://broker:9092", "clicks")],
     )
     OpenLineageClient(config={"transport": transport}).emit(event)
+
+
+def post_half(url, token):
+    """Announces an event, sends the start of it, and hangs up."""
+    address = urlsplit(url)
+    with contextlib.closing(http.client.HTTPConnection(address.netloc, timeout=60)) as connection:
+        headers = {"Authorization": f"Bearer {token}", "Content-Length": "1000"}
+        connection.request("POST", address.path, b'{"eventTime": ', headers)

@@ -104,19 +104,14 @@ SELECT EXISTS (SELECT FROM rentgen.edge WHERE dataset_id = ANY(%(ids)s::bigint[]
 -- name: ingest_health
 -- The source that was read longest ago bounds what is known. Where there is none, the last read by hand does:
 -- that of files, or of a topic that has offsets and no status.
-SELECT stalest.source, stalest.read_at,
-       (SELECT coalesce(sum(backlog), 0)::bigint FROM rentgen.ingest_status WHERE source <> 'inbox')
+SELECT stalest.source, nullif(stalest.read_at, 'epoch'),
+       (SELECT coalesce(sum(backlog), 0)::bigint FROM rentgen.source WHERE source <> 'inbox')
            + (SELECT count(*) FROM rentgen.inbox),
        (SELECT count(*) FROM rentgen.dead_letter),
        (SELECT kept_since FROM rentgen.retention)
 FROM (SELECT) AS one_row
 LEFT JOIN (
-    SELECT source, read_at
-    FROM (
-        SELECT source, read_at, source = 'files' AS by_hand FROM rentgen.ingest_status
-        UNION ALL
-        SELECT source, read_at, true FROM rentgen.kafka_offset
-    ) AS reads
+    SELECT source, read_at FROM rentgen.source
     ORDER BY CASE WHEN NOT by_hand THEN read_at END NULLS LAST, read_at DESC LIMIT 1
 ) AS stalest ON true;
 

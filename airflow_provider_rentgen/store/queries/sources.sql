@@ -29,12 +29,7 @@ ON CONFLICT (source) DO UPDATE SET read_at = excluded.read_at, backlog = exclude
 WHERE status.read_at <= excluded.read_at
 
 -- name: statuses
--- The last column says whether it was only ever read by hand.
-SELECT source, read_at, backlog, source = 'files' FROM rentgen.ingest_status
-UNION ALL
-SELECT source, max(read_at), 0, true FROM rentgen.kafka_offset
-WHERE source NOT IN (SELECT source FROM rentgen.ingest_status) GROUP BY source
-ORDER BY source
+SELECT source, nullif(read_at, 'epoch'), backlog, by_hand FROM rentgen.source ORDER BY source
 
 -- name: add_gap
 -- A repeated report widens the gap. An unknown bound stays unknown.
@@ -50,11 +45,22 @@ WHERE source = %(source)s AND reason = %(reason)s
 -- name: gaps
 SELECT source, reason, since, until FROM rentgen.gap ORDER BY until DESC, source, reason
 
+-- name: close_gap
+DELETE FROM rentgen.gap WHERE source = %(source)s AND reason = %(reason)s
+
+-- name: unread_topics
+-- A topic that ingest reads on a schedule may have taken events at any time since the last read.
+SELECT DISTINCT topic_id, nullif(source.read_at, 'epoch')
+FROM rentgen.source JOIN rentgen.kafka_offset USING (source, cluster_id)
+WHERE source = %(source)s AND (backlog > 0 OR NOT by_hand)
+
 -- name: forget_source
 WITH offsets AS (DELETE FROM rentgen.kafka_offset WHERE source = %(source)s RETURNING 1),
-     gaps AS (DELETE FROM rentgen.gap WHERE source = %(source)s RETURNING 1),
      statuses AS (DELETE FROM rentgen.ingest_status WHERE source = %(source)s RETURNING 1)
-SELECT EXISTS (TABLE offsets UNION ALL TABLE gaps UNION ALL TABLE statuses)
+SELECT EXISTS (TABLE offsets UNION ALL TABLE statuses)
+
+-- name: now
+SELECT clock_timestamp()
 
 -- name: lock_source
 SELECT pg_advisory_xact_lock(hashtext('rentgen source'), hashtext(%(source)s))
@@ -67,12 +73,25 @@ FROM rentgen.kafka_offset WHERE source = %(source)s
 DELETE FROM rentgen.kafka_offset WHERE source = %(source)s AND cluster_id = %(cluster_id)s
 
 -- name: add_partition
+-- One that is added to a known topic did not exist at the last read. Of a new topic nothing is known: hence `epoch`.
 INSERT INTO rentgen.kafka_offset (source, cluster_id, partition, topic_id, next_offset, end_offset, read_at)
-VALUES (%(source)s, %(cluster_id)s, %(partition)s, %(topic_id)s, 0, %(end_offset)s, now())
+SELECT %(source)s, %(cluster_id)s, %(partition)s, %(topic_id)s, 0, 0, coalesce(min(read_at), 'epoch')
+FROM rentgen.kafka_offset WHERE source = %(source)s AND cluster_id = %(cluster_id)s
 
--- name: start_partition
-UPDATE rentgen.kafka_offset SET end_offset = %(end_offset)s, read_at = now()
-WHERE source = %(source)s AND cluster_id = %(cluster_id)s AND partition = %(partition)s
+-- name: note_progress
+-- `read_at` moves to the time at which Kafka was asked only once all that it held then is stored. If transactions
+-- overlap, no read gets that far, so the oldest end that is not yet reached is kept as a goal for later reads.
+UPDATE rentgen.kafka_offset AS place SET
+    read_at = greatest(read_at, CASE WHEN next_offset >= seen.end_offset THEN %(asked_at)s
+                                     WHEN next_offset >= goal_offset THEN goal_at END),
+    goal_at = CASE WHEN goal_offset BETWEEN next_offset + 1 AND seen.end_offset THEN goal_at ELSE %(asked_at)s END,
+    goal_offset = CASE WHEN goal_offset BETWEEN next_offset + 1 AND seen.end_offset THEN goal_offset
+                       ELSE seen.end_offset END,
+    end_offset = CASE WHEN asked_at > %(asked_at)s THEN place.end_offset ELSE seen.end_offset END,
+    asked_at = greatest(asked_at, %(asked_at)s)
+FROM unnest(%(partitions)s::integer[], %(ends)s::bigint[]) AS seen (partition, end_offset)
+WHERE source = %(source)s AND cluster_id = %(cluster_id)s AND topic_id = %(topic_id)s
+  AND place.partition = seen.partition
 
 -- name: move_offset
 -- Changes no row if another ingest has moved the offset since this one read it.

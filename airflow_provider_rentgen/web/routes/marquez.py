@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gzip
 import io
+import logging
 import zlib
 from typing import Annotated
 
@@ -16,10 +17,13 @@ from airflow_provider_rentgen.events.model import UnusableEvent
 from airflow_provider_rentgen.store import dead_letters
 from airflow_provider_rentgen.store.database import Database
 from airflow_provider_rentgen.store.tokens import PREFIX, producer_of
-from airflow_provider_rentgen.transport.delivery import deliver
+from airflow_provider_rentgen.transport.buffers import InboxBuffer
+from airflow_provider_rentgen.transport.delivery import Courier, deliver
 from airflow_provider_rentgen.web.access import LoginError
-from airflow_provider_rentgen.web.exchange import DatabaseDep, TooLargeError, read_body, reply
+from airflow_provider_rentgen.web.exchange import DatabaseDep, TooLargeError, read_start, reply
 from airflow_provider_rentgen.web.routes.lineage import LineageDep
+
+log = logging.getLogger(__name__)
 
 router = APIRouter(prefix="/api/v1", tags=["Marquez"])
 producer_router = APIRouter(prefix="/api/v1", tags=["Marquez"])
@@ -50,7 +54,7 @@ async def record_lineage(
     request: Request, producer: Annotated[str, Depends(_producer)], database: DatabaseDep
 ) -> Response:
     """One OpenLineage event, gzipped or not. It takes a producer's token, and not an Airflow login."""
-    data = await read_body(request, MAX_EVENT_BYTES)
+    data = await read_start(request, MAX_EVENT_BYTES + 1)
     await run_in_threadpool(_record, database, producer, data, request.headers.get("Content-Encoding", ""))
     return Response()
 
@@ -74,20 +78,30 @@ def get_column_lineage(
 
 def _record(database: Database, producer: str, data: bytes, encoding: str) -> None:
     """Stock clients drop an event that is refused, so it is kept as a dead letter, which plans then mention."""
+
+    def keep(reason: Exception) -> None:
+        dead_letters.add(database, [dead_letters.Rejected.of(data, "http", f"token {producer}", str(reason))])
+
     try:
-        data = _decompressed(data, encoding.strip().lower())
+        data = _unpacked(data, encoding.strip().lower())
         decode(data, latest_plausible_time())
     except (UnusableEvent, TooLargeError) as error:
-        dead_letters.add(database, [dead_letters.Rejected.of(data, "http", f"token {producer}", str(error))])
+        keep(error)
         kind = TooLargeError if isinstance(error, TooLargeError) else InputError
         raise kind(f"The event is refused: {error}. `rentgen dead-letters` keeps it.") from None
     try:
         deliver([data])
-    except RentgenError as error:  # whatever the cause, it is not the event, and 503 makes clients try again
-        raise UnavailableError(str(error)) from error
+    except RentgenError as error:
+        # A client gives up after a few tries, long before Kafka is back. Ingest reads the inbox too.
+        if InboxBuffer(database.dsn).send([data], Courier().deadline).error:
+            keep(error)
+            raise UnavailableError(str(error)) from error  # it is not the event's fault: 503 makes clients try again
+        log.warning("A posted event went to the inbox. %s", error)
 
 
-def _decompressed(data: bytes, encoding: str) -> bytes:
+def _unpacked(data: bytes, encoding: str) -> bytes:
+    if len(data) > MAX_EVENT_BYTES:
+        raise TooLargeError(f"it is larger than the limit of {MAX_EVENT_BYTES >> 20} MiB")
     if encoding in ("", "identity"):
         return data
     if encoding not in ("gzip", "x-gzip"):

@@ -34,6 +34,22 @@ INSERT INTO rentgen.job_parent
 SELECT job_id, root_job_id FROM rentgen.job_root JOIN rentgen.job ON id = root_job_id WHERE kind = 'task'
 ON CONFLICT DO NOTHING;
 
+-- All that was sent before a source's read_at is stored. It is `epoch` until a read has reached the end.
+ALTER TABLE rentgen.kafka_offset
+    ADD asked_at timestamptz,  -- when the partition ended at end_offset
+    ADD goal_offset bigint,  -- its end at goal_at, which becomes read_at when next_offset gets there
+    ADD goal_at timestamptz;
+
+-- Every source. A topic that was only ever read by hand has offsets and no status.
+CREATE VIEW rentgen.source AS
+SELECT source, topic.cluster_id, coalesce(status.read_at, topic.read_at) AS read_at,
+       coalesce(status.backlog, topic.backlog) AS backlog, status.source IS NULL OR source = 'files' AS by_hand
+FROM rentgen.ingest_status AS status FULL JOIN (
+    SELECT DISTINCT ON (source) source, cluster_id, min(read_at) AS read_at,
+           sum(greatest(end_offset - next_offset, 0))::bigint AS backlog
+    FROM rentgen.kafka_offset GROUP BY source, cluster_id ORDER BY source, max(coalesce(asked_at, read_at)) DESC
+) AS topic USING (source);
+
 -- What people have said about a task, one row for each question. It holds while the task's code is the same.
 CREATE TABLE rentgen.answer (
     dag_id text,

@@ -10,6 +10,7 @@ import msgspec
 
 from airflow_provider_rentgen.events.facets import Facet, Recorded, Sql, Subset, Task, facets_of
 from airflow_provider_rentgen.events.model import KnownDataset
+from airflow_provider_rentgen.history.ancestry import is_dag_run, root_among
 from airflow_provider_rentgen.history.producers import producer_of
 from airflow_provider_rentgen.history.records import UNKNOWN_JOB, AccessRecord, Records, RunRecord
 from airflow_provider_rentgen.store.catalog import Catalog
@@ -90,7 +91,7 @@ class Fetcher:
             found.update((run.id, run) for run in level)
             above = (each for run in level if run.needs_parent for each in (run.parent_id, run.root_id))
             wanted = {run_id for run_id in above if run_id and run_id not in found}
-        return [*found.values(), *self._stand_in_for_absent_parents(found.values())]
+        return [*found.values(), *self._stand_in_for_absent_parents(found)]
 
     def descendants(self, runs: Iterable[RunRecord]) -> list[RunRecord]:
         """Those that no earlier call gave. A DAG run that a task triggered is among them, but not its tasks."""
@@ -156,20 +157,22 @@ class Fetcher:
                     if records := facets_of(run.facets, Recorded):
                         run.recorded = max(records, key=lambda each: (each.resumed, each.sql is not None))
                         run.sql = run.sql or tuple({each.sql: None for each in records if each.sql})
-            run.is_dag_run = run.task is None and (run.dag_run_key is not None or run.job.kind == "dag")
+            run.is_dag_run = is_dag_run(run.dag_run_key, run.job.kind, is_task=run.is_task)
             run.facet_ids = ()
             self._runs[run.id] = run
         self._new += runs
 
-    def _stand_in_for_absent_parents(self, runs: Iterable[RunRecord]) -> list[RunRecord]:
+    def _stand_in_for_absent_parents(self, runs: Mapping[str, RunRecord]) -> list[RunRecord]:
         stand_ins = {
             run.parent_id: RunRecord(run.parent_id, run.parent_job_id, absent=True)
-            for run in runs
+            for run in runs.values()
             if run.parent_id and run.parent_id not in self._runs and not run.task and not run.is_dag_run
         }
-        for run in runs:
-            # An operation whose application sent nothing may still name the task above it as its root.
-            if run.parent_id in stand_ins and run.root_id in self._runs:
-                stand_ins[run.parent_id].parent_id = run.root_id
         self._describe(list(stand_ins.values()))
-        return list(stand_ins.values())
+        roots = {run_id: named for run_id, _, named in self.rows("absent_parents", stand_ins)}
+        # Only a sibling of these runs may have named the root.
+        others = {each for named in roots.values() for each in named}.difference(runs)
+        above = self.with_ancestors(others) if others else []
+        for run_id, named in roots.items():
+            stand_ins[run_id].parent_id = root_among(named, self._runs)
+        return [*stand_ins.values(), *above]

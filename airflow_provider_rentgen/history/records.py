@@ -10,6 +10,7 @@ import msgspec
 
 from airflow_provider_rentgen.events.facets import Facet, Recorded, Sql, Task
 from airflow_provider_rentgen.events.model import Job, KnownDataset, job_id
+from airflow_provider_rentgen.history.ancestry import Ancestry
 from airflow_provider_rentgen.history.producers.base import ANY_PRODUCER, Producer
 
 TaskKey = tuple[str, str | None, str]  # namespace, DAG and task; outside Airflow: namespace, None and job
@@ -56,6 +57,10 @@ class RunRecord(msgspec.Struct, eq=False, gc=False):
     absent: bool = False  # known only as another run's parent
 
     @property
+    def is_task(self) -> bool:
+        return self.task is not None
+
+    @property
     def has_ended(self) -> bool:
         return self.completed_at is not None or self.failed_at is not None
 
@@ -79,29 +84,15 @@ class Records:
     view_sources: dict[KnownDataset, set[KnownDataset]] = field(default_factory=lambda: defaultdict(set))
     overlapping_paths: dict[KnownDataset, set[KnownDataset]] = field(default_factory=lambda: defaultdict(set))
     declared_readers: dict[Job, set[KnownDataset]] = field(default_factory=lambda: defaultdict(set))
-    _tops: dict[str, RunRecord] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self._ancestry = Ancestry(self.runs)
 
     def top(self, run: RunRecord) -> RunRecord:
         """The task attempt, or the top-level run outside Airflow, that a run is part of."""
         if run.task or run.is_dag_run:
             return run
-        return self._tops.get(run.id) or self._find_top(run)
-
-    def _find_top(self, run: RunRecord) -> RunRecord:
-        path: dict[str, RunRecord] = {}
-        while (top := self._tops.get(run.id)) is None:
-            path[run.id] = run
-            parent = None if run.task or run.is_dag_run else self.runs.get(run.parent_id or "")
-            if parent is None or parent.is_dag_run:
-                top = run
-                break
-            if parent.id in path:  # a cycle: every way into it must end at the same run
-                ids = list(path)
-                top = path[min(ids[ids.index(parent.id) :])]
-                break
-            run = parent
-        self._tops.update(dict.fromkeys(path, top))
-        return top
+        return self._ancestry.top(run)
 
     def note_datasets(self, datasets: Iterable[KnownDataset]) -> None:
         self.datasets.update((each, dataset) for dataset in datasets for each in dataset.ids)

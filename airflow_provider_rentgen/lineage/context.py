@@ -193,8 +193,7 @@ class Context:
         accesses = self.accesses_of_datasets({row[0] for row in rows}, is_write, window, {row[1] for row in rows})
         newest = {}
         for access in sorted(accesses, key=lambda access: (access.last_at, access.run_id)):
-            attempt = self.runs.attempt(access.run_id)
-            for owner in [attempt.job_id] if attempt.first_at else self.jobs.owners(attempt.job_id):
+            for owner in self.runs.owners(access.run_id):
                 key = (access.dataset_id, access.job_id, owner)
                 newest[key] = Touch(*key, access.last_at, access.run_id)
         return list(newest.values())

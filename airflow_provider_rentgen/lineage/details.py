@@ -32,7 +32,7 @@ from airflow_provider_rentgen.lineage.nodes import describe, describe_in_order, 
 from airflow_provider_rentgen.lineage.walk import Ref
 from airflow_provider_rentgen.sql.origins import ANY_COLUMN
 from airflow_provider_rentgen.store.archive import events_of_run
-from airflow_provider_rentgen.store.database import Row, id_array
+from airflow_provider_rentgen.store.database import Row, id_array, text_array
 
 HISTORY_SPAN = timedelta(days=90)
 RUNS_TO_TRY = 20  # for the newest run that the viewer may see
@@ -128,7 +128,7 @@ def job(context: Context, ref: Ref) -> JobDetail:
     newest = _newest_run(context, own) if ref.type != "dag" else []
     ran = context.run_facet_ids([each for run_id in newest for each in _readable_work(context, run_id)])
     statements = _statements(context, ran.values()) or _statements(context, [declared])
-    description, tags = _traits(context, [each for each in own if jobs.may_read_traits(each)])
+    description, tags = _traits(context, [each for each in own if jobs.may_read_all(each)])
     return JobDetail(
         node=describe_in_order(context, [ref])[0],
         description=description,
@@ -178,7 +178,8 @@ def run(context: Context, ref: Ref) -> RunDetail:
 
 
 def run_children(context: Context, ref: Ref, offset: int, limit: int) -> Page[Node]:
-    return _page_of_runs(context, "run_children", {"id": ref.key}, offset, limit)
+    asked = {"id": ref.key, "absent": text_array(context.runs.absent_children(ref.key))}
+    return _page_of_runs(context, "run_children", asked, offset, limit)
 
 
 def airflow_accesses(

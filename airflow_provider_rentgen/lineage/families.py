@@ -1,15 +1,15 @@
-"""Who launched what. Parents may arrive late, never arrive or form a cycle, so this is worked out when asked."""
+"""Who launched what. It is worked out when asked, by the rules of `history.ancestry`."""
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Collection, Iterable
 from datetime import datetime
-from itertools import dropwhile
 
 import msgspec
 
 from airflow_provider_rentgen.events.model import dag_run_key, run_state
+from airflow_provider_rentgen.history import ancestry
+from airflow_provider_rentgen.history.ancestry import AIRFLOW_KINDS, Ancestry, reached
 from airflow_provider_rentgen.store.database import Row, id_array, queries, text_array
 from airflow_provider_rentgen.store.lookups import Lookups
 from airflow_provider_rentgen.viewer import UNKNOWN_DAG, Viewer
@@ -29,7 +29,7 @@ class Job(msgspec.Struct, gc=False):
     @property
     def guarding_dag(self) -> str | None:
         """Whose readers may see it. Work of Airflow's whose events name no DAG could be of any."""
-        return self.dag_id or (UNKNOWN_DAG if self.kind in ("task", "dag") else None)
+        return self.dag_id or (UNKNOWN_DAG if self.kind in AIRFLOW_KINDS else None)
 
 
 class Jobs:
@@ -58,18 +58,18 @@ class Jobs:
         """As `load`, and with it the members of their owners."""
         if missing := set(ids).difference(self._launched):
             family = {job.id for job in self._keep(self._lookups.rows(SQL["job_families"], ids=id_array(missing)))}
-            children = self._children(family)
+            children = ancestry.children_of_jobs(family, self._launchers)
             self._launched.update((job_id, children[job_id]) for job_id in family | missing)
 
     def owners(self, job_id: int) -> frozenset[int]:
         if job_id not in self._owners:
-            self._find_owners(self._jobs.keys() - self._owners.keys())
+            self._owners |= ancestry.owners_of_jobs(self._jobs.keys() - self._owners.keys(), self._launchers)
         return self._owners[job_id]
 
     def members(self, ids: Collection[int]) -> dict[int, set[int]]:
         """Each job with all that it launched."""
         self.load_families(ids)
-        return {top: _reached([top], self._launched.__getitem__) for top in ids}
+        return {top: reached([top], self._launched.__getitem__) for top in ids}
 
     def of_dags(self, dag_ids: Collection[str]) -> dict[str, list[Job]]:
         """Each DAG's own job and its tasks."""
@@ -89,9 +89,9 @@ class Jobs:
     def may_read(self, job_id: int) -> bool:
         return job_id in self._jobs and any(map(self.may_read_owner, self.owners(job_id)))
 
-    def may_read_traits(self, job_id: int) -> bool:
-        """The description, tags and owners of a job that several tasks launch may have come from any of them."""
-        return all(map(self.may_read_owner, self.owners(job_id)))
+    def may_read_all(self, job_id: int) -> bool:
+        """Whoever may have launched it. Its description, tags and owners may have come from any of them."""
+        return all(map(self.may_read_owner, reached([job_id], self._launchers)))
 
     def _is_unheard(self, job_id: int) -> bool:
         if job_id not in self._unheard:
@@ -100,34 +100,9 @@ class Jobs:
             self._unheard.update((each, each in unheard) for each in asked)
         return self._unheard[job_id]
 
-    def _find_owners(self, ids: Collection[int]) -> None:
-        """From the tops down. Where a cycle leaves no top, its least member stands for it."""
-        line = _reached(ids, self._launchers)
-        children = self._children(line)
-        # No candidate is below an earlier one, so one that is below no later one is at the top.
-        candidates, seen = [], set[int]()
-        for job_id in line:
-            if job_id not in seen:
-                candidates.append(job_id)
-                seen.update(_reached([job_id], lambda each: set(children[each]) - seen))
-        owners: dict[int, set[int]] = {}
-        for job_id in reversed(candidates):
-            if job_id not in owners:
-                top = min(_reached([job_id], self._launchers))
-                for member in _reached([top], children.__getitem__):
-                    owners.setdefault(member, set()).add(top)
-        self._owners.update((member, frozenset(tops)) for member, tops in owners.items())
-
-    def _children(self, ids: Iterable[int]) -> dict[int, list[int]]:
-        children = defaultdict(list)
-        for job_id in ids:
-            for parent in self._launchers(job_id):
-                children[parent].append(job_id)
-        return children
-
     def _launchers(self, job_id: int) -> list[int]:
         job = self._jobs[job_id]
-        if job.kind in ("task", "dag"):
+        if job.kind in AIRFLOW_KINDS:
             return []
         return [parent for parent in job.parents if parent != job_id and parent in self._jobs]
 
@@ -135,19 +110,8 @@ class Jobs:
         jobs = [Job(*row) for row in rows]
         new = [job for job in jobs if job.id not in self._jobs]
         self._jobs.update((job.id, job) for job in new)
-        self.load(parent for job in new if job.kind not in ("task", "dag") for parent in job.parents)
+        self.load(parent for job in new if job.kind not in AIRFLOW_KINDS for parent in job.parents)
         return jobs
-
-
-def _reached(starts: Iterable[int], next_to: Callable[[int], Iterable[int]]) -> set[int]:
-    seen = set(starts)
-    todo = list(seen)
-    while todo:
-        for each in next_to(todo.pop()):
-            if each not in seen:
-                seen.add(each)
-                todo.append(each)
-    return seen
 
 
 class Run(msgspec.Struct, gc=False):
@@ -164,6 +128,12 @@ class Run(msgspec.Struct, gc=False):
     completed_at: datetime | None = None
     failed_at: datetime | None = None
     aborted_at: datetime | None = None
+    is_task: bool = False
+    is_dag_run: bool = False
+
+    @property
+    def absent(self) -> bool:
+        return self.first_at is None
 
     @property
     def state(self) -> str:
@@ -175,13 +145,14 @@ class Run(msgspec.Struct, gc=False):
 
 
 class Runs:
-    """A run's attempt is the try of a task that launched it, or else its top-level run, perhaps itself."""
+    """A run's attempt is the try of a task that launched it, or else its guard, which may be itself."""
 
     def __init__(self, lookups: Lookups, viewer: Viewer, jobs: Jobs) -> None:
         self._lookups = lookups
         self._viewer = viewer
         self._jobs = jobs
         self._runs: dict[str, Run] = {}
+        self._ancestry = Ancestry(self._runs)
         self._attempts: dict[str, Run] = {}
 
     def __getitem__(self, run_id: str) -> Run:
@@ -191,40 +162,79 @@ class Runs:
         return run_id in self._runs
 
     def load(self, ids: Iterable[str]) -> None:
-        if not (missing := set(ids).difference(self._runs)):
-            return
-        runs = [Run(*row) for row in self._lookups.rows(SQL["runs_upward"], ids=text_array(missing))]
-        self._runs.update((run.id, run) for run in runs)
-        absent = [
-            Run(run.parent_id, run.parent_job_id)
-            for run in runs
-            if run.parent_id and run.parent_job_id and run.dag_run_key is None and run.parent_id not in self._runs
-        ]
-        self._runs.update((run.id, run) for run in absent)
-        self._jobs.load(run.job_id for run in runs + absent)
+        new: list[Run] = []
+        roots: dict[str, list[str]] = {}
+        named: set[str] = set()  # absent parents whose job a child has named
+        asked: set[str] = set()
+        missing = set(ids).difference(self._runs)
+        while missing:
+            asked |= missing
+            runs = [Run(*row) for row in self._lookups.rows(SQL["runs_upward"], ids=text_array(missing))]
+            self._runs.update((run.id, run) for run in runs)
+            orphans = [run for run in runs if run.dag_run_key is None and run.parent_id not in self._runs]
+            absent = {run.parent_id: run.parent_job_id for run in orphans if run.parent_id and run.parent_job_id}
+            named.update(absent)
+            unknown = missing.union(run.parent_id for run in orphans if run.parent_id).difference(self._runs)
+            for run_id, job_id, root_ids in self._absent_parents(unknown):
+                absent.setdefault(run_id, job_id)
+                roots[run_id] = root_ids
+            stand_ins = [Run(*each) for each in absent.items()]
+            self._runs.update((run.id, run) for run in stand_ins)
+            new += runs + stand_ins
+            missing = {each for root_ids in roots.values() for each in root_ids if each not in self._runs} - asked
+        self._jobs.load(run.job_id for run in new)
+        for run in new:
+            kind = self._jobs[run.job_id].kind
+            run.is_task = kind == "task" and run.dag_run_key is not None
+            run.is_dag_run = ancestry.is_dag_run(run.dag_run_key, kind, is_task=run.is_task)
+        self._place_stand_ins(roots, named)
 
     def attempt(self, run_id: str) -> Run:
         if known := self._attempts.get(run_id):
             return known
-        line: dict[str, None] = {}
-        while run_id not in self._attempts and run_id not in line:
-            line[run_id] = None
-            run_id = self._launcher(run_id) or run_id
-        if run_id not in self._attempts:
-            # A top-level run is a cycle of one. The least member of a cycle stands for it.
-            self._attempts[run_id] = self._runs[min(dropwhile(run_id.__ne__, line))]
-        self._attempts.update(dict.fromkeys(line, self._attempts[run_id]))
-        return self._attempts[run_id]
+        guard = self._guard(run_id)
+        top = guard if guard.is_task else self._ancestry.top(guard)
+        attempt = self._attempts[run_id] = top if top.is_task else guard
+        return attempt
+
+    def owners(self, run_id: str) -> Collection[int]:
+        """Those of its job's owners that it ran for."""
+        guard = self._guard(run_id)
+        return self._jobs.owners(guard.job_id) if guard.absent else [guard.job_id]
 
     def members(self, ids: Collection[str]) -> list[tuple[str, str]]:
         """Each run beside itself and each run that it launched."""
-        return self._lookups.rows(SQL["runs_downward"], ids=text_array(ids)) if ids else []
+        found: dict[tuple[str, str], None] = {}
+        tops = {each: {each} for each in ids}
+        while tops:
+            rows = self._lookups.rows(SQL["runs_downward"], ids=text_array(tops))
+            found |= {(top, run_id): None for start, run_id, root_id in rows if not root_id for top in tops[start]}
+            absent = [row for row in rows if row[2]]
+            self.load(run_id for _, run_id, _ in absent)
+            above, tops = tops, {}
+            for start, run_id, root_id in absent:
+                if self._is_child(run_id, root_id) and (
+                    more := {top for top in above[start] if (top, run_id) not in found}
+                ):
+                    tops.setdefault(run_id, set()).update(more)
+        return list(found)
+
+    def children(self, run_id: str, limit: int | None = None) -> list[str]:
+        """Those that name it as their parent."""
+        return [
+            each for (each,) in self._lookups.rows(SQL["run_children"], id=run_id, absent="{}", offset=0, limit=limit)
+        ]
+
+    def absent_children(self, run_id: str) -> list[str]:
+        ids = [each for (each,) in self._lookups.rows(SQL["absent_children"], id=run_id)]
+        self.load(ids)
+        return [each for each in ids if self._is_child(each, run_id)]
 
     def work_of(self, run_id: str) -> list[str]:
         """The run and all that it launched, oldest first. That is its tasks for a DAG run, but no triggered DAG run."""
         run, own = self._runs[run_id], [run_id]
         if self._jobs[run.job_id].kind == "dag":
-            own += [each for (each,) in self._lookups.rows(SQL["run_children"], id=run_id, offset=0, limit=None)]
+            own += self.children(run_id)
         ids = {member for _, member in self.members(own)}
         self.load(ids)
         return sorted(ids, key=lambda each: (str(self._runs[each].first_at), each))
@@ -237,7 +247,9 @@ class Runs:
 
     def place(self, run_id: str) -> tuple[str | None, str | None]:
         """Its DAG and task."""
-        attempt = self.attempt(run_id)
+        return self._place(self.attempt(run_id))
+
+    def _place(self, attempt: Run) -> tuple[str | None, str | None]:
         job = self._jobs[attempt.job_id]
         if (
             attempt.dag_run_id
@@ -255,13 +267,39 @@ class Runs:
         if run_id not in self._runs:
             return False
         attempt = self.attempt(run_id)
-        if dag_id := self.place(run_id)[0] or self._jobs[attempt.job_id].guarding_dag:
-            return self._viewer.may_read(dag_id)
-        if attempt.first_at is None:
-            return all(map(self._jobs.may_read_owner, self._jobs.owners(attempt.job_id)))
-        return attempt.parent_id is None or attempt.parent_id in self._runs or self._viewer.may_read(UNKNOWN_DAG)
+        if not self._may_read_guard(attempt):
+            return False
+        guard = self._guard(run_id)
+        return guard.id == attempt.id or self._may_read_guard(guard)
 
-    def _launcher(self, run_id: str) -> str | None:
-        run = self._runs[run_id]
-        is_top = run.parent_id not in self._runs or self._jobs[run.job_id].kind in ("task", "dag")
-        return None if is_top else run.parent_id
+    def _may_read_guard(self, guard: Run) -> bool:
+        if dag_id := self._place(guard)[0] or self._jobs[guard.job_id].guarding_dag:
+            return self._viewer.may_read(dag_id)
+        if guard.absent:
+            return self._jobs.may_read_all(guard.job_id)
+        return guard.parent_id is None or guard.parent_id in self._runs or self._viewer.may_read(UNKNOWN_DAG)
+
+    def _guard(self, run_id: str) -> Run:
+        """A stand-in under a task gives way to the guard of its root, unless it is of a task's job itself."""
+        guard = self._ancestry.guard(self._runs[run_id], self._is_airflows)
+        while guard.absent and guard.parent_id and not self._is_airflows(guard):
+            guard = self._ancestry.guard(self._runs[guard.parent_id], self._is_airflows)
+        return guard
+
+    def _is_airflows(self, run: Run) -> bool:
+        return self._jobs[run.job_id].kind in AIRFLOW_KINDS
+
+    def _is_child(self, run_id: str, parent_id: str) -> bool:
+        return run_id in self._runs and self._runs[run_id].parent_id == parent_id
+
+    def _absent_parents(self, ids: Collection[str]) -> list[Row]:
+        return self._lookups.rows(queries("history")["absent_parents"], ids=text_array(ids)) if ids else []
+
+    def _place_stand_ins(self, roots: dict[str, list[str]], named: Collection[str]) -> None:
+        """A stand-in keeps its root only if that leads to a task. Any other could be above a DAG that is hidden."""
+        for run_id, root_ids in roots.items():
+            self._runs[run_id].parent_id = ancestry.root_among(root_ids, self._runs)
+        for run in [self._runs[each] for each in roots if not self._ancestry.top(self._runs[each]).is_task]:
+            run.parent_id = None
+            if run.id not in named:
+                del self._runs[run.id]

@@ -26,7 +26,7 @@ def describe(context: Context, refs: Collection[Ref]) -> dict[Ref, Node]:
             nodes[ref], described_by[ref] = _run_node(context, ref), context.runs.attempt(ref.key).job_id
         else:
             nodes[ref] = _dataset_node(context, ref)
-    job_ids = set(filter(context.jobs.may_read_traits, set(described_by.values())))
+    job_ids = set(filter(context.jobs.may_read_all, set(described_by.values())))
     traits = context.catalog.current_facets(job_ids) if job_ids else {}
     summaries = {job_id: _summary(context, facets) for job_id, facets in traits.items()}
     for ref, job_id in described_by.items():

@@ -154,7 +154,7 @@ def _run(context: Context, run_id: str) -> Ref | None:
     context.runs.load(spellings)
     if not any(each in context.runs for each in spellings):
         # A parent that has sent nothing is known only through its children.
-        context.runs.load(each for (each,) in context.database.rows(SQL["run_children"], id=run_id, offset=0, limit=1))
+        context.runs.load(context.runs.children(run_id, limit=1))
     return next((Ref("run", each) for each in spellings if context.runs.may_read(each)), None)
 
 

@@ -52,5 +52,5 @@ class Writer:
             if data:
                 database.copy(f"COPY {table} FROM STDIN", data)
         declared = statements["merge_declared"] if rows.tables["new_declared"] else ""
-        database.execute(statements["merge"] + declared + statements["end"])
+        database.execute(statements["merge"] + declared + statements["merge_absent"] + statements["end"])
         return added

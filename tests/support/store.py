@@ -4,7 +4,18 @@ import json
 
 from airflow_provider_rentgen.ingest.loader import Loader
 
-FACT_TABLES = ("job", "dataset", "alias", "facet", "current_facet", "edge", "job_parent", "run_day", "access_day")
+FACT_TABLES = (
+    "job",
+    "dataset",
+    "alias",
+    "facet",
+    "current_facet",
+    "edge",
+    "job_parent",
+    "absent_parent",
+    "run_day",
+    "access_day",
+)
 
 
 def load(database, events, batch_events=10_000):

@@ -28,6 +28,11 @@ SELECT {columns} FROM rentgen.run_day WHERE run_id = ANY({run_ids}) AND day >= %
 -- name: runs_by_parent
 SELECT {columns} FROM rentgen.run_day WHERE parent_id = ANY({run_ids}) AND day >= %(day)s;
 
+-- name: absent_parents
+-- The job of each, and the roots that its children name.
+SELECT run_id, max(job_id), array_remove(array_agg(root_id), run_id) FROM rentgen.absent_parent
+WHERE run_id = ANY(%(ids)s::text[]) GROUP BY run_id;
+
 -- name: runs_by_job
 SELECT {columns} FROM rentgen.run_day WHERE job_id = ANY({ids}) AND day >= %(day)s;
 

@@ -120,7 +120,8 @@ WITH RECURSIVE line AS (
 SELECT * FROM line;
 
 -- name: runs_downward
--- Each run beside itself and all that it launched outside Airflow.
+-- Each run beside itself and all that it launched outside Airflow. A row with a third value is an absent parent, whose
+-- children name that run as their root.
 WITH RECURSIVE line (top_id, run_id) AS (
     SELECT asked COLLATE "C", asked COLLATE "C" FROM unnest(%(ids)s::text[]) AS asked
     UNION
@@ -128,11 +129,22 @@ WITH RECURSIVE line (top_id, run_id) AS (
         SELECT run_id FROM rentgen.run_day WHERE parent_id = line.run_id AND dag_run_key IS NULL OFFSET 0
     ) AS child
 )
-SELECT * FROM line;
+SELECT top_id, run_id, NULL FROM line
+UNION ALL
+SELECT top_id, absent.* FROM line, LATERAL (
+    SELECT run_id, root_id FROM rentgen.absent_parent WHERE root_id = line.run_id AND run_id <> root_id OFFSET 0
+) AS absent;
 
 -- name: run_children
-SELECT run_id FROM rentgen.run_day WHERE parent_id = %(id)s
+SELECT run_id FROM (
+    SELECT run_id, first_at FROM rentgen.run_day WHERE parent_id = %(id)s
+    UNION ALL
+    SELECT unnest(%(absent)s::text[]), NULL
+) AS child
 GROUP BY run_id ORDER BY min(first_at), run_id OFFSET %(offset)s LIMIT %(limit)s;
+
+-- name: absent_children
+SELECT run_id FROM rentgen.absent_parent WHERE root_id = %(id)s;
 
 -- name: run_facets
 SELECT asked, run.facet_ids

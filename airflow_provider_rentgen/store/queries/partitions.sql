@@ -35,9 +35,14 @@ DELETE FROM rentgen.job WHERE last_month < %(kept_since)s AND declared_at IS NUL
     SELECT FROM rentgen.current_facet AS held JOIN rentgen.facet ON facet.id = facet_id
     WHERE owner_id = job.id AND held.kind = 'Definition' AND body NOT LIKE '%%"is_removed":true}'
 );
-DELETE FROM rentgen.job_parent
+DELETE FROM rentgen.absent_parent AS absent
+WHERE NOT EXISTS (SELECT FROM rentgen.run_day WHERE parent_id = absent.run_id);
+DELETE FROM rentgen.job_parent AS link
 WHERE NOT EXISTS (SELECT FROM rentgen.job WHERE id = job_id)
-   OR NOT EXISTS (SELECT FROM rentgen.job WHERE id = parent_job_id);
+   OR NOT EXISTS (SELECT FROM rentgen.job WHERE id = parent_job_id)
+   OR by_root AND NOT EXISTS (
+       SELECT FROM rentgen.absent_parent WHERE job_id = link.job_id AND task_job_id = link.parent_job_id
+   );
 DELETE FROM rentgen.dataset
 WHERE last_month < %(kept_since)s
   AND NOT EXISTS (SELECT FROM rentgen.edge WHERE dataset_id = id)
@@ -52,5 +57,5 @@ WHERE last_month < %(kept_since)s
 DELETE FROM rentgen.gap WHERE until < %(kept_since)s;
 
 -- name: forget_facts
-TRUNCATE rentgen.run_day, rentgen.access_day, rentgen.job_parent;
+TRUNCATE rentgen.run_day, rentgen.access_day, rentgen.job_parent, rentgen.absent_parent;
 DELETE FROM rentgen.edge WHERE NOT declared;

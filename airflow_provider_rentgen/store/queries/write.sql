@@ -28,6 +28,7 @@ CREATE TEMP TABLE new_dataset (id bigint, namespace text, name text, month date)
 CREATE TEMP TABLE new_facet (id bigint, kind text, body text, month date);
 CREATE TEMP TABLE new_trait (owner_id bigint, kind text, seen_at timestamptz, facet_id bigint);
 CREATE TEMP TABLE new_alias (dataset_id bigint, other_id bigint);
+CREATE TEMP TABLE moved_job (job_id bigint);  -- those whose absent runs have come, or have another task now
 SELECT kept_since FROM rentgen.retention;
 
 -- name: merge
@@ -149,8 +150,59 @@ GROUP BY dataset_id, is_write, job_id, at
 ON CONFLICT (dataset_id, is_write, job_id, declared) DO UPDATE
 SET facet_ids = rentgen.union_ids(old.facet_ids, excluded.facet_ids);
 
+-- name: merge_absent
+-- Writers take turns from here to their commit. Otherwise, of a child and its parent or root in two batches at once,
+-- neither would see the other.
+SELECT pg_advisory_xact_lock(hashtext('rentgen absent parents'));
+
+WITH arrived AS (DELETE FROM rentgen.absent_parent WHERE run_id IN (SELECT run_id FROM new_run) RETURNING job_id)
+INSERT INTO moved_job TABLE arrived;
+
+INSERT INTO rentgen.absent_parent (run_id, root_id, job_id)
+SELECT * FROM (
+    SELECT DISTINCT parent_id, coalesce(root_id, parent_id), coalesce(parent_job_id, job_id) FROM new_run
+    WHERE dag_run_key IS NULL AND parent_id IS NOT NULL AND parent_id NOT IN (SELECT run_id FROM new_run) OFFSET 0
+) AS named
+WHERE NOT EXISTS (SELECT FROM rentgen.run_day WHERE run_id = named.parent_id OFFSET 0)
+ON CONFLICT DO NOTHING;
+
+-- From each absent run that may have moved, up to its task, by the rules of history/ancestry.py.
+WITH RECURSIVE line (absent_id, run_id) AS (
+    SELECT run_id, run_id FROM rentgen.absent_parent WHERE may_move
+    UNION ALL
+    SELECT run_id, run_id FROM rentgen.absent_parent WHERE root_id IN (SELECT run_id FROM new_run)
+    UNION
+    SELECT absent_id, above.id FROM line, LATERAL (
+        SELECT max(parent_id) FROM rentgen.run_day WHERE run_id = line.run_id HAVING max(dag_run_key) IS NULL
+        UNION ALL
+        SELECT max(root_id) FROM rentgen.absent_parent AS absent
+        WHERE run_id = line.run_id AND EXISTS (SELECT FROM rentgen.run_day WHERE run_id = absent.root_id OFFSET 0)
+    ) AS above (id)
+    WHERE above.id IS NOT NULL
+), placed AS (
+    UPDATE rentgen.absent_parent SET task_job_id = found.task_job_id, may_move = found.may_move
+    FROM (
+        SELECT absent_id, max(task_job_id) AS task_job_id, bool_or(days = 0 AND run_id <> absent_id) AS may_move
+        FROM line, LATERAL (
+            SELECT count(*) AS days, max(job_id) FILTER (
+                WHERE dag_run_key IS NOT NULL AND (SELECT kind FROM rentgen.job WHERE id = job_id) = 'task'
+            ) AS task_job_id
+            FROM rentgen.run_day WHERE run_id = line.run_id
+        ) AS run GROUP BY absent_id
+    ) AS found
+    WHERE run_id = absent_id
+      AND (absent_parent.task_job_id, absent_parent.may_move) IS DISTINCT FROM (found.task_job_id, found.may_move)
+    RETURNING job_id
+)
+INSERT INTO moved_job TABLE placed;
+
+DELETE FROM rentgen.job_parent WHERE by_root AND job_id = ANY(ARRAY(TABLE moved_job));
+INSERT INTO rentgen.job_parent
+SELECT DISTINCT job_id, task_job_id, true FROM rentgen.absent_parent
+WHERE job_id = ANY(ARRAY(TABLE moved_job)) AND task_job_id <> job_id;
+
 -- name: end
-DROP TABLE new_run, new_access, new_declared, new_chunk, new_job, new_dataset, new_facet, new_trait, new_alias;
+DROP TABLE new_run, new_access, new_declared, new_chunk, new_job, new_dataset, new_facet, new_trait, new_alias, moved_job;
 
 -- name: record_source
 INSERT INTO rentgen.ingest_status (source, read_at, backlog) VALUES (%(source)s, now(), 0)

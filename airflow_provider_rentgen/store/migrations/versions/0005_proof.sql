@@ -20,19 +20,34 @@ CREATE TABLE rentgen.census_dag (
     PRIMARY KEY (namespace, dag_id)
 );
 
--- That a run has named one job as its parent and another as its root.
-CREATE TABLE rentgen.job_root (
-    root_job_id bigint,
-    job_id bigint,  -- of the parent
-    PRIMARY KEY (root_job_id, job_id)
+-- A parent that has sent no event, beside each root that its children name. The row goes if the parent arrives.
+CREATE TABLE rentgen.absent_parent (
+    run_id text COLLATE "C",
+    root_id text COLLATE "C",  -- run_id again, for a child that names no root
+    job_id bigint,  -- the child's own, if it names no job for its parent
+    task_job_id bigint,  -- of the task that its root leads to
+    may_move boolean NOT NULL DEFAULT true,  -- it is new, or a run above its root is absent too
+    PRIMARY KEY (run_id, root_id, job_id)
 );
-INSERT INTO rentgen.job_root
-SELECT DISTINCT root.job_id, run.parent_job_id
-FROM rentgen.run_day AS run JOIN rentgen.run_day AS root ON root.run_id = run.root_id
-WHERE run.dag_run_key IS NULL AND run.root_id <> run.parent_id AND run.parent_job_id <> root.job_id;
+CREATE INDEX absent_parent_by_root ON rentgen.absent_parent (root_id);
+CREATE INDEX absent_parent_by_job ON rentgen.absent_parent (job_id, task_job_id);
+CREATE INDEX absent_parent_moving ON rentgen.absent_parent (run_id) WHERE may_move;
+INSERT INTO rentgen.absent_parent
+SELECT DISTINCT parent_id, coalesce(root_id, parent_id), coalesce(parent_job_id, job_id), (
+    SELECT max(root.job_id) FROM rentgen.run_day AS root JOIN rentgen.job ON job.id = root.job_id
+    WHERE root.run_id = run.root_id AND root.dag_run_key IS NOT NULL AND job.kind = 'task'
+)
+FROM rentgen.run_day AS run
+WHERE dag_run_key IS NULL AND parent_id IS NOT NULL
+  AND NOT EXISTS (SELECT FROM rentgen.run_day WHERE run_id = run.parent_id);
+
+-- A link `by_root` lasts only while a row of absent_parent bears it out.
+ALTER TABLE rentgen.job_parent
+    ADD by_root boolean NOT NULL DEFAULT false,
+    DROP CONSTRAINT job_parent_pkey,
+    ADD PRIMARY KEY (job_id, parent_job_id, by_root);
 INSERT INTO rentgen.job_parent
-SELECT job_id, root_job_id FROM rentgen.job_root JOIN rentgen.job ON id = root_job_id WHERE kind = 'task'
-ON CONFLICT DO NOTHING;
+SELECT DISTINCT job_id, task_job_id, true FROM rentgen.absent_parent WHERE task_job_id <> job_id;
 
 -- All that was sent before a source's read_at is stored. It is `epoch` until a read has reached the end.
 ALTER TABLE rentgen.kafka_offset

@@ -10,6 +10,7 @@ from airflow_provider_rentgen.store.database import Database
 if TYPE_CHECKING:
     from airflow_provider_rentgen.impact.planner import Planner
     from airflow_provider_rentgen.lineage.service import Lineage
+    from airflow_provider_rentgen.recovery.coverage import Coverage
     from airflow_provider_rentgen.recovery.incidents import Incidents
     from airflow_provider_rentgen.recovery.recoveries import Recoveries
     from airflow_provider_rentgen.store.catalog import Catalog
@@ -57,6 +58,13 @@ def recoveries(database: Database, viewer: Viewer | None = None) -> Recoveries:
     from airflow_provider_rentgen.recovery.recoveries import Recoveries
 
     return Recoveries(incidents(database, viewer))
+
+
+def coverage(database: Database, viewer: Viewer | None = None) -> Coverage:
+    from airflow_provider_rentgen.recovery.coverage import Coverage
+    from airflow_provider_rentgen.viewer import database_owner
+
+    return Coverage(catalog(database), viewer or database_owner())
 
 
 def planner(database: Database) -> Planner:

@@ -32,7 +32,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--slice", metavar="CONDITION", help="only these rows were bad, such as 'ds = 2026-03-01'")
     parser.add_argument("--rerun-writers", action="store_true", help="first rerun what wrote it in the window")
     parser.add_argument("--format", choices=["table", "json", "csv", "html"], default="table")
-    parser.add_argument("--all", action="store_true", help="list every step, however many")
+    parser.add_argument("--all", action="store_true", help="list every step and doubt, however many")
     parser.add_argument(
         "--why",
         nargs="+",
@@ -68,6 +68,8 @@ def run(arguments: argparse.Namespace) -> int:
     else:
         for spot in answer.blind_spots:
             print(printable(f"Blind spot: {spot.message}"), file=sys.stderr)
+        for doubt in answer.doubts:
+            print(printable(f"Doubt: {doubt.label}: {doubt.message}"), file=sys.stderr)
         sys.stdout.buffer.write(export.as_csv(answer).encode())
     return 0
 

@@ -6,6 +6,7 @@ import argparse
 import shlex
 import sys
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, get_args
@@ -13,8 +14,12 @@ from typing import Any, get_args
 import msgspec
 
 from airflow_provider_rentgen import connect
-from airflow_provider_rentgen.cli.terminal import printable
+from airflow_provider_rentgen.cli.plan_view import doubt_lines, print_plan
+from airflow_provider_rentgen.cli.terminal import matching, printable
 from airflow_provider_rentgen.errors import ConflictError, InputError
+from airflow_provider_rentgen.impact.plan import Step
+from airflow_provider_rentgen.plurals import counted
+from airflow_provider_rentgen.recovery import vouches
 from airflow_provider_rentgen.recovery.model import (
     DEFAULT_CONCURRENCY,
     Approval,
@@ -25,6 +30,7 @@ from airflow_provider_rentgen.recovery.model import (
     Recovery,
     RecoveryAction,
     StepAction,
+    Vouching,
 )
 from airflow_provider_rentgen.recovery.recoveries import Recoveries
 from airflow_provider_rentgen.settings import whole_number
@@ -33,18 +39,19 @@ from airflow_provider_rentgen.times import format_time
 Action = Callable[[Recoveries, argparse.Namespace], int]
 
 WATCH_SECONDS = 2
+STEP = "a step's number or key, or DAG.TASK for all of a task's steps"
 STEERING = {
     "pause": "clear nothing more until it is resumed",
     "resume": "go on after a pause",
     "cancel": "end the recovery; tries that are under way are left to end",
-    "confirm": "vouch for steps that wait for a person",
+    "confirm": "let steps that wait for a person go on, once you have done what they ask",
     "retry": "clear failed steps again",
     "skip": "go on without these steps",
 }
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.set_defaults(action=_list, status=None, format="table")
+    parser.set_defaults(action=_list, status=None, format="table", all=False)
     actions = parser.add_subparsers(title="actions", metavar="ACTION")
 
     def add(name: str, action: Action, summary: str, *, takes_id: bool = True) -> argparse.ArgumentParser:
@@ -72,17 +79,24 @@ def configure(parser: argparse.ArgumentParser) -> None:
     plan = add("plan", _plan, "what would be rerun, and the digest that approves it")
     approve = add("approve", _approve, "start the recovery of a plan that you have reviewed")
     approve.add_argument("--digest", required=True, help="as `rentgen incident plan` printed it")
-    approve.add_argument("--confirm", action="append", default=[], metavar="STEP", help="one that waits for a person")
+    approve.add_argument("--confirm", action="append", default=[], metavar="STEP", help=f"one that waits; {STEP}")
     approve.add_argument("--concurrency", type=whole_number, default=DEFAULT_CONCURRENCY)
     approve.add_argument("--latest-version", action="store_true", help="of each DAG, not the one that its run used")
     for command in (plan, approve):
-        command.add_argument("--exclude", action="append", default=[], metavar="STEP", help="a step's number or key")
-    for command in (approve, add("status", _status, "where the newest recovery stands")):
+        command.add_argument("--exclude", action="append", default=[], metavar="STEP", help=STEP)
+    status = add("status", _status, "where the newest recovery stands")
+    for command in (plan, status):
+        command.add_argument("--all", action="store_true", help="list every step and doubt, however many")
+    for command in (approve, status):
         command.add_argument("--wait", action="store_true", help="until it ends or needs you; exit 0 only if clean")
     for name, summary in STEERING.items():
         command = add(name, _steer, summary)
         if name in get_args(StepAction):
-            command.add_argument("steps", nargs="+", metavar="STEP", help="a step's number or key")
+            command.add_argument("steps", nargs="+", metavar="STEP", help=STEP)
+    vouch = add("vouch", _vouch, "give your word that doubts of the plan leave no row wrong")
+    vouch.add_argument("doubts", nargs="+", metavar="DOUBT", help="a doubt's key, or a pattern such as '*/untraced'")
+    vouch.add_argument("--note", default="", help="what you have checked")
+    vouch.add_argument("--withdraw", action="store_true", help="take that word back")
     add("report", _report, "the whole story, as one HTML file").add_argument("-o", "--output", type=Path)
 
 
@@ -146,13 +160,11 @@ def _show(recoveries: Recoveries, arguments: argparse.Namespace) -> int:
 
 
 def _plan(recoveries: Recoveries, arguments: argparse.Namespace) -> int:
-    from airflow_provider_rentgen.cli.plan_view import print_plan
-
     preview = recoveries.incidents.preview(arguments.id)
-    keys = _keys(arguments.exclude, preview.plan.steps)
+    keys = _keys(arguments.exclude, _planned(preview.plan.steps))
     exclusion = recoveries.incidents.exclusion(arguments.id, keys) if keys else None
     if arguments.format == "table":
-        print_plan(preview.plan)
+        print_plan(preview.plan, everything=arguments.all)
     lines = [""]
     if exclusion:
         lines += [
@@ -168,7 +180,8 @@ def _plan(recoveries: Recoveries, arguments: argparse.Namespace) -> int:
 
 def _approve(recoveries: Recoveries, arguments: argparse.Namespace) -> int:
     # Numbers are read against the plan as it is now. Should that not be the reviewed one, the digest differs.
-    steps = recoveries.incidents.preview(arguments.id).plan.steps if arguments.exclude or arguments.confirm else []
+    is_choosing = arguments.exclude or arguments.confirm
+    steps = _planned(recoveries.incidents.preview(arguments.id).plan.steps) if is_choosing else []
     approval = Approval(
         digest=arguments.digest.strip(),
         excluded=_keys(arguments.exclude, steps),
@@ -188,8 +201,27 @@ def _steer(recoveries: Recoveries, arguments: argparse.Namespace) -> int:
     if arguments.name in get_args(RecoveryAction):
         recovery = recoveries.steer(recovery.id, arguments.name)
     else:
-        recovery = recoveries.steer_steps(recovery.id, arguments.name, _keys(arguments.steps, recovery.steps))
-    return _say(arguments, recovery, _standing(recovery))
+        steps = [(step.id, step.key, step.task if arguments.name in step.actions else None) for step in recovery.steps]
+        recovery = recoveries.steer_steps(recovery.id, arguments.name, _keys(arguments.steps, steps))
+    return _say(arguments, recovery, _standing(recovery, arguments))
+
+
+def _vouch(recoveries: Recoveries, arguments: argparse.Namespace) -> int:
+    incidents = recoveries.incidents
+    plan = incidents.last_shown_plan(incidents.get(arguments.id))
+    known = (
+        [vouch.doubt for vouch in plan.question.vouches] if arguments.withdraw else [doubt.key for doubt in plan.doubts]
+    )
+    keys = [key for typed in arguments.doubts for key in matching(typed, known) or [typed]]
+    change = vouches.withdraw if arguments.withdraw else vouches.vouch
+    change(incidents, arguments.id, Vouching(doubts=keys, note=arguments.note))
+    preview = incidents.preview(arguments.id)
+    lines = [
+        f"{'Withdrew the word' if arguments.withdraw else 'Vouched'} for {counted(len(set(keys)), 'doubt')}.",
+        *doubt_lines(preview.plan.doubts, []),
+        f"Next: rentgen incident plan {arguments.id}",
+    ]
+    return _say(arguments, preview, lines)
 
 
 def _report(recoveries: Recoveries, arguments: argparse.Namespace) -> int:
@@ -213,7 +245,7 @@ def _follow(recoveries: Recoveries, recovery: Recovery, arguments: argparse.Name
             print(printable(said := news), file=sys.stderr)
         time.sleep(WATCH_SECONDS)
         recovery = recoveries.get(recovery.id)
-    _say(arguments, recovery, _standing(recovery))
+    _say(arguments, recovery, _standing(recovery, arguments))
     return int(arguments.wait and recovery.state != "clean")
 
 
@@ -223,9 +255,17 @@ def _newest(recoveries: Recoveries, incident_id: int) -> Recovery:
     raise ConflictError(f"Incident {incident_id} has no recovery yet. Run `rentgen incident plan {incident_id}`.")
 
 
-def _keys(typed: Iterable[str], steps: Iterable[Any]) -> list[str]:
-    by_number = {str(step.id): step.key for step in steps}
-    return [by_number.get(text.strip(), text) for text in typed]
+def _planned(steps: Iterable[Step]) -> list[tuple[int, str, str | None]]:
+    return [(step.id, step.key, step.task_name) for step in steps]
+
+
+def _keys(typed: Iterable[str], steps: Iterable[tuple[int, str, str | None]]) -> list[str]:
+    """`steps` has the number and the key of each, and its task if that name is to stand for it."""
+    by_name: dict[str | None, list[str]] = defaultdict(list)
+    for number, key, task in steps:
+        by_name[str(number)].append(key)
+        by_name[task].append(key)
+    return [key for text in typed for key in by_name.get(text.strip(), [text])]
 
 
 def _given(arguments: argparse.Namespace, kind: type[msgspec.Struct]) -> dict[str, Any]:
@@ -247,7 +287,7 @@ def _described(incident: Incident) -> list[str]:
     return [heading, *(f"  {name:<9} {value}" for name, value in fields.items() if value)]
 
 
-def _standing(recovery: Recovery) -> list[str]:
+def _standing(recovery: Recovery, arguments: argparse.Namespace) -> list[str]:
     lines = [f"Recovery {recovery.id} ({recovery.state}): {recovery.message}", *filter(None, [recovery.problem])]
     if recovery.proof:
         lines += [f"Blind spot: {spot.message}" for spot in recovery.proof.blind_spots]
@@ -257,6 +297,8 @@ def _standing(recovery: Recovery) -> list[str]:
             lines.append(f"{step.id:>6}  {step.state.replace('_', ' '):<12}  {step.label}")
             advice = f" ({' or '.join(step.actions)})" if step.actions else ""
             lines += [f"{'':22}{step.note}{advice}"] if step.note else []
+    if recovery.proof and recovery.state != "outdated":
+        lines += doubt_lines(recovery.proof.doubts, recovery.proof.words, everything=arguments.all)
     return lines
 
 

@@ -5,15 +5,17 @@ from __future__ import annotations
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from functools import partial
 
-from airflow_provider_rentgen.cli.terminal import printable
+from airflow_provider_rentgen.cli.terminal import printable, table
 from airflow_provider_rentgen.impact import summary
-from airflow_provider_rentgen.impact.plan import Explanation, Plan, Step
+from airflow_provider_rentgen.impact.plan import Doubt, Explanation, Plan, Step, Word
 from airflow_provider_rentgen.times import format_time
 
 MAX_STEPS_LISTED = 60
 MAX_LINES_LISTED = 40
-SEE_ALL = "`rentgen impact --all` lists them"
+MAX_DOUBTS_LISTED = 10
+SEE_ALL = "--all lists them"
 
 
 def print_plan(plan: Plan, *, everything: bool = False) -> None:
@@ -28,14 +30,38 @@ def print_explanation(explanation: Explanation) -> None:
         print(printable(f"  {link.label}"), printable(f"      {link.reason.message}"), sep="\n")
 
 
-def _plan_lines(plan: Plan, everything: bool) -> Iterator[str]:
-    def section(title: str, lines: Sequence[str]) -> Iterator[str]:
-        shown = lines if everything else lines[:MAX_LINES_LISTED]
-        if lines:
-            yield from ("", title, *(f"  {line}" for line in shown))
-        if len(shown) < len(lines):
-            yield f"  … and {len(lines) - len(shown):,} more; {SEE_ALL}."
+def doubt_lines(doubts: Sequence[Doubt], words: Sequence[Word], *, everything: bool = False) -> Iterator[str]:
+    """What keeps a verdict from being `clean`, and what it takes on whose word."""
+    shown = doubts if everything else doubts[:MAX_DOUBTS_LISTED]
+    if doubts:
+        yield from ("", f"Doubts: {len(doubts):,}. The result is not `clean` until each is settled or vouched for.")
+    for doubt in shown:
+        yield from (f"  ? {doubt.key}", f"      {doubt.message}", f"      {doubt.remedy}")
+    if rest := Counter(doubt.kind for doubt in doubts[len(shown) :]):
+        yield f"  … and {', '.join(f'{count:,} more {kind}' for kind, count in rest.items())}; {SEE_ALL}."
+    if any(doubt.kind == "untraced" for doubt in doubts):
+        yield "  To answer for one task or many: rentgen coverage answer TASK... --reads DATASET, or --reads-nothing"
+    said = [
+        " ".join(
+            filter(
+                None, [f"{word.by}, {format_time(word.at)}:", word.name and f"{word.name}:", word.message, word.note]
+            )
+        )
+        for word in words
+    ]
+    yield from _section("On a person's word", said, everything=everything)
 
+
+def _section(title: str, lines: Sequence[str], *, everything: bool) -> Iterator[str]:
+    shown = lines if everything else lines[:MAX_LINES_LISTED]
+    if lines:
+        yield from ("", title, *(f"  {line}" for line in shown))
+    if len(shown) < len(lines):
+        yield f"  … and {len(lines) - len(shown):,} more; {SEE_ALL}."
+
+
+def _plan_lines(plan: Plan, everything: bool) -> Iterator[str]:
+    section = partial(_section, everything=everything)
     yield "Blind spots"
     yield from (f"  ! {spot.message}" for spot in plan.blind_spots)
     yield from ("", summary.incident_line(plan.question))
@@ -48,19 +74,18 @@ def _plan_lines(plan: Plan, everything: bool) -> Iterator[str]:
         yield from section(
             f"By task, in order. For each of the {len(plan.steps):,} steps, add --all.", _task_table(plan)
         )
-    waiting = Counter(
-        (step.name, hazard.message) for step in plan.steps for hazard in step.hazards if hazard.needs_person
-    )
+    waiting = Counter((step.task_name, warning) for step in plan.steps for warning in step.warnings)
     yield from section(
         "Need a person", [f"{name} ({count:,}): {message}" for (name, message), count in waiting.items()]
     )
+    yield from doubt_lines(plan.doubts, plan.words, everything=everything)
     consumers = [(each.kind, each.job.name, each.priority or "", ", ".join(each.owners)) for each in plan.consumers]
-    yield from section("Affected, with nothing to rerun", _table(consumers))
+    yield from section("Affected, with nothing to rerun", table(consumers))
     suspects = [
         (each.label, format_time(each.started_at), "in the window" if each.in_window else "just before", each.state)
         for each in plan.suspects
     ]
-    yield from section("Suspects: writers of the bad data", _table(suspects))
+    yield from section("Suspects: writers of the bad data", table(suspects))
     if plan.repaired or plan.superseded:
         yield ""
         yield f"Left out: {len(plan.repaired):,} already repaired, {len(plan.superseded):,} replaced by later runs."
@@ -78,13 +103,13 @@ def _dag_table(plan: Plan) -> list[str]:
         )
         for dag in summary.by_dag(plan)
     ]
-    return _table([("DAG", "PRIORITY", "STEPS", "CERTAIN", "WAVES", "OWNERS"), *rows]) if rows else []
+    return table([("DAG", "PRIORITY", "STEPS", "CERTAIN", "WAVES", "OWNERS"), *rows]) if rows else []
 
 
 def _task_table(plan: Plan) -> list[str]:
     tasks: dict[str, list[Step]] = defaultdict(list)
     for step in plan.steps:
-        tasks[f"{step.dag_id}.{step.task_id}" if step.dag_id else step.job.name].append(step)
+        tasks[step.task_name].append(step)
     rows = [
         (
             name,
@@ -95,7 +120,7 @@ def _task_table(plan: Plan) -> list[str]:
         )
         for name, steps in tasks.items()
     ]
-    return _table([("TASK", "STEPS", "WAVES", "RUNS", "HAZARDS"), *rows])
+    return table([("TASK", "STEPS", "WAVES", "RUNS", "HAZARDS"), *rows])
 
 
 def _step_lines(steps: list[Step]) -> Iterator[str]:
@@ -112,8 +137,3 @@ def _step_lines(steps: list[Step]) -> Iterator[str]:
 
 def _span(first: object, last: object) -> str:
     return str(first) if first == last else f"{first} to {last}"
-
-
-def _table(rows: Sequence[Sequence[object]]) -> list[str]:
-    widths = [min(100, max(len(str(cell)) for cell in column)) for column in zip(*rows, strict=True)]
-    return ["  ".join(f"{cell:<{width}}" for cell, width in zip(row, widths, strict=True)) for row in rows]

@@ -219,6 +219,10 @@ def facets_of(facets: Iterable[Facet], kind: type[Kind]) -> list[Kind]:
     return found
 
 
+def owners_of(facets: Iterable[Facet]) -> list[str]:
+    return next((list(found.names) for found in facets_of(facets, Owners) if found.names), [])
+
+
 def urgency_of(facets: Iterable[Facet], priority_tags: Sequence[str]) -> int:
     """The position of the first priority tag that they hold, or one past the last. `priority:P0` counts as `P0`."""
     held = {tag.lower() for facet in facets if isinstance(facet, Tags) for tag in facet.tags}

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from operator import attrgetter
 
 from airflow_provider_rentgen.events.model import KnownDataset
-from airflow_provider_rentgen.history import attempts, triggers, usual
+from airflow_provider_rentgen.history import attempts, clocks, sensors, triggers, usual
 from airflow_provider_rentgen.history.dag_runs import DagRunBuilder
 from airflow_provider_rentgen.history.keys import external_key
 from airflow_provider_rentgen.history.model import STILL, Attempt, DagRun, History, TaskRun
@@ -17,7 +17,8 @@ from airflow_provider_rentgen.history.statements import have_constant_sql
 from airflow_provider_rentgen.history.words import Confirmation
 
 
-def assemble(records: Records, confirmations: Iterable[Confirmation] = ()) -> History:
+def assemble(records: Records, since: float, now: float, confirmations: Collection[Confirmation] = ()) -> History:
+    """`since` is the start of the time that is asked about. A run whose dates cannot be true is placed there."""
     below: dict[str, list[RunRecord]] = defaultdict(list)
     grouped: dict[int, list[RunRecord]] = defaultdict(list)
     outside = []
@@ -46,6 +47,7 @@ def assemble(records: Records, confirmations: Iterable[Confirmation] = ()) -> Hi
             if attempt.run_id:
                 by_run_id[attempt.run_id] = attempt
                 attempts.fill(attempt, records.runs[attempt.run_id], below.get(attempt.run_id, ()), records)
+            clocks.distrust_future_dates(attempt, since, now)
             for operation in attempt.operations:
                 for access in (*operation.reads, *operation.writes):
                     uses[access.dataset].append(access)
@@ -56,9 +58,11 @@ def assemble(records: Records, confirmations: Iterable[Confirmation] = ()) -> Hi
     for same_task in history.by_task.values():
         _compare_runs(same_task, records)
     triggers.link(history, dag_runs, by_run_id, records)
+    sensors.link(history, dag_runs, records)
     for dag_run, runs in dag_runs.items():
         _assume_asset_reads(dag_run, runs)
     _add_confirmed_reruns(history, confirmations)
+    _date_by_clears(history, confirmations)
     _index(history, records)
     return history
 
@@ -68,6 +72,7 @@ def _outside_airflow(top: RunRecord, below: list[RunRecord], records: Records) -
     key = external_key(top.id, may_be_task=may_be_task)
     # It is ranked once its attempt is filled.
     task_run = TaskRun(key, top.task_key, top.task_key[2], top.job, rank=(0, 0), unreported=top.absent)
+    task_run.is_presumed = top.is_presumed
     runs = [run for run in below if top.absent and run.parent_id == top.id] or [top]
     states = set(map(attempts.state_of, runs))
     state = next(each for each in ("running", "failed", "success") if each in states)
@@ -96,6 +101,8 @@ def _compare_runs(task_runs: list[TaskRun], records: Records) -> None:
     """Puts one task's runs in order, and adds what only its other runs can show."""
     task_runs.sort(key=attrgetter("rank", "map_index", "key"))
     usual.assume_usual(task_runs)
+    if answers := records.answers.get(task_runs[0].task_key):
+        usual.assume_answers(task_runs, answers)
     tries = (records.runs[each.run_id] for task_run in task_runs for each in task_run.attempts if each.run_id)
     if len(task_runs) > 1 and have_constant_sql(tries):
         for task_run in task_runs:
@@ -123,17 +130,26 @@ def _add_confirmed_reruns(history: History, confirmations: Iterable[Confirmation
     """A person's word stands in only where no event can: outside Airflow, and for tasks that send none."""
     for confirmation in sorted(confirmations, key=lambda each: each.at):
         task_run, at = history.task_runs.get(confirmation.step), confirmation.at.timestamp()
-        if confirmation.kind == "rows_deleted" or task_run is None:
+        if confirmation.kind not in ("rerun_by_hand", "not_run") or task_run is None:
             continue
         # A silent attempt is dated by its DAG run's pass, which on Airflow 3 may be known only by its end.
         position = sum(each.start <= at for each in task_run.attempts)
         is_silent = _can_end_silently(task_run, was_not_run=confirmation.kind == "not_run")
         if position and is_silent and not any(each.run_id for each in task_run.attempts[position:]):
-            last, repeated = task_run.attempts[position - 1], Attempt(task_run, at, at, "success")
+            last, repeated = task_run.attempts[position - 1], Attempt(task_run, at, at, "success", not_before=at)
             if last.end == STILL:
                 last.end = at
             task_run.attempts.insert(position, repeated)
             usual.repeat(repeated, last)
+
+
+def _date_by_clears(history: History, confirmations: Iterable[Confirmation]) -> None:
+    """A recovery clears a step only once those before it have ended, so no clock can put the new try before them."""
+    for confirmation in confirmations:
+        if confirmation.kind == "cleared" and (task_run := history.task_runs.get(confirmation.step)):
+            for attempt in task_run.attempts:
+                if (attempt.try_number or 0) > (confirmation.try_number or 0):
+                    clocks.start_no_earlier(attempt, confirmation.at.timestamp())
 
 
 def _can_end_silently(task_run: TaskRun, *, was_not_run: bool) -> bool:

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict
 
-from airflow_provider_rentgen.events.facets import Facet, Task, TaskGraph, TaskStates, facets_of
+from airflow_provider_rentgen.events.facets import Facet, RemoteJob, Task, TaskGraph, TaskStates, facets_of
 from airflow_provider_rentgen.events.model import Job, job_id
+from airflow_provider_rentgen.history import clocks
 from airflow_provider_rentgen.history.attempts import end_of, state_of
 from airflow_provider_rentgen.history.keys import instance_key
 from airflow_provider_rentgen.history.model import STILL, Attempt, DagRun, Graph, TaskRun
+from airflow_provider_rentgen.history.producers.airflow import EMPTY_OPERATORS, is_branch
 from airflow_provider_rentgen.history.records import Records, RunRecord
 
-EMPTY_OPERATORS = ("EmptyOperator", "DummyOperator")
-BRANCHING_OPERATORS = re.compile("Branch|ShortCircuit|LatestOnly")
 # Where two reports of one ending differ, the one that proves less stands.
 FINAL_STATES = ("upstream_failed", "failed", "skipped", "success")
 
@@ -57,6 +56,11 @@ class DagRunBuilder:
                 attempt = Attempt(
                     task_run, min(start, run.first_at), end_of(run), state_of(run), run.id, run.try_number
                 )
+                attempt.lacks_events = run.recorded is not None
+                if (
+                    dag_pass := self._records.runs.get(run.parent_id or "")
+                ) and dag_pass.dag_run_key == run.dag_run_key:
+                    clocks.keep_within(attempt, dag_pass)
                 task_run.attempts.append(attempt)
 
         endings = sorted(filter(None, map(_ending, passes)), key=lambda ending: ending[1])
@@ -64,6 +68,8 @@ class DagRunBuilder:
         for task_runs in dag_run.tasks.values():
             for task_run in task_runs:
                 _settle(task_run, endings)
+                if len(task_run.attempts) > 1:
+                    _mark_resumed(task_run, self._records)
         for ending in endings or _ending_by_failures(dag_run):
             _add_silent_attempts(dag_run, first.job.namespace, ending)
         return dag_run
@@ -81,17 +87,19 @@ class DagRunBuilder:
         if key not in self._graphs:
             graph = self._graphs[key] = Graph()
             for task_id, entry in (item for whole in given for item in whole.tasks.items()):
+                graph.operators[task_id] = entry.operator
                 for following in entry.downstream:
                     graph.link(task_id, following)
                 for members, belongs in (
                     (graph.silent, not entry.emits),
                     (graph.empty, entry.operator in EMPTY_OPERATORS and not entry.emits),
                     (graph.setups, entry.is_setup),
-                    (graph.branches, BRANCHING_OPERATORS.search(entry.operator)),
+                    (graph.branches, is_branch(entry.operator)),
                 ):
                     if belongs:
                         members.add(task_id)
             for task in tasks:
+                graph.operators.setdefault(task.task_id, task.operator)
                 for preceding in task.upstream:
                     graph.link(preceding, task.task_id)
                 for following in task.downstream:
@@ -142,6 +150,16 @@ def _settle(task_run: TaskRun, endings: list[Ending]) -> None:
     if endings and endings[-1][1] >= attempts[-1].end and not is_mapped:
         shown = endings[-1][2].get(task_run.task_id)
         task_run.state = shown if shown in FINAL_STATES else task_run.state
+
+
+def _mark_resumed(task_run: TaskRun, records: Records) -> None:
+    """Rule 14: a try that found its earlier job in the warehouse, and only reported that job's result."""
+    jobs: set[RemoteJob] = set()
+    for attempt in task_run.attempts:
+        run = records.runs[attempt.run_id or ""]
+        own = facets_of(run.facets, RemoteJob)
+        attempt.proves_nothing = (run.recorded is not None and run.recorded.resumed) or not jobs.isdisjoint(own)
+        jobs.update(own)
 
 
 def _ending_by_failures(dag_run: DagRun) -> list[Ending]:

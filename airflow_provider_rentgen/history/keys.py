@@ -24,3 +24,8 @@ def runs_of_key(key: str) -> tuple[str | None, str]:
     """The DAG id and its run id or, outside Airflow, None and the OpenLineage run id."""
     dag_id, _, rest = key.partition("/")
     return (dag_id, rest.split("/", 2)[-1]) if dag_id and dag_id != UNKNOWN_DAG else (None, rest)
+
+
+def doubt_key(kind: str, step_key: str = "", name: str = "") -> str:
+    """For a doubt about a whole task, give the key of any of its steps, and its id. Outside Airflow, its job's name."""
+    return f"{guarding_dag(step_key) or ''}/{name}/{kind}"

@@ -10,8 +10,9 @@ from collections.abc import Collection, Hashable, Iterable
 from datetime import date
 
 from airflow_provider_rentgen.events.facets import TaskGraph, facets_of
-from airflow_provider_rentgen.events.model import KnownDataset, dag_run_key, dataset_id
+from airflow_provider_rentgen.events.model import Job, KnownDataset, dag_run_key, dataset_id
 from airflow_provider_rentgen.events.naming import is_path
+from airflow_provider_rentgen.history.answers import answers_in_force
 from airflow_provider_rentgen.history.fetching import Fetcher, day_of, start_of
 from airflow_provider_rentgen.history.keys import runs_of_key
 from airflow_provider_rentgen.history.producers import producer_of
@@ -27,12 +28,13 @@ Node = KnownDataset | TaskKey
 
 
 class HistoryLoader:
-    def __init__(self, catalog: Catalog, first_day: date, *, by_column: bool = False) -> None:
+    def __init__(self, catalog: Catalog, since: float, *, by_column: bool = False) -> None:
         """Column lineage is left out unless the question is `by_column`."""
         self.records = Records()
         self._catalog = catalog
-        self._first_day = first_day
-        self._fetcher = Fetcher(catalog, self.records, first_day, by_column=by_column)
+        self._since = since
+        self._first_day = day_of(since)
+        self._fetcher = Fetcher(catalog, self.records, self._first_day, by_column=by_column)
         self._feeds: dict[Node, set[Node]] = defaultdict(set)
         self._reached: set[Node] = set()
         self._searched: set[KnownDataset] = set()
@@ -42,11 +44,16 @@ class HistoryLoader:
         self._inputs: dict[TaskKey, set[KnownDataset]] = defaultdict(set)
         self._linked: set[Hashable] = set()  # most runs of a task would only add the same links again
         catalog.database.execute(queries("history")["prepare"])
+        self._link_answers()
+        self._sensors: dict[str, set[TaskKey]] = defaultdict(set)  # by the DAG that they wait for
+        for awaited, *sensor in catalog.database.rows(queries("history")["sensors"]):
+            self._sensors[awaited].add((sensor[0], sensor[1], sensor[2]))
 
     def load_downstream(self, datasets: Collection[KnownDataset]) -> None:
         runs = self.records.runs
         self._reached.update(datasets)
-        while frontier := self._spread():
+        while (frontier := self._spread()) or self._unloaded_dags():
+            self._load_families([], self._unloaded_dags())
             # Whole DAGs come far quicker than single runs, and bring most of these runs along.
             self._load_families([], [dag_id for (dag_id,) in self._fetcher.rows("dags_touching", _ids(frontier))])
             touching = {run_id for (run_id,) in self._fetcher.rows("runs_touching", _ids(frontier))}
@@ -72,6 +79,18 @@ class HistoryLoader:
         namespaces = {job.namespace for job in self._catalog.jobs(self._jobs_of({dag_id})).values()}
         keys = [dag_run_key(namespace, dag_id, run_id) for namespace in namespaces]
         self._load_families(self._fetcher.find("runs_by_dag_run", keys))
+
+    def _unloaded_dags(self) -> set[str]:
+        """Those that were reached through a sensor or a person's answer, and so through no stored read."""
+        return {node[1] for node in self._reached if isinstance(node, tuple) and node[1]} - self._dags
+
+    def _link_answers(self) -> None:
+        self.records.answers = answers_in_force(self._catalog)
+        for key, answers in self.records.answers.items():
+            self._feeds[key].update(answers.writes or ())
+            for dataset in answers.reads or ():
+                self._feeds[dataset].add(key)
+            self.records.note_datasets([*(answers.reads or ()), *(answers.writes or ())])
 
     def _spread(self) -> set[KnownDataset]:
         """Marks what is downstream of what was reached. Returns the datasets whose users are yet to be loaded."""
@@ -120,10 +139,12 @@ class HistoryLoader:
             self._load_families(self._fetcher.with_ancestors(run.id for listed in runs.values() for run in listed))
         for read_id, job_id, written in rows:
             job = jobs[job_id]
-            # Nothing says when a pulled job runs, so at the least it passes bad data on as a view would.
-            for view_id in written if job.kind == "view" or producer_of(job).runs_unseen(job) else ():
-                self._add_view(known[view_id], known[read_id])
-            if job.kind != "view" and not runs[job_id]:
+            if job.kind == "view":
+                for view_id in written:
+                    self._add_view(known[view_id], known[read_id])
+            elif not runs[job_id] and written and producer_of(job).runs_unseen(job):
+                runs[job_id] = [self._presumed_run(job)]
+            elif not runs[job_id]:
                 self.records.declared_readers[job].add(known[read_id])
             # A producer may name a job's datasets once, in a JobEvent, and leave them out of its runs.
             declared = dict.fromkeys([(known[read_id], False), *((known[each], True) for each in written)])
@@ -132,6 +153,12 @@ class HistoryLoader:
                 run.accesses += tuple(AccessRecord(*each, False, []) for each in declared if each not in held)
                 self.records.note_datasets(dataset for dataset, _ in declared)
                 self._link(run)
+
+    def _presumed_run(self, job: Job) -> RunRecord:
+        """Nothing says when a pulled materialized view was refreshed, so it may hold bad rows from any moment."""
+        run_id, since = f"declared-{job.id & 0xFFFFFFFFFFFFFFFF:016x}", self._since
+        presumed = RunRecord(run_id, job.id, first_at=since, started_at=since, job=job, is_presumed=True)
+        return self.records.runs.setdefault(run_id, presumed)
 
     def _add_view(self, view: KnownDataset, source: KnownDataset) -> None:
         self.records.view_sources[view].add(source)
@@ -206,6 +233,7 @@ class HistoryLoader:
             feeds[key].add(access.dataset)
         if task := run.task:
             feeds[namespace, task.dag_id, WHOLE_DAG].add(key)
+            feeds[key].update(self._sensors.get(task.dag_id, ()))
             for following in task.downstream:
                 feeds[key].add((namespace, task.dag_id, following))
             for preceding in task.upstream:

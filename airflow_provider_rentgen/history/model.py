@@ -6,7 +6,7 @@ import bisect
 import itertools
 import math
 from collections import defaultdict
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Generic, TypeVar
 
@@ -16,6 +16,8 @@ from airflow_provider_rentgen.events.facets import Declaration, Task
 from airflow_provider_rentgen.events.model import Job, KnownDataset
 from airflow_provider_rentgen.history.lazy import lazy
 from airflow_provider_rentgen.history.records import RunRecord, TaskKey
+from airflow_provider_rentgen.history.statements import Statements
+from airflow_provider_rentgen.history.words import NO_ANSWERS, Answers
 
 if TYPE_CHECKING:
     from airflow_provider_rentgen.history.operations import Operation, Read, Write
@@ -39,6 +41,11 @@ class Attempt(msgspec.Struct, eq=False, dict=True):
     bare_queries: list[RunRecord] = []  # its runs that have SQL and no datasets
     declaration: Declaration | None = None
     has_failed_part: bool = False  # an application can complete over a failed operation
+    lacks_events: bool = False  # Airflow's record stands in for some or all of them
+    proves_nothing: bool = False  # it picked up an earlier try's job, or is dated in the future (rule 14)
+    # By Airflow's own order, whatever the clock of its worker said.
+    not_before: float = 0
+    not_after: float = STILL
     # Those of all its operations, once the history is whole.
     reads: list[Read] = []
     writes: list[Write] = []
@@ -46,6 +53,14 @@ class Attempt(msgspec.Struct, eq=False, dict=True):
     @property
     def did_everything(self) -> bool:
         return self.state == "success" and not self.has_failed_part
+
+    def scripts(self) -> list[Statements]:
+        """All of its SQL."""
+        reported = [operation.statements for operation in self.operations if operation.statements]
+        return reported + [Statements(run) for run in self.bare_queries]
+
+    def has_read(self, dataset: KnownDataset) -> bool:
+        return any(read.dataset is dataset for read in self.reads)
 
     @lazy
     def written(self) -> set[KnownDataset]:
@@ -72,9 +87,22 @@ class TaskRun(msgspec.Struct, eq=False):
     state: str = "unknown"  # as Airflow last showed it, so a success may have been marked by hand
     has_constant_sql: bool = False  # all its task's runs have the same SQL, with no parameters
     unreported: bool = False  # only the events of the runs that it launched arrived
+    is_presumed: bool = False  # its job is declared and sends no events, so it may have run at any time
+    answers: Answers = NO_ANSWERS
+    waits: Sequence[Wait] = ()  # of a sensor
     # What a rerun will read and write, judged by all tries so far.
     reads: list[Read] = []
     writes: list[Write] = []
+
+    @property
+    def operator(self) -> str:
+        """The name of its class; empty outside Airflow."""
+        if self.task and self.task.operator:
+            return self.task.operator
+        return self.dag_run.graph.operators.get(self.task_id, "") if self.dag_run else ""
+
+    def scripts(self) -> list[Statements]:
+        return [script for attempt in self.attempts for script in attempt.scripts()]
 
     def upstream(self) -> list[TaskRun]:
         """The nearest tasks above it, seen through those that did nothing."""
@@ -90,6 +118,13 @@ class TaskRun(msgspec.Struct, eq=False):
         by_task = self.dag_run.writes.get(dataset, {})
         return [write for task_id, writes in by_task.items() if task_id in above for write in writes]
 
+    def writes_below(self, dataset: KnownDataset) -> list[Write]:
+        """Those of the tasks that follow it in its DAG run."""
+        if self.dag_run is None:
+            return []
+        ancestors, by_task = self.dag_run.graph.ancestors, self.dag_run.writes.get(dataset, {})
+        return [write for task_id, writes in by_task.items() if self.task_id in ancestors(task_id) for write in writes]
+
 
 @dataclass(eq=False)
 class Graph:
@@ -99,6 +134,7 @@ class Graph:
     empty: set[str] = field(default_factory=set)
     setups: set[str] = field(default_factory=set)
     branches: set[str] = field(default_factory=set)  # these may skip the tasks behind them
+    operators: dict[str, str] = field(default_factory=dict)
     _ancestors: dict[str, set[str]] = field(default_factory=dict)
 
     def link(self, before: str, after: str) -> None:
@@ -142,12 +178,21 @@ class DagRun(msgspec.Struct, eq=False, dict=True):
         return found
 
 
+class Wait(msgspec.Struct, eq=False):
+    """That a sensor waited for tasks of another DAG run."""
+
+    sensor: TaskRun
+    dag_run: DagRun
+    task_ids: set[str]  # the awaited tasks, and all that those follow
+
+
 @dataclass
 class History:
     task_runs: dict[str, TaskRun] = field(default_factory=dict)
     by_task: dict[TaskKey, list[TaskRun]] = field(default_factory=lambda: defaultdict(list))  # oldest first
     # The DAG runs that a task run triggered, each with the tries that did.
     triggered: dict[TaskRun, dict[DagRun, list[Attempt]]] = field(default_factory=lambda: defaultdict(dict))
+    waits: dict[DagRun, list[Wait]] = field(default_factory=lambda: defaultdict(list))  # by the awaited run
     reads: dict[KnownDataset, list[Read]] = field(default_factory=lambda: defaultdict(list))
     writes: dict[KnownDataset, list[Write]] = field(default_factory=lambda: defaultdict(list))
 
@@ -160,7 +205,7 @@ class History:
                         del access.operation, access.attempt
                     del operation.attempt
                 del attempt.task_run
-            del task_run.dag_run
+            del task_run.dag_run, task_run.waits
 
 
 class Timeline(Generic[Item]):

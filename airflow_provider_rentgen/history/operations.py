@@ -13,6 +13,7 @@ from airflow_provider_rentgen.events.model import KnownDataset
 from airflow_provider_rentgen.events.naming import normalise
 from airflow_provider_rentgen.events.slices import WHOLE, Slice, exact_from_condition, from_condition, union
 from airflow_provider_rentgen.history.lazy import lazy
+from airflow_provider_rentgen.history.manners import Manner, WriteKind, kind_of, shown_manner
 from airflow_provider_rentgen.history.model import Attempt
 from airflow_provider_rentgen.history.producers.base import ANY_PRODUCER, Producer
 from airflow_provider_rentgen.history.records import RunRecord
@@ -111,29 +112,45 @@ class Write(Access):
         return self.replaced is not None and self.replaced.is_whole
 
     @lazy
+    def shown_manner(self) -> Manner:
+        return shown_manner(self)
+
+    @property
+    def manner(self) -> Manner:
+        """A person's answer counts where nothing else shows it."""
+        is_safe = self.attempt.task_run.answers.is_safe
+        if self.shown_manner == "unknown" and is_safe is not None:
+            return "replace" if is_safe else "append"
+        return self.shown_manner
+
+    @property
+    def kind(self) -> WriteKind:
+        return kind_of(self.manner)
+
+    @property
     def appends(self) -> bool:
-        """Whether a rerun would leave its earlier rows in place."""
-        if modes := {entry.mode for entry in self._declared if entry.mode}:
-            return "append" in modes
-        if self.is_scratch or self.is_view or not self._adds_rows():
-            return False
-        # A task may clear the way with one query and insert with the next.
-        return not any(
-            other.replaced is not None
-            and other.operation.start <= self.operation.start
-            and other.slice.overlaps(self.slice)
-            for other in self.attempt.removals
-            if other.dataset is self.dataset and other is not self
-        )
+        return self.shown_manner == "append"
 
     @property
     def merges(self) -> bool:
         return self.in_sql is not None and self.in_sql.kind == "merge"
 
-    def _adds_rows(self) -> bool:
-        if self.operation.statements and (kinds := self.operation.statements.kinds(self.dataset)):
-            return "append" in kinds
-        return self.operation.producer.shows_append(self)
+    @property
+    def is_signal(self) -> bool:
+        return self.operation.producer.only_signals(self)
+
+    @property
+    def carries_old_rows(self) -> bool:
+        """Whether its operation reads rows of the dataset that it then writes over."""
+        return any(read.dataset is self.dataset and read.slice.overlaps(self.slice) for read in self.operation.reads)
+
+    def lies_within(self, part: Slice) -> bool:
+        """Whether all the rows that it added do."""
+        return part.covers(self.slice) or (self.in_sql is not None and part.covers(self.in_sql.filled))
+
+    @property
+    def declared_modes(self) -> set[str]:
+        return {entry.mode for entry in self._declared if entry.mode}
 
     @property
     def changes(self) -> set[str]:

@@ -12,6 +12,7 @@ from airflow_provider_rentgen.events.facets import Facet, Recorded, Sql, Task
 from airflow_provider_rentgen.events.model import Job, KnownDataset, job_id
 from airflow_provider_rentgen.history.ancestry import Ancestry
 from airflow_provider_rentgen.history.producers.base import ANY_PRODUCER, Producer
+from airflow_provider_rentgen.history.words import Answers
 
 TaskKey = tuple[str, str | None, str]  # namespace, DAG and task; outside Airflow: namespace, None and job
 
@@ -55,6 +56,7 @@ class RunRecord(msgspec.Struct, eq=False, gc=False):
     is_dag_run: bool = False
     accesses: tuple[AccessRecord, ...] = ()
     absent: bool = False  # known only as another run's parent
+    is_presumed: bool = False  # it stands for the runs of a job that is declared and sends no events
 
     @property
     def is_task(self) -> bool:
@@ -84,6 +86,7 @@ class Records:
     view_sources: dict[KnownDataset, set[KnownDataset]] = field(default_factory=lambda: defaultdict(set))
     overlapping_paths: dict[KnownDataset, set[KnownDataset]] = field(default_factory=lambda: defaultdict(set))
     declared_readers: dict[Job, set[KnownDataset]] = field(default_factory=lambda: defaultdict(set))
+    answers: dict[TaskKey, Answers] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self._ancestry = Ancestry(self.runs)

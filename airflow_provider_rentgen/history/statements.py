@@ -61,6 +61,19 @@ class Statements:
     def is_temporary(self, dataset: KnownDataset) -> bool:
         return self._trusted is not None and self._trusted.is_temporary(table_name(dataset))
 
+    def leaves_alone(self, dataset: KnownDataset) -> bool:
+        """Whether it provably does not write the dataset."""
+        if self._trusted is None or not self._trusted.understood:
+            return False
+        table = table_name(dataset).rpartition(".")[2]
+        return all(name.lower().rpartition(".")[2] != table for name in self._trusted.writes)
+
+    def writes_nothing(self) -> bool:
+        return all(analysis.understood and not analysis.writes for analysis in self._analyses)
+
+    def reads_nothing(self) -> bool:
+        return all(each.understood and not each.reads and not each.hides_reads for each in self._analyses)
+
 
 @lru_cache(maxsize=1024)
 def _tables_of(accesses: tuple[AccessRecord, ...]) -> tuple[dict[str, tuple[str, ...]], str | None, bool]:

@@ -12,8 +12,10 @@ from airflow_provider_rentgen.events.facets import Declaration
 from airflow_provider_rentgen.events.model import KnownDataset
 from airflow_provider_rentgen.events.slices import WHOLE, Slice, union
 from airflow_provider_rentgen.history.lazy import lazy
+from airflow_provider_rentgen.history.manners import RISKIEST_FIRST, Manner, kind_of
 from airflow_provider_rentgen.history.model import Attempt, TaskRun
 from airflow_provider_rentgen.history.operations import Operation, Read, Write
+from airflow_provider_rentgen.history.words import Answers
 
 SAMPLES = 3
 DAY = 86_400
@@ -41,8 +43,13 @@ class UsualWrite(Write):
         return WHOLE if all(sample.replaces_whole for sample in self.samples) else None
 
     @lazy
-    def appends(self) -> bool:
-        return any(sample.appends for sample in self.samples)
+    def shown_manner(self) -> Manner:
+        manners = [sample.shown_manner for sample in self.samples]
+        return min(manners, key=lambda manner: RISKIEST_FIRST.index(kind_of(manner)))
+
+    @property
+    def is_signal(self) -> bool:
+        return all(sample.is_signal for sample in self.samples)
 
 
 def assume_usual(task_runs: list[TaskRun]) -> None:
@@ -59,6 +66,7 @@ def assume_usual(task_runs: list[TaskRun]) -> None:
         for attempt in attempts
         if not attempt.did_everything
         or attempt.run_id is None
+        or attempt.lacks_events
         or (readers and attempt not in readers)
         or (writers and attempt not in writers)
     ]
@@ -70,6 +78,22 @@ def assume_usual(task_runs: list[TaskRun]) -> None:
         attempt.declaration = attempt.declaration or _usual_ban(attempt, good)
         if operation.reads or operation.writes:
             attempt.operations.append(operation)
+
+
+def assume_answers(task_runs: list[TaskRun], answers: Answers) -> None:
+    """Rule 19: each attempt of the task read and wrote what a person has said, besides what it reported."""
+    for task_run in task_runs:
+        task_run.answers = answers
+        for attempt in task_run.attempts:
+            read = {each.dataset for each in _reads([attempt])}
+            written = {each.dataset for each in _writes([attempt])}
+            operation = Operation(attempt, attempt.start, attempt.end, attempt.did_everything, encloses_others=True)
+            operation.reads = [Read(attempt, operation, each, []) for each in answers.reads or () if each not in read]
+            operation.writes = [
+                Write(attempt, operation, each, []) for each in answers.writes or () if each not in written
+            ]
+            if operation.reads or operation.writes:
+                attempt.operations.append(operation)
 
 
 def repeat(attempt: Attempt, earlier: Attempt) -> None:
@@ -88,7 +112,9 @@ def repeat(attempt: Attempt, earlier: Attempt) -> None:
 def _pools(attempts: Collection[Attempt]) -> dict[int, list[Attempt]]:
     """By map index: the successes or, for a task that has had none, whatever its other tries reported."""
     pools: dict[int, list[Attempt]] = defaultdict(list)
-    for attempt in [each for each in attempts if each.state == "success"] or attempts:
+    successes = [each for each in attempts if each.state == "success"]
+    # Airflow's record of a try knows nothing of what its hooks and Spark jobs did.
+    for attempt in [each for each in successes if not each.lacks_events] or successes or attempts:
         pools[attempt.task_run.map_index].append(attempt)
     return pools
 
@@ -111,7 +137,7 @@ def _missing(
 ) -> list[tuple[KnownDataset, list[Sampled]]]:
     """The datasets that its task usually uses and that it did not report, or stopped before it was done with."""
     own = Counter(access.dataset for access in accesses([attempt]))
-    if own and attempt.did_everything:
+    if own and attempt.did_everything and not attempt.lacks_events:
         return []
     return [
         (dataset, same)
@@ -122,8 +148,9 @@ def _missing(
 
 
 def _usual_ban(attempt: Attempt, good: dict[int, list[Attempt]]) -> Declaration | None:
-    """An author's ban on reruns holds also for an instance that never ran, and so never sent it."""
-    declarations = (sample.declaration for sample in _nearest(attempt, good)) if attempt.run_id is None else ()
+    """An author's ban on reruns holds also for an instance that never ran, or whose events were lost."""
+    is_silent = attempt.run_id is None or attempt.lacks_events
+    declarations = (sample.declaration for sample in _nearest(attempt, good)) if is_silent else ()
     return next((Declaration((), (), True, each.reason) for each in declarations if each and each.never_rerun), None)
 
 

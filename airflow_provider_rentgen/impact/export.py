@@ -26,11 +26,13 @@ CSV_COLUMNS = (
     "needs_person",
     "hazards",
     "reason",
+    "action",
+    "write_kind",
 )
 
 
 def as_csv(plan: Plan) -> str:
-    """One row for each step, and nothing else, so that a script can read it. Blind spots are not in it."""
+    """One row for each step, and nothing else, so that a script can read it. Blind spots and doubts are not in it."""
     text = io.StringIO()
     writer = csv.writer(text)
     writer.writerow(CSV_COLUMNS)
@@ -74,6 +76,8 @@ def _row(step: Step) -> tuple[object, ...]:
         "yes" if step.needs_person else "no",
         " ".join(hazard.message for hazard in step.hazards),
         step.reason.message,
+        step.action,
+        step.write_kind,
     )
 
 

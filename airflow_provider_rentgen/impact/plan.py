@@ -7,7 +7,8 @@ from typing import Literal
 
 import msgspec
 
-from airflow_provider_rentgen.history.words import Confirmation
+from airflow_provider_rentgen.history.manners import WriteKind
+from airflow_provider_rentgen.history.words import Confirmation, Promise, Vouch
 
 Certainty = Literal["certain", "possible"]
 ReasonKind = Literal[
@@ -15,6 +16,7 @@ ReasonKind = Literal[
     "read_stain",
     "upstream_task",
     "triggered",
+    "sensed",
     "wrong_staging",
     "stages",
     "prepares",
@@ -24,6 +26,9 @@ ReasonKind = Literal[
 ]
 HazardKind = Literal[
     "appends",
+    "cannot_repair",
+    "merges",
+    "unknown_write",
     "unseen_writes",
     "input_replaced",
     "no_outputs",
@@ -33,6 +38,21 @@ HazardKind = Literal[
     "reads_own_output",
     "reads_in_loop",
 ]
+DoubtKind = Literal[
+    "untraced",
+    "unknown_write",
+    "merged_rows",
+    "not_rewritten",
+    "declared_only",
+    "no_reads",
+    "unchecked",
+    "ingest_lag",
+    "lost_events",
+    "rejected_events",
+    "retention",
+]
+Action = Literal["clear", "by_hand"]
+Verdict = Literal["clean", "unproven"]
 
 
 class Question(msgspec.Struct, frozen=True):
@@ -43,6 +63,7 @@ class Question(msgspec.Struct, frozen=True):
     slice: str | None = None  # such as "ds = 2026-03-01", when only some rows were bad
     rerun_writers: bool = False
     confirmations: tuple[Confirmation, ...] = ()
+    vouches: tuple[Vouch, ...] = ()
 
 
 class JobName(msgspec.Struct, frozen=True):
@@ -62,9 +83,12 @@ class Instance(msgspec.Struct, kw_only=True, omit_defaults=True):
     external_run_id: str | None = None
 
     @property
+    def task_name(self) -> str:
+        return self.job.name if self.dag_id is None else f"{self.dag_id}.{self.task_id}"
+
+    @property
     def name(self) -> str:
-        index = "" if self.map_index == -1 else f"[{self.map_index}]"
-        return self.job.name if self.dag_id is None else f"{self.dag_id}.{self.task_id}{index}"
+        return self.task_name if self.map_index in (None, -1) else f"{self.task_name}[{self.map_index}]"
 
     @property
     def label(self) -> str:
@@ -107,6 +131,16 @@ class Step(Affected, kw_only=True):
     usual_seconds: float | None
     reads: list[str]
     writes: list[str]
+    action: Action
+    write_kind: WriteKind | Literal["none"]  # the riskiest among its writes
+    promise: Promise | None = None  # what a person says by confirming it
+    only_protects: bool = False  # it read nothing bad, and is there to keep other reruns from doing harm
+    restores: list[str] = []  # datasets from which an earlier rerun has already removed its rows
+    # The instances of one task in one DAG run are a group, which has the id of its first step.
+    group: int
+    needs: list[int] = []  # groups without which it would break good data
+    prepared_by: list[int] = []  # groups before it in its DAG run that write what it writes, as a DELETE does
+    follows: list[int] = []  # of `after`: those whose XCom or files it may use
     staged_by: list[int] = []  # steps of its own DAG run that refill a staging table that it reads
     stand_ins: list[int] = []  # of `after`: it needs not these themselves, only their `shared_after`
     shared_after: list[int] = []  # of `after`: those that the steps which it stands in for need too
@@ -115,6 +149,11 @@ class Step(Affected, kw_only=True):
     @property
     def needs_person(self) -> bool:
         return any(hazard.needs_person for hazard in self.hazards)
+
+    @property
+    def warnings(self) -> list[str]:
+        """Why it waits for a person."""
+        return [hazard.message for hazard in self.hazards if hazard.needs_person]
 
 
 class Suspect(Instance, kw_only=True):
@@ -143,6 +182,40 @@ class Consumer(msgspec.Struct, kw_only=True):
     priority: str | None
 
 
+class Doubt(msgspec.Struct, kw_only=True, omit_defaults=True):
+    """One thing that is not known and could leave rows wrong."""
+
+    key: str  # the same in every plan; like a step's key, it starts with the DAG that guards it
+    kind: DoubtKind
+    message: str  # may name datasets, never a DAG or task
+    remedy: str  # what settles it, short of vouching for it
+    job: JobName | None = None  # if it is about one task, or one job outside Airflow
+    dag_id: str | None = None
+    task_id: str | None = None
+    datasets: list[str] = []  # that it is about. For an untraced task: the stained ones that its code mentions.
+    owners: list[str] = []
+
+    @property
+    def name(self) -> str:
+        return f"{self.dag_id}.{self.task_id}" if self.dag_id else self.job.name if self.job else ""
+
+    @property
+    def label(self) -> str:
+        return f"{self.name} ({self.kind})" if self.job else self.kind
+
+
+class Word(msgspec.Struct, kw_only=True, omit_defaults=True):
+    """Something that the plan takes on a person's word."""
+
+    key: str  # of the doubt that it settles, or that there would be without it
+    kind: Literal["answer", "confirmation", "vouch"]
+    by: str
+    at: datetime
+    name: str  # of the task or job, if it is about one
+    message: str  # may name datasets, never a DAG or task
+    note: str = ""
+
+
 class BlindSpot(msgspec.Struct):
     kind: str
     message: str  # may name datasets and give counts, never a DAG or task
@@ -151,6 +224,9 @@ class BlindSpot(msgspec.Struct):
 
 class Plan(msgspec.Struct, kw_only=True):
     blind_spots: list[BlindSpot]
+    verdict: Verdict  # clean: no step, no stain and no doubt
+    doubts: list[Doubt]  # the likeliest to leave rows wrong first
+    words: list[Word]
     question: Question  # with each dataset under its full name
     made_at: datetime
     estimated_seconds: float  # along the longest path, with no limit on concurrency

@@ -17,20 +17,23 @@ from airflow_provider_rentgen.events.model import KnownDataset
 from airflow_provider_rentgen.events.naming import locate, partition_condition, split_uri
 from airflow_provider_rentgen.events.slices import WHOLE, Slice, from_condition, parse_slice
 from airflow_provider_rentgen.history.assembly import assemble
-from airflow_provider_rentgen.history.fetching import day_of
+from airflow_provider_rentgen.history.clocks import SKEW
 from airflow_provider_rentgen.history.keys import external_key, runs_of_key
 from airflow_provider_rentgen.history.loading import HistoryLoader
 from airflow_provider_rentgen.history.model import STILL, History
-from airflow_provider_rentgen.history.operations import Write
 from airflow_provider_rentgen.history.records import Records
+from airflow_provider_rentgen.history.survey import untraced_tasks
 from airflow_provider_rentgen.impact import blind_spots, writing
+from airflow_provider_rentgen.impact.holes import Holes
 from airflow_provider_rentgen.impact.plan import BlindSpot, Explanation, Plan, Question
 from airflow_provider_rentgen.impact.reasons import why_unaffected
+from airflow_provider_rentgen.impact.rules import doubts, words
 from airflow_provider_rentgen.impact.rules.columns import column_key
+from airflow_provider_rentgen.impact.rules.doubts import Exposure
+from airflow_provider_rentgen.impact.rules.examination import examine
 from airflow_provider_rentgen.impact.rules.ordering import order
-from airflow_provider_rentgen.impact.rules.replacements import Replacements, later_attempts
-from airflow_provider_rentgen.impact.rules.selection import select
-from airflow_provider_rentgen.impact.rules.spread import Damage, Stain, spread
+from airflow_provider_rentgen.impact.rules.said import Said
+from airflow_provider_rentgen.impact.rules.spread import Damage, Stain
 from airflow_provider_rentgen.store.catalog import Catalog
 from airflow_provider_rentgen.store.database import id_array, queries
 from airflow_provider_rentgen.times import format_time, now
@@ -62,15 +65,15 @@ class Planner:
 
     def blind_spots(self) -> list[BlindSpot]:
         """Those that hold for any question."""
-        return list(blind_spots.of_ingest(self._new_catalog().database, None))
+        return list(Holes(self._new_catalog().database, None).blind_spots())
 
     def usual_inputs(self, dag_id: str, *task_ids: str) -> list[str]:
         """The full names of what the tasks, and all that they launch, read in their latest runs."""
         catalog = self._new_catalog()
         with catalog.database.transaction(snapshot=True):
-            loader = HistoryLoader(catalog, now().date())
+            loader = HistoryLoader(catalog, moment := now().timestamp())
             loader.load_dag(dag_id)
-        by_task = assemble(loader.records).by_task
+        by_task = assemble(loader.records, moment, moment).by_task
         task_runs = (
             task_run for key in by_task if key[1] == dag_id and key[2] in task_ids for task_run in by_task[key]
         )
@@ -91,43 +94,59 @@ class Planner:
             by_name = _incident(catalog, question)
             incident = list(by_name.values())
             datasets = list(dict.fromkeys(stain.dataset for stain in incident))
-            loader = HistoryLoader(catalog, day_of(incident[0].start), by_column=bool(question.columns))
+            loader = HistoryLoader(catalog, incident[0].start, by_column=bool(question.columns))
             if also_load:
                 loader.load_instance(also_load)
             loader.load_downstream(datasets)
             records = loader.records
             _check_columns(catalog, records, question, datasets)
 
-            history = assemble(records, question.confirmations)
-            confirmations = sorted(question.confirmations, key=lambda each: each.at)
-            rows_deleted = {each.step: each.at.timestamp() for each in confirmations if each.kind == "rows_deleted"}
-            replacements = Replacements(history, rows_deleted)
-            damage = spread(history, incident, replacements)
-            suspects = _suspects(history, incident)
-            first = [write for write, in_window in suspects.items() if in_window and not _was_rerun(write, incident)]
-            selection = select(history, damage, replacements, first if question.rerun_writers else ())
+            made_at = now()
+            history = assemble(records, incident[0].start, made_at.timestamp(), question.confirmations)
+            said = Said(question.confirmations, question.vouches)
+            findings, suspects = examine(history, incident, said, rerun_writers=question.rerun_writers)
+            damage, selection = findings.damage, findings.selection
 
             job_ids = {job_id for step in selection.steps for job_id in writing.job_ids(step)}
             traits = catalog.current_facets(job_ids | {job.id for job in records.declared_readers})
             profiles = writing.Profiles(traits, self._priority_tags)
-            steps = writing.steps(history, selection, order(selection.steps), replacements, profiles)
+            steps = writing.steps(findings, order(selection.steps), profiles)
             stains = writing.stains_by_dataset(damage)
-            consumers = writing.consumers(records, stains, profiles)
+            readers = writing.declared_readers(records, stains)
+
+            holes, exposure = Holes(catalog.database, question.since), Exposure.of(damage)
+            untraced = untraced_tasks(catalog, exposure.start - SKEW, min(exposure.end, made_at.timestamp()) + SKEW)
+            raised = [
+                *doubts.of_window(findings),
+                *doubts.of_writes(findings, said),
+                *doubts.of_declared_readers(readers),
+                *holes.doubts(exposure),
+                *doubts.of_untraced(untraced, findings, exposure, records.answers),
+            ]
+            open_doubts, vouches = words.settle(raised, said)
+            ids = {task_run: step.id for task_run, step in steps.items()}
             plan = Plan(
                 blind_spots=[
-                    *blind_spots.of_ingest(catalog.database, question.since),
+                    *holes.blind_spots(),
                     *_unread(catalog, history, datasets),
-                    *blind_spots.of_plan(selection, damage, {key: step.id for key, step in steps.items()}, consumers),
+                    *blind_spots.of_plan(findings, ids, (each.doubt for each in raised)),
+                ],
+                verdict="unproven" if steps or open_doubts or exposure.end > made_at.timestamp() + SKEW else "clean",
+                doubts=open_doubts,
+                words=[
+                    *vouches,
+                    *words.of_confirmations(findings, said),
+                    *words.of_answers(findings, untraced, records.answers),
                 ],
                 question=msgspec.structs.replace(question, datasets=tuple(by_name)),
-                made_at=now(),
+                made_at=made_at,
                 estimated_seconds=writing.estimated_seconds(steps.values()),
                 steps=list(steps.values()),
                 stained=writing.stained(stains),
                 repaired=writing.affected(selection.repaired),
                 superseded=writing.affected(selection.superseded),
                 suspects=writing.suspects(suspects),
-                consumers=consumers,
+                consumers=writing.consumers(readers, profiles),
             )
         return _Outcome(plan, history, damage)
 
@@ -192,29 +211,6 @@ def _check_columns(catalog: Catalog, records: Records, question: Question, datas
                 f"No column {column[:200]!r} is known in {where}. Choose from {', '.join(close)}, or name no column.",
                 close,
             )
-
-
-def _suspects(history: History, incident: list[Stain]) -> dict[Write, bool]:
-    """Rule 12: the writes in the window (True), and the last one before it (False)."""
-    found: dict[Write, bool] = {}
-    for stain in incident:
-        writes = [write for write in history.writes.get(stain.dataset, ()) if write.attempt.run_id]
-        writes = [write for write in writes if stain.slice.is_whole or write.slice.overlaps(stain.slice)]
-        before = [write for write in writes if write.attempt.end < stain.start]
-        if before:
-            last = max(before, key=lambda write: (write.attempt.end, write.attempt.task_run.key)).attempt
-            # The last of every writer, as long as it is about as recent: one that stopped long ago is no suspect.
-            recent = [write for write in before if last.end - write.attempt.end <= 86_400]
-            newest = {write.attempt.task_run.task_key: write for write in sorted(recent, key=lambda w: w.attempt.end)}
-            found |= dict.fromkeys(newest.values(), False)
-        found |= {
-            write: True for write in writes if write.attempt.end >= stain.start and write.attempt.start < stain.end
-        }
-    return found
-
-
-def _was_rerun(write: Write, incident: list[Stain]) -> bool:
-    return any(later.state == "success" and later.start >= incident[0].end for later in later_attempts(write.attempt))
 
 
 def _unread(catalog: Catalog, history: History, datasets: list[KnownDataset]) -> Iterator[BlindSpot]:

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from datetime import UTC, datetime
 
+from airflow_provider_rentgen.history.clocks import SKEW
 from airflow_provider_rentgen.history.model import STILL, TaskRun
 from airflow_provider_rentgen.history.operations import Read
 from airflow_provider_rentgen.impact.plan import Reason
 from airflow_provider_rentgen.impact.rules import columns
-from airflow_provider_rentgen.impact.rules.spread import Cause, Damage, Stain, escape
+from airflow_provider_rentgen.impact.rules.spread import Cause, Damage, Stain, escape, overlaps_by_clock
 from airflow_provider_rentgen.times import format_time
 
 
@@ -34,6 +35,7 @@ def _message(cause: Cause) -> str:
     return {
         "upstream_task": f"It follows {task}, which was affected, and may have used its XCom or files.",
         "triggered": "Its DAG run was triggered by an affected task.",
+        "sensed": "It follows a sensor on an affected task, and may have used that task's files.",
         "wrong_staging": f"It was rerun while {dataset} held another run's rows.",
         "stages": f"It fills {dataset} for {task}, and another run has refilled that since.",
         "restores": f"It wrote to {dataset} after a step whose rerun removes those rows.",
@@ -47,6 +49,10 @@ def _bad_read(read: Read, stain: Stain) -> str:
     through = f" (through {read.through.name})" if read.through else ""
     what = f"{verb} {read.dataset.name}{through}{_where(read)}"
     part = f"column {', '.join(sorted(stain.columns))}" if stain.columns else "it"
+    if not overlaps_by_clock(read, stain) and not read.attempt.proves_nothing:
+        return f"{what} within {SKEW:.0f} s of the time in which {part} was bad, and clocks can differ by that much."
+    if read.attempt.task_run.is_presumed:
+        return f"It is declared to read {read.dataset.name}{through}, and may have done so while {part} was bad."
     if stain.write is None:
         return f"{what} while {part} was bad."
     if stain.write.attempt.state in ("failed", "upstream_failed", "skipped"):

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Iterable
 from typing import NamedTuple
 
-from airflow_provider_rentgen.impact.plan import Plan, Question, Step
+from airflow_provider_rentgen.impact.plan import Plan, Question, Step, Word
 from airflow_provider_rentgen.plurals import counted
 from airflow_provider_rentgen.times import format_duration, format_time
 
@@ -51,8 +52,14 @@ def incident_line(question: Question) -> str:
 
 def size_line(plan: Plan) -> str:
     if not plan.steps:
-        return "Nothing needs to rerun, as far as the events show."
+        doubts = f" But rows may be wrong: {counted(len(plan.doubts), 'doubt')}." if plan.doubts else ""
+        return f"Nothing needs to rerun, as far as the events show.{doubts}"
     steps, waves = len(plan.steps), max(step.wave for step in plan.steps)
     certain = sum(step.certainty == "certain" for step in plan.steps)
     duration = f", at least {format_duration(plan.estimated_seconds)}" if plan.estimated_seconds >= 1 else ""
     return f"{counted(steps)} in {counted(waves, 'wave')}: {certain:,} certain, {steps - certain:,} possible{duration}."
+
+
+def words_line(words: Iterable[Word]) -> str:
+    people = sorted({word.by for word in words})
+    return f"It rests on the word of {', '.join(people)}." if people else ""

@@ -4,20 +4,20 @@ from __future__ import annotations
 
 import statistics
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from typing import Any
 
-from airflow_provider_rentgen.events.facets import Facet, Owners, facets_of, urgency_of
+from airflow_provider_rentgen.events.facets import Facet, owners_of, urgency_of
 from airflow_provider_rentgen.events.model import Job, KnownDataset
 from airflow_provider_rentgen.history.model import STILL, History, TaskRun
 from airflow_provider_rentgen.history.operations import Access, Write
 from airflow_provider_rentgen.history.records import Records, TaskKey
 from airflow_provider_rentgen.impact import plan
 from airflow_provider_rentgen.impact.reasons import as_time, reason
-from airflow_provider_rentgen.impact.rules.hazards import hazards
+from airflow_provider_rentgen.impact.rules.hazards import Findings, hazards, promise_for
+from airflow_provider_rentgen.impact.rules.kinds import write_kind
 from airflow_provider_rentgen.impact.rules.ordering import Order
-from airflow_provider_rentgen.impact.rules.replacements import Replacements
-from airflow_provider_rentgen.impact.rules.selection import Selection
+from airflow_provider_rentgen.impact.rules.requirements import Requirements
 from airflow_provider_rentgen.impact.rules.spread import Cause, Damage, Stain
 
 
@@ -33,8 +33,7 @@ class Profiles:
         """The owners and the urgency."""
         if job_ids not in self._known:
             traits = [trait for job_id in job_ids for trait in self._traits.get(job_id, ())]
-            owners = next((list(found.names) for found in facets_of(traits, Owners) if found.names), [])
-            self._known[job_ids] = owners, urgency_of(traits, self._tags)
+            self._known[job_ids] = owners_of(traits), urgency_of(traits, self._tags)
         return self._known[job_ids]
 
     def priority(self, urgency: int) -> str | None:
@@ -45,9 +44,8 @@ def job_ids(task_run: TaskRun) -> tuple[int, ...]:
     return (task_run.job.id, task_run.dag_run.job_id) if task_run.dag_run else (task_run.job.id,)
 
 
-def steps(
-    history: History, selection: Selection, order: Order, replacements: Replacements, profiles: Profiles
-) -> dict[TaskRun, plan.Step]:
+def steps(findings: Findings, order: Order, profiles: Profiles) -> dict[TaskRun, plan.Step]:
+    history, selection = findings.history, findings.selection
     urgency = {step: profiles.of(job_ids(step))[1] for step in order.waves}
     for step in reversed(order.waves):
         for before in order.after[step]:
@@ -71,8 +69,10 @@ def steps(
     def numbers(others: Iterable[TaskRun]) -> list[int]:
         return sorted(map(ids.__getitem__, others))
 
+    requirements = Requirements(ids, selection, order)
     found = {}
     for step in ordered:
+        risks = list(hazards(step, findings, order.too_late.get(step, ())))
         cause = selection.steps[step]
         owners, own_urgency = profiles.of(job_ids(step))
         found[step] = plan.Step(
@@ -81,7 +81,7 @@ def steps(
             wave=order.waves[step],
             after=numbers(order.after[step]),
             certainty="certain" if cause.certain else "possible",
-            hazards=list(hazards(step, selection, replacements, order.too_late.get(step, ()))),
+            hazards=risks,
             owners=owners,
             priority=profiles.priority(urgency[step]),
             own_priority=profiles.priority(own_urgency),
@@ -89,6 +89,15 @@ def steps(
             usual_seconds=durations[step.task_key],
             reads=_full_names(step.reads),
             writes=_full_names(step.writes),
+            action="clear" if step.dag_run else "by_hand",
+            write_kind=write_kind(step, history),
+            promise=promise_for(risks),
+            only_protects=step in selection.protectors,
+            restores=sorted(dataset.full_name for dataset in selection.displaced.get(step, ())),
+            group=requirements.group(step),
+            needs=requirements.needs(step),
+            prepared_by=requirements.prepared_by(step),
+            follows=requirements.follows(step),
             staged_by=numbers(order.staged_by.get(step, ())),
             stand_ins=numbers(order.stand_ins.get(step, ())),
             shared_after=numbers(order.shared.get(step, ())),
@@ -151,20 +160,27 @@ def stained(stains: Mapping[KnownDataset, list[Stain]]) -> list[plan.StainedData
     return sorted(found, key=lambda dataset: (dataset.since, dataset.name))
 
 
-def consumers(records: Records, stains: Mapping[KnownDataset, list[Stain]], profiles: Profiles) -> list[plan.Consumer]:
+def declared_readers(records: Records, stained: Container[KnownDataset]) -> dict[Job, list[KnownDataset]]:
+    """The jobs that are declared to read something stained, and have no runs."""
+    found = {
+        job: [each for each in datasets if any(source in stained for source in (each, *records.also_read(each)))]
+        for job, datasets in records.declared_readers.items()
+    }
+    return {job: datasets for job, datasets in found.items() if datasets}
+
+
+def consumers(readers: Mapping[Job, list[KnownDataset]], profiles: Profiles) -> list[plan.Consumer]:
     found = []
-    for job, datasets in records.declared_readers.items():
-        bad = [each for each in datasets if any(source in stains for source in (each, *records.also_read(each)))]
-        if bad:
-            owners, urgency = profiles.of((job.id,))
-            consumer = plan.Consumer(
-                job=_job_name(job),
-                kind=job.kind or "job",
-                datasets=sorted(dataset.full_name for dataset in bad),
-                owners=owners,
-                priority=profiles.priority(urgency),
-            )
-            found.append((urgency, job.namespace, job.name, consumer))
+    for job, datasets in readers.items():
+        owners, urgency = profiles.of((job.id,))
+        consumer = plan.Consumer(
+            job=_job_name(job),
+            kind=job.kind or "job",
+            datasets=sorted(dataset.full_name for dataset in datasets),
+            owners=owners,
+            priority=profiles.priority(urgency),
+        )
+        found.append((urgency, job.namespace, job.name, consumer))
     return [entry[3] for entry in sorted(found, key=lambda entry: entry[:3])]
 
 

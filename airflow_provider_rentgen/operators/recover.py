@@ -6,6 +6,7 @@ import copy
 import time
 from collections.abc import Callable, Mapping, Sequence
 from datetime import timedelta
+from functools import partial
 from typing import TYPE_CHECKING, Any, cast
 
 from airflow_provider_rentgen.airflow_compat import BaseOperator, Context, open_scheduler
@@ -72,6 +73,7 @@ class RentgenCheckOperator(BaseOperator):
     def _work(self, context: Context) -> None:
         # Imported here, as the DAG's file is parsed far more often than it runs.
         from airflow_provider_rentgen import connect
+        from airflow_provider_rentgen.census import take_census
         from airflow_provider_rentgen.recovery import notices
         from airflow_provider_rentgen.recovery.checks import Checker
         from airflow_provider_rentgen.recovery.rerun import Patience
@@ -80,7 +82,8 @@ class RentgenCheckOperator(BaseOperator):
 
         patience = Patience(events=timedelta(seconds=PROOF_WAIT_SECONDS.get()))
         with connect.open_database() as database:
-            Checker(connect.incidents(database), open_scheduler, lambda: drain_sources(database), patience).check_all()
+            drain, census = partial(drain_sources, database), partial(take_census, database)
+            Checker(connect.incidents(database), open_scheduler, drain, census, patience).check_all()
             notices.send_all(database, lambda notice: self._notify(notice, context))
 
     def _notify(self, notice: Notice, context: Context) -> list[str]:

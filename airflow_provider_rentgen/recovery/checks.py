@@ -6,7 +6,7 @@ import logging
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, field
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from airflow_provider_rentgen.errors import RentgenError
 from airflow_provider_rentgen.events.model import dag_run_key, job_id
@@ -14,7 +14,6 @@ from airflow_provider_rentgen.impact.plan import Plan, Step
 from airflow_provider_rentgen.plurals import counted
 from airflow_provider_rentgen.recovery import history, holds
 from airflow_provider_rentgen.recovery.incidents import Incidents
-from airflow_provider_rentgen.recovery.model import Proof, RecoveryState
 from airflow_provider_rentgen.recovery.plans import still_holds
 from airflow_provider_rentgen.recovery.progress import (
     SQL,
@@ -27,15 +26,13 @@ from airflow_provider_rentgen.recovery.progress import (
 )
 from airflow_provider_rentgen.recovery.rerun import Patience
 from airflow_provider_rentgen.recovery.scheduler import Scheduler
+from airflow_provider_rentgen.recovery.verdict import verdict
 from airflow_provider_rentgen.store.database import Database
 from airflow_provider_rentgen.times import now
 
 log = logging.getLogger(__name__)
 
-IN_A_LOOP = (
-    "Some steps read each other's output in a loop, so another round may end the same. Have a task empty or rebuild "
-    "one of those tables first or, if you have checked their rows, resolve the incident yourself."
-)
+CATCHING_UP = ("ingest_lag", "unchecked")
 
 
 def is_due(database: Database) -> bool:
@@ -48,6 +45,7 @@ class Checker:
     incidents: Incidents
     open_airflow: Callable[[], Scheduler]
     drain: Callable[[], object]  # stores all events sent so far, or raises
+    take_census: Callable[[datetime], object]  # stores all tries that Airflow has recorded since then, or raises
     patience: Patience = field(default_factory=Patience)
 
     def __post_init__(self) -> None:
@@ -71,6 +69,7 @@ class Checker:
     def _start(self, recovery: RecoveryRow) -> None:
         self.drain()
         approved = approved_plan(self.database, recovery.id)
+        self._census_problem(approved)  # without a census, the reruns are still worth doing
         fresh = self.incidents.plan(self.incidents.get(recovery.incident_id))
         with self.database.transaction():
             if not still_holds(approved, fresh):
@@ -84,25 +83,26 @@ class Checker:
 
     def _prove(self, recovery: RecoveryRow) -> None:
         assert recovery.steps_ended_at
-        patient = now() - recovery.steps_ended_at < self.patience.events
+        waited = now() - recovery.steps_ended_at
+        patient = waited < self.patience.events
         approved = approved_plan(self.database, recovery.id)
-        doubt = self._doubt_about_events(recovery, approved)
-        if doubt and patient:
-            self._later(recovery, doubt)
+        if patient and (missing := self._missing_events(recovery, approved)):
+            self._later(recovery, missing)
             return
+        census_problem = self._census_problem(approved)
+        missing = self._missing_events(recovery, approved)
         plan = self.incidents.plan(self.incidents.get(recovery.incident_id))
-        if patient and (self._awaits_end_of_runs(recovery, plan, approved) or self._awaits_new_runs(plan, approved)):
-            self._later(recovery, None)
+        # A rerun on a worker whose clock is fast seems to end after the census that followed it.
+        is_catching_up = waited < self.patience.catching_up and any(each.kind in CATCHING_UP for each in plan.doubts)
+        if patient and (
+            is_catching_up
+            or self._awaits_end_of_runs(recovery, plan, approved)
+            or self._awaits_new_runs(plan, approved)
+        ):
+            self._later(recovery, census_problem)
             return
-        stained = [dataset.name for dataset in plan.stained if dataset.until is None]
-        state, message = _verdict(plan, approved, stained, doubt, self._hole_in_history(plan))
-        proof = Proof(
-            made_at=plan.made_at,
-            message=message,
-            steps_left=len(plan.steps),
-            stained=stained,
-            blind_spots=plan.blind_spots,
-        )
+        state, proof = verdict(plan, approved, missing, census_problem)
+        message = proof.message
         with self.database.transaction():
             self.incidents.lock(recovery.incident_id)
             if move(self.database, recovery, state, proof=proof):
@@ -111,7 +111,7 @@ class Checker:
                 if state == "clean":
                     self.database.execute(history.SQL["resolve"], id=recovery.incident_id)
 
-    def _doubt_about_events(self, recovery: RecoveryRow, approved: Plan) -> str | None:
+    def _missing_events(self, recovery: RecoveryRow, approved: Plan) -> str | None:
         try:
             self.drain()
         except RentgenError as error:
@@ -128,18 +128,12 @@ class Checker:
         )
         return f"The events of {counted(missing, 'rerun')} have not arrived." if missing else None
 
-    def _hole_in_history(self, plan: Plan) -> str | None:
-        """Runs that the store knows nothing of may have read the bad data too."""
-        for spot in plan.blind_spots:
-            if spot.kind in ("lost_events", "retention"):
-                return spot.message
-        rejected = self.database.value(SQL["rejected_since"], since=plan.question.since)
-        if not rejected:
-            return None
-        return (
-            f"{counted(rejected, 'event')} since the incident began could not be read. See `rentgen dead-letters`, "
-            "replay or discard them, and approve again."
-        )
+    def _census_problem(self, approved: Plan) -> str | None:
+        try:
+            self.take_census(approved.question.since)
+        except RentgenError as error:
+            return str(error)
+        return None
 
     def _awaits_end_of_runs(self, recovery: RecoveryRow, plan: Plan, approved: Plan) -> bool:
         """Only the end of its DAG run tells what became of a task that sends no events."""
@@ -171,19 +165,3 @@ class Checker:
 
 def _run_key(step: Step) -> int:
     return dag_run_key(step.job.namespace, step.dag_id or "", step.run_id or "")
-
-
-def _verdict(
-    plan: Plan, approved: Plan, stained: list[str], doubt: str | None, hole: str | None
-) -> tuple[RecoveryState, str]:
-    if doubt:
-        return "unproven", f"The result cannot be proven. {doubt} Run `rentgen doctor`, then check the plan again."
-    if plan.steps or stained:
-        left = f"{counted(len(plan.steps))} to rerun and {counted(len(stained), 'stained dataset')}"
-        looped = {step.key for step in plan.steps if any(hazard.kind == "reads_in_loop" for hazard in step.hazards)}
-        is_going_round = any(step.key in looped for step in approved.steps)
-        advice = IN_A_LOOP if is_going_round else "Review it and approve the rest."
-        return "incomplete", f"A new plan shows {left}. {advice}"
-    if hole:
-        return "unproven", f"All that is known is repaired, but runs may be missing from the plan. {hole}"
-    return "clean", "A new plan, made with the reruns' own events, has nothing left to rerun and nothing stained."

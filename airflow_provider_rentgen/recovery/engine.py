@@ -15,6 +15,8 @@ from airflow_provider_rentgen.impact.plan import Plan, Step
 from airflow_provider_rentgen.lineage.service import Lineage
 from airflow_provider_rentgen.plurals import counted
 from airflow_provider_rentgen.recovery import history, holds, other_runs
+from airflow_provider_rentgen.recovery.actions import clear
+from airflow_provider_rentgen.recovery.actions.clear import start_over
 from airflow_provider_rentgen.recovery.plans import unprepared
 from airflow_provider_rentgen.recovery.progress import (
     PASSED_OVER,
@@ -28,7 +30,6 @@ from airflow_provider_rentgen.recovery.progress import (
     move,
     recoveries_at_work,
     save_steps,
-    start_over,
 )
 from airflow_provider_rentgen.recovery.rerun import Patience, Rerun, ask, stuck
 from airflow_provider_rentgen.recovery.scheduler import RefusedError, Scheduler
@@ -314,9 +315,8 @@ class Turn:
             for progress in save_steps(self.database, self.recovery.id, changed):
                 old, self.progress[progress.id] = self.progress[progress.id], progress
                 if progress.state == "done" and old.state != "done":
-                    # The planner takes this word only for tasks that send no events, or wrote nothing.
-                    said = {self.layout.steps[progress.id].key: "rerun_by_hand" if progress.succeeded else "not_run"}
-                    history.vouch(self.database, self.recovery.incident_id, said, progress.ended_at or now())
+                    said = clear.outcome(self.layout.steps[progress.id], progress, progress.ended_at or now())
+                    history.confirm(self.database, self.recovery.incident_id, said)
                 if progress.attention and (not old.attention or old.state != progress.state):
                     news[progress.state].append(self.layout.steps[progress.id])
             for state, steps in news.items():

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping
-from datetime import datetime
+from collections.abc import Collection, Iterable, Sequence
 
-from airflow_provider_rentgen.impact.plan import Step
+from airflow_provider_rentgen.history.words import Confirmation
+from airflow_provider_rentgen.impact.plan import Doubt, Step
 from airflow_provider_rentgen.recovery.model import HistoryEntry
 from airflow_provider_rentgen.recovery.visibility import may_see_key
 from airflow_provider_rentgen.store.database import Database, queries
@@ -22,7 +22,7 @@ def record(
     text: str,
     *,
     actor: str = RECOVERY_DAG_ID,
-    steps: Collection[Step] = (),
+    steps: Collection[Step] | Collection[Doubt] = (),
     tell: Iterable[Step] | None = None,
 ) -> None:
     """`text` must name no DAG. With `tell`, the notifiers are called for the owners of those steps."""
@@ -38,9 +38,10 @@ def record(
     )
 
 
-def vouch(database: Database, incident_id: int, kinds: Mapping[str, str], at: datetime) -> None:
-    """Keep what is known about steps, by key, for every later plan of the incident."""
-    database.execute(SQL["confirm"], id=incident_id, at=at, keys=[*kinds], kinds=[*kinds.values()])
+def confirm(database: Database, incident_id: int, said: Sequence[Confirmation]) -> None:
+    """Keep what is known about steps, for every later plan of the incident."""
+    columns = {name: [getattr(each, name) for each in said] for name in Confirmation.__struct_fields__}
+    database.execute(SQL["confirm"], id=incident_id, **columns)
 
 
 def read(database: Database, incident_id: int, viewer: Viewer) -> list[HistoryEntry]:

@@ -15,7 +15,7 @@ from msgspec.structs import asdict, replace
 from airflow_provider_rentgen.errors import ConflictError, ForbiddenError, InputError, NotFoundError
 from airflow_provider_rentgen.events.slices import parse_slice
 from airflow_provider_rentgen.history.keys import guarding_dag
-from airflow_provider_rentgen.history.words import Confirmation
+from airflow_provider_rentgen.history.words import Confirmation, Vouch
 from airflow_provider_rentgen.impact.plan import Instance, Plan, Question
 from airflow_provider_rentgen.recovery import history, plans, suggestions
 from airflow_provider_rentgen.recovery.history import SQL
@@ -83,6 +83,7 @@ class Incidents:
                     self.require_clear(plan)
             if set(QUESTION_FIELDS).intersection(changed):
                 self._check(_question(new))
+                self.database.execute(SQL["outdate"], id=incident_id)
                 # What was proven or dismissed was another question.
                 if "status" not in given and new["status"] != "open":
                     new["status"] = "open"
@@ -125,7 +126,9 @@ class Incidents:
     def plan(self, incident: Incident) -> Plan:
         """A new plan, with every step. Show people `preview` instead."""
         confirmations = [Confirmation(*row) for row in self.database.rows(SQL["confirmations"], id=incident.id)]
-        plan = self.answer(replace(_question(asdict(incident)), confirmations=tuple(confirmations)))
+        vouches = [Vouch(*row) for row in self.database.rows(SQL["vouches"], id=incident.id)]
+        question = replace(_question(asdict(incident)), confirmations=tuple(confirmations), vouches=tuple(vouches))
+        plan = self.answer(question)
         self.database.execute(
             SQL["keep_plan"],
             id=incident.id,
@@ -141,6 +144,10 @@ class Incidents:
         kept = self._kept_plan(incident, max(filter(None, moments)))
         return kept if kept and len(kept.steps) >= LARGE_PLAN_STEPS else self.plan(incident)
 
+    def last_shown_plan(self, incident: Incident) -> Plan:
+        """However old, since a person's choice is about the steps and doubts that they saw."""
+        return self._kept_plan(incident, incident.created_at) or self.plan(incident)
+
     def preview(self, incident_id: int) -> Preview:
         incident = self.get(incident_id)
         plan = self.plan(incident)
@@ -152,8 +159,13 @@ class Incidents:
 
     def shown(self, plan: Plan, cannot_approve: str | None) -> Preview:
         visible = visible_plan(plan, self.viewer)
-        hidden = len(plan.steps) - len(visible.steps)
-        return Preview(plan=visible, digest=plans.digest(plan), hidden_steps=hidden, cannot_approve=cannot_approve)
+        return Preview(
+            plan=visible,
+            digest=plans.digest(plan),
+            hidden_steps=len(plan.steps) - len(visible.steps),
+            hidden_doubts=len(plan.doubts) - len(visible.doubts),
+            cannot_approve=cannot_approve,
+        )
 
     def require_approvable(self, incident: Incident, plan: Plan) -> None:
         self.require_clear(plan)
@@ -169,9 +181,7 @@ class Incidents:
         self.viewer.require_clear({guarding_dag(step.key) for step in plan.steps})
 
     def exclusion(self, incident_id: int, keys: Collection[str]) -> Exclusion:
-        incident = self.get(incident_id)
-        # However old, as the ids in the answer must be those of the plan that was last shown.
-        plan = self._kept_plan(incident, incident.created_at) or self.plan(incident)
+        plan = self.last_shown_plan(self.get(incident_id))
         left_out = plans.with_dependants(plan, self.step_ids(plan, keys))
         wrong, datasets = plans.staying_wrong(plan, left_out)
         hidden = {step.id for step in plan.steps if not may_see_key(step.key, self.viewer)}

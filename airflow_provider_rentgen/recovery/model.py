@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import UNSET, UnsetType
 
-from airflow_provider_rentgen.impact.plan import BlindSpot, Plan
+from airflow_provider_rentgen.impact.plan import BlindSpot, Doubt, Plan, Word
 
 MAX_CONCURRENCY = 256
 DEFAULT_CONCURRENCY = 8
@@ -19,9 +19,10 @@ RecoveryState = Literal[
     "running",
     "paused",
     "proving",  # every step has ended; their events are being collected
-    "clean",  # a new plan is empty
-    "incomplete",  # a new plan shows what is left
-    "unproven",  # events are missing, so a new plan cannot be trusted
+    "clean",  # a new plan has no step, no stain and no doubt
+    "incomplete",  # a new plan has steps
+    "unproven",  # a new plan has no step, but doubts
+    "outdated",  # it was clean, and then the incident's data or window was changed
     "stale",  # the plan changed before anything was cleared
     "cancelled",
 ]
@@ -131,6 +132,7 @@ class Preview(msgspec.Struct, kw_only=True):
     plan: Plan
     digest: str  # what an approval must quote
     hidden_steps: int
+    hidden_doubts: int
     cannot_approve: str | None  # why this person cannot approve it now
 
 
@@ -141,6 +143,13 @@ class Exclusion(msgspec.Struct, kw_only=True):
     stay_wrong: list[int]  # steps that still run, but may read data that stays bad
     datasets: list[str]  # that stay bad
     hidden_steps: int
+
+
+class Vouching(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
+    """A person's word that these doubts leave no row wrong."""
+
+    doubts: list[Name]  # their keys
+    note: Notes = ""
 
 
 class Approval(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
@@ -155,6 +164,7 @@ class StepProgress(msgspec.Struct, kw_only=True):
     id: int  # as in the recovery's plan
     key: str
     label: str
+    task: str  # DAG.TASK, or the job outside Airflow
     state: StepState
     note: str  # why it is in that state, or what a confirmation would promise
     needs_attention: bool  # nothing but a person can move it
@@ -174,6 +184,9 @@ class Proof(msgspec.Struct, kw_only=True):
     steps_left: int
     stained: list[str]
     blind_spots: list[BlindSpot]
+    doubts: list[Doubt] = []
+    words: list[Word] = []  # what it takes on whose word
+    hidden_doubts: int = 0
 
 
 class Recovery(RecoverySummary, kw_only=True):

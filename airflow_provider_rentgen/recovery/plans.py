@@ -11,7 +11,7 @@ from collections.abc import Collection, Iterable
 import msgspec
 import zstandard
 
-from airflow_provider_rentgen.impact.plan import JobName, Plan, Step
+from airflow_provider_rentgen.impact.plan import Plan, Step
 
 
 def pack(plan: Plan) -> bytes:
@@ -41,7 +41,7 @@ def still_holds(approved: Plan, fresh: Plan) -> bool:
     before = {step.key: step for step in approved.steps}
     new = [step for step in fresh.steps if step.key not in before]
     restored_at = approved.question.until or approved.made_at
-    if any(_only_protects(step) or (step.started_at and step.started_at < restored_at) for step in new):
+    if any(step.only_protects or (step.started_at and step.started_at < restored_at) for step in new):
         return False
     gone = before.keys() - {step.key for step in fresh.steps}
     overwritten_by_bad_run = {step.job for step in new}
@@ -62,52 +62,20 @@ def still_holds(approved: Plan, fresh: Plan) -> bool:
 
 def with_dependants(plan: Plan, excluded: Collection[int]) -> set[int]:
     """The excluded steps, and those that would break good data if they ran without them."""
-    ids = {step.key: step.id for step in plan.steps}
-    needed_by: dict[int, set[int]] = defaultdict(set)
-    runs_of_task: dict[JobName, list[Step]] = defaultdict(list)
-    for step in _in_order(plan.steps):
-        runs_of_task[step.job].append(step)
-        for earlier in step.staged_by:
-            needed_by[earlier].add(step.id)
-        if step.reason.kind in ("prepares", "restores") and step.reason.source in ids:
-            needed_by[step.id].add(ids[step.reason.source])
-        if step.reason.kind == "prepares" and step.reason.dataset and step.reason.source in ids:
-            # It deletes rows that only the other step would put back.
-            needed_by[ids[step.reason.source]].add(step.id)
-    staging = {writer for step in plan.steps for writer in step.staged_by}
-    for *older, newest in runs_of_task.values():
-        if newest.reason.kind == "newest_run" or newest.id in staging:
-            needed_by[newest.id].update(step.id for step in older)
-    left_out, added = set[int](), set(excluded)
-    while added:
-        left_out |= added
-        added = {each for step_id in added for each in needed_by[step_id]} - left_out
-        added = added or unprepared(plan, left_out).keys() - left_out
-    return left_out
+    relying: dict[int, list[Step]] = defaultdict(list)  # by the group that they rely on
+    for step in plan.steps:
+        for group in {*step.needs, *step.prepared_by}:
+            relying[group].append(step)
+    todo = [step for step in plan.steps if step.id in excluded]
+    for step in todo:
+        todo += relying.pop(step.group, ())
+    return {step.id for step in todo}
 
 
 def unprepared(plan: Plan, left_out: Collection[int]) -> dict[int, Step]:
-    """The steps that follow one that is left out and share a write with it, each with that partner.
-
-    Two tasks of one run that write one dataset are a pair, such as a DELETE and the INSERT that relies on it.
-    `after` may name the partner only through other steps.
-    """
-    steps = {step.id: step for step in plan.steps}
-    missing: dict[int, dict[tuple[JobName, str], Step]] = {}  # what a step and its ancestors in its run leave unwritten
-    partners = {}
-    for step in _in_order(plan.steps):
-        above: dict[tuple[JobName, str], Step] = {}
-        for earlier in step.after:
-            if earlier in missing and _same_run(steps[earlier], step):
-                above |= missing[earlier]
-        for (job, dataset), partner in above.items():
-            if job != step.job and dataset in step.writes:
-                partners[step.id] = partner
-        if step.id in left_out:
-            above |= {(step.job, dataset): step for dataset in step.writes}
-        if above:
-            missing[step.id] = above
-    return partners
+    """The steps that are prepared by one that is left out, each with that one."""
+    missing = {step.group: step for step in plan.steps if step.id in left_out}
+    return {step.id: missing[group] for step in plan.steps for group in step.prepared_by if group in missing}
 
 
 def staying_wrong(plan: Plan, left_out: Collection[int]) -> tuple[set[int], set[str]]:
@@ -122,16 +90,15 @@ def staying_wrong(plan: Plan, left_out: Collection[int]) -> tuple[set[int], set[
         bad = functools.reduce(operator.or_, (bad_after[each] for each in step.after), 0)
         for writer in set(step.staged_by) - wrong:
             bad &= bad_after[writer] | ~sum(bits[name] for name in set(steps[writer].writes))
-        written = sum(bits[name] for name in set(step.writes))
         if step.id in left_out:
-            is_wrong = not _only_protects(step)
+            is_wrong = not step.only_protects or bool(step.restores)
         else:
-            follows = any(each in wrong and _same_run(steps[each], step) for each in step.after)
-            triggered = step.reason.kind == "triggered" and not wrong.isdisjoint(step.after)
-            is_wrong = follows or triggered or any(bad & bits[name] for name in step.reads)
+            is_wrong = not wrong.isdisjoint(step.follows) or any(bad & bits[name] for name in step.reads)
+        spoiled = step.restores if step.id in left_out and step.only_protects else step.writes
+        written = sum(bits[name] for name in set(spoiled))
         if is_wrong:
             wrong.add(step.id)
-            datasets.update(step.writes)
+            datasets.update(spoiled)
             bad |= written
         elif step.id in staging and step.id not in left_out and len(step.writes) == 1:
             datasets.difference_update(step.writes)
@@ -140,18 +107,10 @@ def staying_wrong(plan: Plan, left_out: Collection[int]) -> tuple[set[int], set[
     return wrong, datasets
 
 
-def _only_protects(step: Step) -> bool:
-    """The step read nothing bad. It is in the plan to keep the reruns of others from doing harm."""
-    return step.reason.kind in ("newest_run", "stages", "prepares", "restores")
-
-
-def _same_run(one: Step, other: Step) -> bool:
-    return one.dag_id is not None and (one.dag_id, one.run_id) == (other.dag_id, other.run_id)
-
-
 def _in_order(steps: Iterable[Step]) -> list[Step]:
     return sorted(steps, key=lambda step: step.wave)
 
 
 def _risks(step: Step) -> list[str]:
-    return sorted({hazard.kind for hazard in step.hazards if hazard.kind != "still_running"})
+    kinds = {hazard.kind for hazard in step.hazards if hazard.kind != "still_running"}
+    return sorted({*kinds, step.promise} if step.promise else kinds)

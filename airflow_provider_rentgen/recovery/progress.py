@@ -10,7 +10,7 @@ import msgspec
 from msgspec.structs import replace
 
 from airflow_provider_rentgen.errors import NotFoundError
-from airflow_provider_rentgen.impact.plan import Plan, Step
+from airflow_provider_rentgen.impact.plan import Plan
 from airflow_provider_rentgen.recovery.model import ACTIVE_STATES, Proof, RecoveryState, StepState
 from airflow_provider_rentgen.recovery.plans import unpack
 from airflow_provider_rentgen.store.database import Database, copy_text, queries
@@ -71,36 +71,6 @@ class RecoveryRow(msgspec.Struct, kw_only=True):
     check_due_for: timedelta | None  # negative until the next check; None in states that have no check
     check_problem: str | None
     proof: str | None
-
-
-def first_progress(step: Step) -> Progress:
-    if step.dag_id is None:
-        note = "It runs outside Airflow. Have its owners repeat it, then confirm."
-        warnings = [hazard.message for hazard in step.hazards if hazard.needs_person]
-        return Progress(id=step.id, state="needs_person", ask="by_hand", note=" ".join([note, *warnings]))
-    if not step.needs_person:
-        return Progress(id=step.id, state="waiting")
-    warnings = [hazard.message for hazard in step.hazards if hazard.needs_person]
-    promise = "the rows that it added have been deleted" if appends(step) else "it may run again"
-    note = " ".join([*warnings, f"Confirm that {promise}."])
-    return Progress(id=step.id, state="needs_person", ask="hazard", note=note)
-
-
-def start_over(step: Step, progress: Progress, note: str = "") -> Progress:
-    """For another try. A confirmation covers one try only, since that try may have added rows again."""
-    fresh = first_progress(step)
-    return replace(
-        fresh,
-        revision=progress.revision,
-        note=f"{note} {fresh.note}".strip(),
-        settled_asks=progress.settled_asks - {"hazard"},
-        not_before=progress.ended_at or progress.not_before,
-        next_map_index=progress.next_map_index,
-    )
-
-
-def appends(step: Step) -> bool:
-    return any(hazard.kind == "appends" for hazard in step.hazards)
 
 
 class Standing:

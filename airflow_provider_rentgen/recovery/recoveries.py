@@ -13,7 +13,8 @@ from airflow_provider_rentgen.errors import ConflictError, InputError
 from airflow_provider_rentgen.history.keys import guarding_dag
 from airflow_provider_rentgen.impact.plan import Plan, Step
 from airflow_provider_rentgen.plurals import counted
-from airflow_provider_rentgen.recovery import history, plans
+from airflow_provider_rentgen.recovery import actions, history, plans
+from airflow_provider_rentgen.recovery.actions.clear import start_over
 from airflow_provider_rentgen.recovery.history import RECOVERY_DAG_ID
 from airflow_provider_rentgen.recovery.incidents import Incidents, checked
 from airflow_provider_rentgen.recovery.model import (
@@ -36,17 +37,14 @@ from airflow_provider_rentgen.recovery.progress import (
     RecoveryRow,
     Standing,
     add_steps,
-    appends,
     approved_plan,
-    first_progress,
     load_steps,
     move,
     recovery_row,
     save_cancelled,
     save_steps,
-    start_over,
 )
-from airflow_provider_rentgen.recovery.visibility import may_see_key
+from airflow_provider_rentgen.recovery.visibility import may_see_key, visible_doubts, visible_words
 from airflow_provider_rentgen.times import now
 
 ACTIONS: dict[RecoveryState, list[RecoveryAction]] = {
@@ -89,7 +87,7 @@ class Recoveries:
         left_out = plans.with_dependants(plan, self.incidents.step_ids(plan, approval.excluded))
         vouched = self.incidents.step_ids(plan, approval.confirmed) - left_out
         progress = {
-            step.id: Progress(id=step.id, state="excluded") if step.id in left_out else first_progress(step)
+            step.id: Progress(id=step.id, state="excluded") if step.id in left_out else actions.first_progress(step)
             for step in plan.steps
         }
         # A run outside Airflow can only be ticked off once the steps before it have ended.
@@ -128,8 +126,12 @@ class Recoveries:
         dag_ids = {guarding_dag(step.key) for step in plan.steps}
         may_act = self.viewer.may_operate and all(map(self.viewer.may_clear, dag_ids))
         visible = [step for step in plan.steps if may_see_key(step.key, self.viewer)]
-        proof = msgspec.json.decode(row.proof, type=Proof) if row.proof else None
+        proof = self._visible_proof(msgspec.json.decode(row.proof, type=Proof)) if row.proof else None
         attention = sum(each.attention for each in progress.values()) if row.finished_at is None else 0
+
+        def allowed(step: Step) -> list[StepAction]:
+            return _step_actions(row, progress[step.id], standing) if may_act else []
+
         return Recovery(
             id=row.id,
             incident_id=row.incident_id,
@@ -140,13 +142,13 @@ class Recoveries:
             needs_attention=attention > 0,
             concurrency=row.concurrency,
             latest_version=row.latest_version,
-            message=proof.message if proof else _message(row.state, counts, attention),
+            message=proof.message if proof and row.state != "outdated" else _message(row.state, counts, attention),
             problem=self._problem(row),
             actions=ACTIONS.get(row.state, []) if may_act else [],
             counts=dict(counts),
             hidden_steps=len(plan.steps) - len(visible),
             steps=[
-                _shown(step, progress[step.id], states[step.id], _actions(row, progress[step.id], standing) * may_act)
+                _shown(step, progress[step.id], states[step.id], allowed(step))
                 for step in (visible if with_steps else ())
             ],
             proof=proof,
@@ -182,7 +184,7 @@ class Recoveries:
             progress = load_steps(self.database, row.id)
             standing = Standing(plan, progress)
             for step in steps:
-                if action not in _actions(row, progress[step.id], standing):
+                if action not in _step_actions(row, progress[step.id], standing):
                     state = _shown_state(progress[step.id], standing).replace("needs_person", "not yet due")
                     cause = f"the recovery is {row.state}" if row.finished_at else f"it is {state}"
                     raise ConflictError(f"{step.label} cannot be {PAST_TENSE[action]}: {cause}.")
@@ -204,6 +206,10 @@ class Recoveries:
         held = self.database.value(SQL["count_holds"])
         return Worker(seen_at=seen_at, problem=problem if is_alive else NOT_RUNNING, held_tasks=held)
 
+    def _visible_proof(self, proof: Proof) -> Proof:
+        doubts, words = visible_doubts(proof.doubts, self.viewer), visible_words(proof.words, self.viewer)
+        return replace(proof, doubts=doubts, words=words, hidden_doubts=len(proof.doubts) - len(doubts))
+
     def _problem(self, row: RecoveryRow) -> str | None:
         if row.finished_at:
             return None
@@ -219,22 +225,12 @@ class Recoveries:
         return recovery_row(self.database, recovery_id), plan
 
     def _confirm(self, incident_id: int, steps: Iterable[Step], progress: dict[int, Progress]) -> list[Progress]:
-        at = now()
-        changed, said = [], {}
+        at, changed, said = now(), [], []
         for step in steps:
-            old = progress[step.id]
-            assert old.ask
-            new = replace(old, state="waiting", note="", attention=False, ask=None)
-            new = replace(new, settled_asks=old.settled_asks | {old.ask})
-            if old.ask == "by_hand":
-                new = replace(new, state="done", note="Repeated by hand.", ended_at=at)
-                said[step.key] = "rerun_by_hand"
-            elif old.ask == "hazard":
-                new = replace(new, confirmed_at=at)
-                if appends(step):
-                    said[step.key] = "rows_deleted"
-            changed.append(new)
-        history.vouch(self.database, incident_id, said, at)
+            confirmed, confirmations = actions.confirm(step, progress[step.id], self.viewer.name, at)
+            changed.append(confirmed)
+            said += confirmations
+        history.confirm(self.database, incident_id, said)
         return changed
 
     def _record(self, incident_id: int, action: str, text: str, steps: Collection[Step] = ()) -> None:
@@ -267,7 +263,7 @@ def _shown_state(progress: Progress, standing: Standing) -> StepState:
     return "blocked" if progress.state == "waiting" and progress.id in standing.blocked else progress.state
 
 
-def _actions(row: RecoveryRow, progress: Progress, standing: Standing) -> list[StepAction]:
+def _step_actions(row: RecoveryRow, progress: Progress, standing: Standing) -> list[StepAction]:
     if row.finished_at is not None or progress.state in ("running", "done", "cancelled", *PASSED_OVER):
         return []
     if progress.state == "failed":
@@ -276,16 +272,17 @@ def _actions(row: RecoveryRow, progress: Progress, standing: Standing) -> list[S
     return ["confirm", "skip"] if progress.state == "needs_person" and not too_soon else ["skip"]
 
 
-def _shown(step: Step, progress: Progress, state: StepState, actions: list[StepAction]) -> StepProgress:
+def _shown(step: Step, progress: Progress, state: StepState, allowed: list[StepAction]) -> StepProgress:
     return StepProgress(
         id=step.id,
         key=step.key,
         label=step.label,
+        task=step.task_name,
         state=state,
         note=progress.note,
         needs_attention=progress.attention,
-        actions=actions,
-        outside_airflow=step.dag_id is None,
+        actions=allowed,
+        outside_airflow=step.action == "by_hand",
         owners=step.owners,
         try_number=progress.try_number,
         started_at=progress.started_at,
@@ -303,5 +300,6 @@ def _message(state: RecoveryState, counts: Counter[StepState], attention: int) -
         "paused": f"Paused, with {done}{under_way}. Nothing more is cleared until you resume.",
         "proving": "The reruns have ended. Collecting their events to prove the result.",
         "stale": "Newer events changed the plan, so nothing was cleared. Review it and approve again.",
+        "outdated": "The incident's data or window has changed since this verdict. Review the new plan.",
         "cancelled": f"Cancelled, with {done}{under_way}. The incident's plan shows what is still wrong.",
     }[state]

@@ -9,7 +9,8 @@ from datetime import datetime, timedelta
 from msgspec.structs import replace
 
 from airflow_provider_rentgen.impact.plan import Step
-from airflow_provider_rentgen.recovery.progress import Ask, Mark, Progress, start_over
+from airflow_provider_rentgen.recovery.actions.clear import start_over
+from airflow_provider_rentgen.recovery.progress import Ask, Mark, Progress
 from airflow_provider_rentgen.recovery.scheduler import (
     JUST_STARTED,
     TRIGGERED_RUN_KEY,
@@ -46,6 +47,7 @@ class Patience:
     stall: timedelta = timedelta(minutes=30)  # a cleared instance that has not started by then is reported
     look_again: timedelta = timedelta(seconds=10)  # at a step that is stuck or has failed
     events: timedelta = timedelta(minutes=5)  # for the reruns' events, before the proof
+    catching_up: timedelta = timedelta(seconds=45)  # for ingest and the census to pass the last rerun
     new_run: timedelta = timedelta(seconds=30)  # for queued asset events to start a run; they may wait for others
     between_checks: timedelta = timedelta(seconds=5)
 

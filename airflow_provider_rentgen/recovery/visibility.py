@@ -8,7 +8,7 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from airflow_provider_rentgen.history.keys import guarding_dag
-from airflow_provider_rentgen.impact.plan import Affected, BlindSpot, Plan
+from airflow_provider_rentgen.impact.plan import Affected, BlindSpot, Doubt, Plan, Word
 from airflow_provider_rentgen.lineage.context import Context, Window
 from airflow_provider_rentgen.lineage.hiding import Hiding
 from airflow_provider_rentgen.store.catalog import Catalog
@@ -35,6 +35,22 @@ def dags_in(plan: Plan) -> set[str | None]:
     return {guarding_dag(key) for key in (*plan.affected(), *(suspect.key for suspect in plan.suspects))}
 
 
+def visible_doubts(doubts: Iterable[Doubt], viewer: Viewer) -> list[Doubt]:
+    return [doubt for doubt in doubts if may_see_key(doubt.key, viewer)]
+
+
+def visible_words(words: Iterable[Word], viewer: Viewer) -> list[Word]:
+    """Of a word about a hidden DAG only its giver is shown, so that no verdict seems to rest on less than it does."""
+    shown, hidden = [], {}
+    for word in words:
+        if may_see_key(word.key, viewer):
+            shown.append(word)
+        else:
+            message = "Something about a DAG that you may not read."
+            hidden[word.by, word.kind] = replace(word, key="", name="", message=message, note="")
+    return [*shown, *hidden.values()]
+
+
 def visible_plan(plan: Plan, viewer: Viewer) -> Plan:
     """Steps keep their ids, so `after` may point at hidden ones. A blind spot counts those."""
 
@@ -52,11 +68,18 @@ def visible_plan(plan: Plan, viewer: Viewer) -> Plan:
     if hidden := len(plan.steps) - len(steps):
         message = f"Steps in DAGs that you may not read are not shown: {hidden:,} of {len(plan.steps):,}."
         blind_spots.insert(0, BlindSpot("hidden_steps", message))
+    doubts, words = visible_doubts(plan.doubts, viewer), visible_words(plan.words, viewer)
+    if hidden := len(plan.doubts) - len(doubts):
+        message = f"Doubts about DAGs that you may not read are not shown: {hidden:,}."
+        blind_spots.insert(0, BlindSpot("hidden_doubts", message))
+    vouches = tuple(each for each in plan.question.vouches if may_see_key(each.doubt, viewer))
     confirmations = tuple(each for each in plan.question.confirmations if may_see_key(each.step, viewer))
     return replace(
         plan,
         blind_spots=blind_spots,
-        question=replace(plan.question, confirmations=confirmations),
+        doubts=doubts,
+        words=words,
+        question=replace(plan.question, confirmations=confirmations, vouches=vouches),
         steps=steps,
         stained=[
             replace(dataset, stained_by=[key for key in dataset.stained_by if may_see_key(key, viewer)])

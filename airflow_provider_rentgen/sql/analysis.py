@@ -77,6 +77,11 @@ class Analysis:
         return self._summary.understood
 
     @property
+    def hides_reads(self) -> bool:
+        """Whether something in it, such as a user's function or a COPY from files, may read more than `reads`."""
+        return self._summary.hides_reads
+
+    @property
     def calls_procedure(self) -> bool:
         return self._summary.calls_procedure
 

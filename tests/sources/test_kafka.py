@@ -6,7 +6,7 @@ import pytest
 from confluent_kafka import ConsumerGroupTopicPartitions, Producer
 
 from airflow_provider_rentgen.errors import UnavailableError
-from airflow_provider_rentgen.impact.blind_spots import of_ingest
+from airflow_provider_rentgen.impact.holes import Holes
 from airflow_provider_rentgen.ingest.gaps import NOTICE_KEY
 from airflow_provider_rentgen.ingest.tally import Share
 from airflow_provider_rentgen.sandbox.process import free_port
@@ -128,9 +128,9 @@ def test_a_topic_read_by_hand_does_not_make_ingest_look_behind(worker, kafka, da
     topic = kafka.create_topic()
     publish(kafka, topic, history(3))
     assert rentgen("ingest", "--kafka", kafka.servers, "--topic", topic, database_url=database_url).returncode == 0
-    assert f"The last ingest from kafka:{topic}" in next(of_ingest(database, None)).message
+    assert f"The last ingest from kafka:{topic}" in next(Holes(database, None).blind_spots()).message
     assert f"kafka:{topic} was read" in rentgen("doctor", database_url=database_url).stdout
     database.execute("UPDATE rentgen.kafka_offset SET read_at = read_at - interval '2 hours'")
     drain_sources(database)
-    assert "The last ingest from inbox" in next(of_ingest(database, None)).message
+    assert "The last ingest from inbox" in next(Holes(database, None).blind_spots()).message
     assert "warning" not in rentgen("doctor", database_url=database_url).stdout

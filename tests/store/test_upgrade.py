@@ -151,6 +151,6 @@ def test_the_recovery_under_way_goes_on_to_its_verdict(upgraded, rentgen):
 
     rentgen("incident", "confirm", UNDER_WAY, held.id)
     assert run_all().counts == {"done": 10, "excluded": 1}
-    Checker(recoveries.incidents, lambda: airflow, lambda: None, IMPATIENT).check_all()
+    Checker(recoveries.incidents, lambda: airflow, lambda: None, lambda since: None, IMPATIENT).check_all()
     assert recoveries.get(UNDER_WAY).state == "incomplete"
     assert list(map(short, recoveries.incidents.preview(UNDER_WAY).plan.steps)) == ["archive.copy@day2"]

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from airflow_provider_rentgen import connect
 from airflow_provider_rentgen.history.keys import external_key, instance_key
 from airflow_provider_rentgen.impact.plan import Hazard, JobName, Plan, Reason, Step
+from airflow_provider_rentgen.impact.rules.hazards import promise_for
 from airflow_provider_rentgen.recovery.checks import Checker
 from airflow_provider_rentgen.recovery.engine import Engine
 from airflow_provider_rentgen.recovery.incidents import Incidents
@@ -21,7 +22,7 @@ from tests.support import events
 from tests.support.store import load
 
 AT_ONCE = timedelta()
-IMPATIENT = Patience(lost_clear=AT_ONCE, look_again=AT_ONCE, between_checks=AT_ONCE)
+IMPATIENT = Patience(lost_clear=AT_ONCE, look_again=AT_ONCE, between_checks=AT_ONCE, catching_up=AT_ONCE)
 APPENDS = Hazard("appends", "It appends to ledger.", True)
 
 
@@ -52,6 +53,11 @@ def step(number, name, after=(), *, run="day1", index=-1, kind="read_stain", sou
         "usual_seconds": None,
         "reads": [],
         "writes": [],
+        "action": "clear" if task_id else "by_hand",
+        "write_kind": "replaces",
+        "promise": promise_for(fields.get("hazards", [])),
+        "only_protects": kind in ("newest_run", "stages", "prepares", "restores"),
+        "group": number,
     }
     job = JobName("airflow", name)
     return Step(id=number, wave=number, after=list(after), key=key, job=job, **names, **defaults | fields)
@@ -179,6 +185,7 @@ class Bench:
         self.database, self.steps, self.fields, self.patience = database, steps, {}, patience
         self.questions = []
         self.drain = lambda: None
+        self.take_census = lambda since: None
         self.airflow = airflow or StillAirflow()
         for each in steps:
             if each.dag_id and not airflow:
@@ -207,7 +214,7 @@ class Bench:
         return self
 
     def check(self):
-        Checker(self.incidents, lambda: self.airflow, self.drain, self.patience).check_all()
+        Checker(self.incidents, lambda: self.airflow, self.drain, self.take_census, self.patience).check_all()
         return self.get().state
 
     def tick(self):
@@ -239,5 +246,6 @@ class Bench:
 
     def _plan(self, question):
         self.questions.append(question)
-        empty = {name: [] for name in ("blind_spots", "stained", "repaired", "superseded", "suspects", "consumers")}
+        lists = ("blind_spots", "doubts", "words", "stained", "repaired", "superseded", "suspects", "consumers")
+        empty = {name: [] for name in lists} | {"verdict": "unproven"}
         return Plan(question=question, made_at=now(), estimated_seconds=0, steps=self.steps, **empty | self.fields)

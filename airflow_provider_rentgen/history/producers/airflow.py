@@ -1,9 +1,74 @@
-"""Airflow's OpenLineage provider: tasks, and the queries of their hooks."""
+"""Airflow's OpenLineage provider: tasks, the queries of their hooks, and what an operator's class shows."""
 
 from __future__ import annotations
 
+import re
+from functools import cache
+from typing import TYPE_CHECKING
+
+from airflow_provider_rentgen.events.naming import ASSET_NAMESPACE, OBJECT_STORES
 from airflow_provider_rentgen.history.producers.base import Producer
+
+if TYPE_CHECKING:
+    from airflow_provider_rentgen.history.manners import Manner
+    from airflow_provider_rentgen.history.operations import Write
+
+EMPTY_OPERATORS = ("EmptyOperator", "DummyOperator", "ExternalTaskMarker")
+BRANCHING_OPERATORS = re.compile("Branch|ShortCircuit|LatestOnly")
+
+_SENSORS = re.compile(r"Sensor(Async|Operator)?$")
+_OTHER_STEERING = ("TriggerDagRunOperator", "ApprovalOperator", "HITLOperator", "HITLEntryOperator")
+_RUNS_USERS_CODE = re.compile("Python|Bash|Decorated|ShortCircuit|Sql|SQL")
+_RUNS_ONLY_ITS_SQL = re.compile(
+    r"(SQLExecuteQuery|_SQLDecorated|BranchSQL|Postgres|MySql|MsSql|Oracle|Sqlite|Jdbc|Trino|Snowflake|SnowflakeSqlApi"
+    r"|\w+Check)Operator|SqlSensor"
+)
+_OBJECT_NAME = re.compile(r"\.\w{2,8}$")
 
 
 class Airflow(Producer):
     may_split_a_statement = False
+
+    def manner_of(self, write: Write) -> Manner:
+        namespace, name = write.dataset.names[0]
+        if write.is_signal:
+            return "replace"
+        # An object store cannot append, so to write s3://exports/day.csv is to replace it.
+        is_object = namespace.partition(":")[0] in OBJECT_STORES and _OBJECT_NAME.search(name)
+        if is_object and not write.attempt.has_read(write.dataset):
+            return "replace"
+        return super().manner_of(write)
+
+    def only_signals(self, write: Write) -> bool:
+        """An outlet that is only a name, or that the SQL of a SQL operator never touches, just starts other DAGs."""
+        if write.dataset.namespace == ASSET_NAMESPACE:
+            return True
+        run, statements = write.operation.run, write.operation.statements
+        if run is None or run.task is None or statements is None or not runs_only_its_sql(run.task.operator):
+            return False
+        return statements.leaves_alone(write.dataset)
+
+
+def is_sensor(operator: str) -> bool:
+    return bool(_SENSORS.search(operator))
+
+
+@cache
+def only_steers(operator: str) -> bool:
+    """Its job is to wait, to choose a branch or to start a DAG, so it has no write."""
+    return operator in (*EMPTY_OPERATORS, *_OTHER_STEERING) or is_sensor(operator) or is_branch(operator)
+
+
+def is_branch(operator: str) -> bool:
+    return bool(BRANCHING_OPERATORS.search(operator))
+
+
+def steers_without_data(operator: str) -> bool:
+    """A branch that calls a Python function may choose by what it finds in any table. A time sensor cannot."""
+    return only_steers(operator) and not _RUNS_USERS_CODE.search(operator)
+
+
+@cache
+def runs_only_its_sql(operator: str) -> bool:
+    """Another operator with a query may put the result somewhere, as a transfer does."""
+    return bool(_RUNS_ONLY_ITS_SQL.fullmatch(operator))

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from airflow_provider_rentgen.events.model import Job
 
 if TYPE_CHECKING:
+    from airflow_provider_rentgen.history.manners import Manner
     from airflow_provider_rentgen.history.operations import Write
     from airflow_provider_rentgen.history.records import AccessRecord, RunRecord
 
@@ -26,8 +27,17 @@ class Producer:
         """Whether a run lists the dataset as an output without having written it."""
         return False
 
-    def shows_append(self, write: Write) -> bool:
-        """For a write that has no SQL to judge it by."""
+    def manner_of(self, write: Write) -> Manner:
+        """For a write that has no SQL and no declaration to judge it by."""
+        changes = {
+            change for each in write.attempt.removals if each.dataset is write.dataset for change in each.changes
+        }
+        is_emptied = bool(changes & {"OVERWRITE", "TRUNCATE"}) or changes >= {"DROP", "CREATE"}
+        # A job that reads a table, adds a day and overwrites it would add that day again.
+        return "replace" if is_emptied and not write.carries_old_rows else "unknown"
+
+    def only_signals(self, write: Write) -> bool:
+        """Whether an output is known to hold no data of the run's."""
         return False
 
     def runs_unseen(self, job: Job) -> bool:

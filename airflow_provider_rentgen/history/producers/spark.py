@@ -8,6 +8,7 @@ from airflow_provider_rentgen.events.facets import Schema, facets_of
 from airflow_provider_rentgen.history.producers.base import Producer
 
 if TYPE_CHECKING:
+    from airflow_provider_rentgen.history.manners import Manner
     from airflow_provider_rentgen.history.operations import Write
     from airflow_provider_rentgen.history.records import RunRecord
 
@@ -23,8 +24,10 @@ class Spark(Producer):
     def is_probe(self, run: RunRecord) -> bool:
         return run.job.name.endswith(SCHEMA_PROBE)
 
-    def shows_append(self, write: Write) -> bool:
-        """The listener, which always gives a schema, reports a lifecycle change for every mode but append."""
-        if not facets_of(write.facets, Schema):
-            return False
-        return not any(other.changes for other in write.attempt.removals if other.dataset is write.dataset)
+    def manner_of(self, write: Write) -> Manner:
+        """The listener, which always gives a schema, reports a lifecycle change for every mode but append.
+
+        CREATE shows nothing: appends through JDBC, to a Delta path and with `saveAsTable` say it too.
+        """
+        has_changes = any(other.changes for other in write.attempt.removals if other.dataset is write.dataset)
+        return "append" if facets_of(write.facets, Schema) and not has_changes else super().manner_of(write)

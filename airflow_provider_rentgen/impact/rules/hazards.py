@@ -3,90 +3,78 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 
-from airflow_provider_rentgen.events.slices import WHOLE
-from airflow_provider_rentgen.history.model import STILL, Attempt, TaskRun
-from airflow_provider_rentgen.history.operations import Access, Read
-from airflow_provider_rentgen.history.statements import Statements
+from airflow_provider_rentgen.history.model import STILL, History, TaskRun
+from airflow_provider_rentgen.history.operations import Read
+from airflow_provider_rentgen.history.words import Promise
 from airflow_provider_rentgen.impact.plan import Hazard
-from airflow_provider_rentgen.impact.rules.replacements import Replacements, stagers
+from airflow_provider_rentgen.impact.rules import kinds
+from airflow_provider_rentgen.impact.rules.kinds import names
+from airflow_provider_rentgen.impact.rules.replacements import Replacements
 from airflow_provider_rentgen.impact.rules.selection import Selection
+from airflow_provider_rentgen.impact.rules.spread import Damage
 
 
-def has_no_outputs(step: TaskRun) -> bool:
-    """Of a task that does something. An empty one and one that only triggers a DAG have nothing to hide."""
-    is_empty = step.dag_run is not None and step.task_id in step.dag_run.graph.empty
-    return not step.writes and not is_empty and not (step.task and step.task.triggers_dag)
+@dataclass
+class Findings:
+    """What the rules have made of a history so far."""
+
+    history: History
+    damage: Damage
+    replacements: Replacements
+    selection: Selection
 
 
-def hazards(
-    step: TaskRun, selection: Selection, replacements: Replacements, too_late: Iterable[TaskRun]
-) -> Iterator[Hazard]:
-    last = step.attempts[-1]
-    # One that never ran has no rows to double.
-    appended = [
-        write
-        for write in step.writes
-        if replacements.outlasts_rerun(write)
-        and write not in selection.cleared_for
-        and write.attempt.state not in ("upstream_failed", "skipped")
-    ]
-    if appended:
-        message = f"It adds rows to {names(appended)}, which a rerun would double or leave bad. Delete them first."
-        yield Hazard("appends", message, needs_person=True)
-    if unseen := next(filter(None, map(_unseen_writes, step.attempts)), None):
-        message = f"{unseen}, so a rerun may double rows. Delete any that it added first."
-        yield Hazard("unseen_writes", message, needs_person=True)
+def hazards(step: TaskRun, findings: Findings, too_late: Iterable[TaskRun]) -> Iterator[Hazard]:
+    """`too_late` are the steps that write what it reads, and that a cycle keeps it from following."""
+    replacements, cleared_for = findings.replacements, findings.selection.cleared_for
+    yield from kinds.obstacles(step, replacements, cleared_for)
+    yield from kinds.unknowns(step, findings.history, (write for write in step.writes if write not in cleared_for))
+    stains = filter(None, map(findings.damage.stains.get, step.writes))
+    if merged := [stain.write for stain in stains if stain.write and kinds.may_leave_extra_rows(stain, replacements)]:
+        message = f"It merges into {names(merged)}. A rerun corrects values, but keeps rows that should not exist."
+        yield Hazard("merges", message, needs_person=False)
     declared = [attempt.declaration for attempt in step.attempts if attempt.declaration]
     if bans := [declaration.reason for declaration in declared if declaration.never_rerun]:
         reason = f": {bans[-1]}" if bans[-1] else "."
         yield Hazard("never_rerun", f"Its author forbids automatic reruns{reason}", needs_person=True)
-    if last.end == STILL:
+    if step.attempts[-1].end == STILL and not step.is_presumed:
         yield Hazard("still_running", "It has not reported an end, so it may still be running.", needs_person=False)
+    yield from _of_inputs(step, replacements, too_late)
+    if step.task and (step.task.triggers_dag or step.task.has_outlets):
+        what = "triggers another DAG" if step.task.triggers_dag else "updates assets, which can start other DAGs"
+        yield Hazard("triggers_dags", f"It {what}.", needs_person=False)
 
+
+def promise_for(risks: Iterable[Hazard]) -> Promise | None:
+    """What a person says by confirming a step with these hazards."""
+    held_by = {hazard.kind for hazard in risks if hazard.needs_person}
+    if held_by & {"appends", "cannot_repair"}:
+        return "rows_deleted"
+    return "safe_to_rerun" if held_by else None
+
+
+def reads_of_own_output(step: TaskRun) -> list[Read]:
     written = {write.dataset for write in step.writes}
-    replaced = [
-        read
-        for read in step.reads
-        if read.dataset not in written
-        and (write := replacements.first_covering(read.dataset, WHOLE, last))
-        and write.attempt.task_run is not step
-        and not stagers(step, read.dataset)
-    ]
-    if replaced:
+    return [read for read in step.reads if read.dataset in written and read.slice.is_whole and _reads_first(read)]
+
+
+def _of_inputs(step: TaskRun, replacements: Replacements, too_late: Iterable[TaskRun]) -> Iterator[Hazard]:
+    replaced = kinds.replaced_inputs(step, step.attempts[0], replacements)
+    if lacking := [read for read, write in replaced.items() if kinds.lacks_its_rows(step, read, write)]:
+        message = f"{names(lacking)} holds another run's rows by now. First put back those that this run needs."
+        yield Hazard("input_replaced", message, needs_person=True)
+    elif replaced:
         message = f"{names(replaced)} has been replaced since it ran, so a rerun reads today's rows."
         yield Hazard("input_replaced", message, needs_person=False)
-    if own := [read for read in step.reads if read.dataset in written and read.slice.is_whole and _reads_first(read)]:
+    if own := reads_of_own_output(step):
         message = f"It reads {names(own)}, which it also writes, so a rerun may see bad rows of its own or later runs."
         yield Hazard("reads_own_output", message, needs_person=False)
     unrepaired = {write.dataset for other in too_late for write in other.writes}
     if looped := [read for read in step.reads if read.dataset in unrepaired]:
         message = f"It reads {names(looped)}, whose repair depends on it in turn, so a rerun may read bad rows again."
         yield Hazard("reads_in_loop", message, needs_person=False)
-    if has_no_outputs(step):
-        message = "It has no known outputs. It may send mail or money, or write where no event shows."
-        yield Hazard("no_outputs", message, needs_person=False)
-    if step.task and (step.task.triggers_dag or step.task.has_outlets):
-        what = "triggers another DAG" if step.task.triggers_dag else "updates assets, which can start other DAGs"
-        yield Hazard("triggers_dags", f"It {what}.", needs_person=False)
-
-
-def names(accesses: Iterable[Access]) -> str:
-    return ", ".join(sorted({access.dataset.name for access in accesses}))
-
-
-def _unseen_writes(attempt: Attempt) -> str | None:
-    """What its SQL shows that its outputs do not account for, unless its author has said how it writes."""
-    declared = attempt.declaration.writes if attempt.declaration else ()
-    if declared and all(entry.mode for entry in declared):
-        return None
-    reported = (operation.statements for operation in attempt.operations)
-    for statements in (*filter(None, reported), *map(Statements, attempt.bare_queries)):
-        if statements.runs_unseen_code():
-            return "It runs a procedure or dynamic SQL, whose writes no event shows"
-        if tables := statements.unreported_appends():
-            return f"Its SQL adds rows to {', '.join(sorted(tables))}, which no event lists as an output"
-    return None
 
 
 def _reads_first(read: Read) -> bool:

@@ -34,6 +34,7 @@ class Order:
     stand_ins: Edges  # those in `after` that a step follows only to wait for what they share
     shared: Edges  # of a stand-in, those in its `after` that it waits for on behalf of others too
     too_late: Edges  # those that write what a step reads, but that a cycle keeps it from following
+    sensed: Edges  # those that the sensors before a step wait for
 
 
 def order(steps: Collection[TaskRun], *, share: bool = True) -> Order:
@@ -56,7 +57,7 @@ def order(steps: Collection[TaskRun], *, share: bool = True) -> Order:
                     own[step], after[step] = kept, kept | graph.stand_ins.get(step, set())
             waves = _waves(after)
     stand_ins = {step: after[step] - own[step] for step in graph.stand_ins}
-    return Order(after, waves, graph.staged_by, stand_ins, graph.shared, too_late)
+    return Order(after, waves, graph.staged_by, stand_ins, graph.shared, too_late, graph.sensed)
 
 
 def _executed_before(step: TaskRun, cycle: set[TaskRun]) -> Accept:
@@ -135,14 +136,12 @@ class _Graph:
         self._writers: dict[KnownDataset | None, dict[TaskKey, _Writers]] = defaultdict(lambda: defaultdict(_Writers))
         self._staged: dict[TaskRun, set[KnownDataset]] = defaultdict(set)
         self._turns: dict[KnownDataset, SliceIndex[_Turns]] = defaultdict(SliceIndex)
-        self._sensed: Edges = defaultdict(set)
+        self.sensed: Edges = defaultdict(set)
         self._by_task: dict[TaskKey, list[TaskRun]] = defaultdict(list)
-        self._by_date: dict[tuple[str, float | None], list[TaskRun]] = defaultdict(list)
         self._planned_tasks: dict[DagRun, set[str]] = defaultdict(set)
         for step in self.steps:
             self._by_task[step.task_key].append(step)
             if step.dag_run:
-                self._by_date[step.dag_run.dag_id, step.dag_run.logical_at].append(step)
                 self._planned_tasks[step.dag_run].add(step.task_id)
         for task_steps in self._by_task.values():
             self._put_oldest_first(task_steps)
@@ -154,7 +153,7 @@ class _Graph:
 
     def by_data(self, step: TaskRun, accept: Accept | None = None) -> set[TaskRun]:
         """The steps that write what this one reads, or that its sensors wait for."""
-        found = set(filter(accept, self._sensed.get(step, ())))
+        found = set(filter(accept, self.sensed.get(step, ())))
         staged = self._staged.get(step, ())
         for dataset, part in {(read.dataset, read.slice) for read in step.reads if read.dataset not in staged}:
             if by_task := self._writers.get(dataset):
@@ -199,11 +198,9 @@ class _Graph:
         above = dag_run.instances(first_reached(step.task_id, dag_run.graph.upstream, self._planned_tasks[dag_run]))
         # A sensor that is no step stays green, and holds nothing back.
         for sensor in (step, *(each for each in above if each not in self.fixed)):
-            if sensor.task and sensor.task.waits_for_dag:
-                task_ids = sensor.task.waits_for_tasks
-                for other in self._by_date.get((sensor.task.waits_for_dag, dag_run.logical_at), ()):
-                    if other is not step and (not task_ids or other.task_id in task_ids):
-                        self._sensed[step].add(other)
+            for wait in sensor.waits:
+                awaited = wait.dag_run.instances(wait.task_ids & self._planned_tasks.get(wait.dag_run, set()))
+                self.sensed[step].update(other for other in awaited if other in self.fixed and other is not step)
         return (other for other in (*above, *dag_run.triggered_by) if other in self.fixed and other is not step)
 
     def _keep_staging_together(self, reader: TaskRun) -> None:

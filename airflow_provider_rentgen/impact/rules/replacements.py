@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import bisect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from operator import attrgetter
 
 from airflow_provider_rentgen.events.model import KnownDataset
-from airflow_provider_rentgen.events.slices import WHOLE, Slice, SliceIndex
+from airflow_provider_rentgen.events.slices import WHOLE, Slice, SliceIndex, union
 from airflow_provider_rentgen.history.model import STILL, Attempt, History, TaskRun
 from airflow_provider_rentgen.history.operations import Write
+from airflow_provider_rentgen.history.words import Vouch
+from airflow_provider_rentgen.impact.rules.said import Said, task_doubt_key
 
 _start: Callable[[Write], float] = attrgetter("operation.start")
 
@@ -17,7 +19,15 @@ _start: Callable[[Write], float] = attrgetter("operation.start")
 def is_done(write: Write) -> bool:
     """An assumed write proves nothing, and neither does one that failed or never ended."""
     operation = write.operation
-    return operation.succeeded and operation.run is not None and operation.run.has_ended
+    return took_place(write) and operation.run is not None and operation.run.has_ended
+
+
+def took_place(write: Write) -> bool:
+    return write.operation.succeeded and not write.attempt.proves_nothing
+
+
+def may_have_written(write: Write) -> bool:
+    return write.operation.succeeded or write.attempt.state in ("running", "unknown")
 
 
 def failed_to_write(attempt: Attempt, dataset: KnownDataset) -> bool:
@@ -36,6 +46,8 @@ def failed_to_write(attempt: Attempt, dataset: KnownDataset) -> bool:
 
 def repeats(later: Attempt, earlier: Attempt) -> bool:
     """Whether a later try makes up for an earlier one. A skip proves nothing, except that a skip was right."""
+    if later.proves_nothing:
+        return False
     return later.state == "success" or later.state == earlier.state == "skipped"
 
 
@@ -76,12 +88,39 @@ def _is_plain_copy(write: Write) -> bool:
     return not reads_staging(task_run)
 
 
+def misses_its_day(write: Write) -> bool:
+    """Even a run that failed cannot be made up for by a rerun that loads "today", or "the newest"."""
+    return write.manner in ("clock", "newest")
+
+
+def _does_the_same_work(again: list[Write], first: Write) -> bool:
+    """Whether a rerun covered the first try's rows.
+
+    A task that looks up its watermark in Python first merges `ts > 1 March`. Rerun a week later, it merges
+    `ts > 8 March`, and the bad rows of the 2nd stay.
+    """
+    if first.is_assumed or not first.operation.succeeded or any(each.is_assumed for each in again):
+        return True
+    if not first.slice.is_whole and not union(each.slice for each in again).covers(first.slice):
+        return False
+    if first.kind == "replaces":
+        return True
+    for dataset in {read.dataset for read in first.attempt.reads} - {first.dataset}:
+        before, after = (
+            [read.slice for read in attempt.reads if read.dataset is dataset]
+            for attempt in (first.attempt, again[0].attempt)
+        )
+        if after and not union(after).covers(union(before)):
+            return False
+    return True
+
+
 class Replacements:
     """Whether the replacing attempt was clean does not matter here: if it was not, it has a stain of its own."""
 
-    def __init__(self, history: History, rows_deleted: Mapping[str, float]) -> None:
+    def __init__(self, history: History, said: Said) -> None:
         self._history = history
-        self._rows_deleted = rows_deleted
+        self._said = said
         self._kept: set[Write] = set()
         self._replacers: dict[KnownDataset, SliceIndex[Write]] = {}
 
@@ -92,10 +131,12 @@ class Replacements:
         ending: tuple[float, Write | None] = STILL, None
         if again := self._rewritten(write):
             # Appended rows stay until they are deleted, which may be after the rerun.
-            deleted_at = self._rows_deleted.get(write.attempt.task_run.key, 0) if self.outlasts_rerun(write) else 0
+            deleted_at = self._said.rows_deleted_at(write.attempt.task_run) if self.outlasts_rerun(write) else 0
             ending = max(again.operation.end, deleted_at), again
+        elif vouch := self._vouch_for_stranded(write):
+            ending = vouch.at.timestamp(), None
         other = self.replaced_by(write)
-        return (other.operation.end, other) if other and (not again or other.operation.end < ending[0]) else ending
+        return (other.operation.end, other) if other and other.operation.end < ending[0] else ending
 
     def replaced_by(self, write: Write) -> Write | None:
         """The first write of another attempt that provably removed all of this one's rows."""
@@ -123,20 +164,18 @@ class Replacements:
         return writes[position - 1].attempt.task_run if position else None
 
     def outlasts_rerun(self, write: Write) -> bool:
-        """An append does, and so does a merge that inserts a bad column but never updates it."""
-        return write.appends or write in self._kept
+        """A write that cannot repair does, and so does a merge that inserts a bad column but never updates it."""
+        return write.kind == "cannot_repair" or write in self._kept
 
     def lingers(self, write: Write) -> bool:
-        """Whether it appended rows that a rerun leaves in place, and that nobody has said were deleted."""
-        wrote = write.operation.succeeded or write.attempt.state in ("running", "unknown")
+        """Whether it left damage that a rerun does not undo, and that nobody has said is out of the way."""
         return (
-            wrote
-            and self.outlasts_rerun(write)
-            and self._rows_deleted.get(write.attempt.task_run.key, -STILL) < write.attempt.start
+            self.outlasts_rerun(write)
+            and (may_have_written(write) or misses_its_day(write))
+            and self._said.rows_deleted_at(write.attempt.task_run) < write.attempt.start
         )
 
     def _rewritten(self, write: Write) -> Write | None:
-        """A rerun that wrote elsewhere, as one that takes its date from the clock does, repairs nothing here."""
         later = [attempt for attempt in later_attempts(write.attempt) if repeats(attempt, write.attempt)]
         if not later or self.lingers(write):
             return None
@@ -144,9 +183,16 @@ class Replacements:
             again = [each for each in attempt.writes if each.dataset is write.dataset]
             if attempt.state == "skipped" or not failed_to_write(attempt, write.dataset):
                 overlapping = [each for each in again if each.slice.overlaps(write.slice) or write.slice.is_empty]
-                if overlapping:
+                if overlapping and _does_the_same_work(overlapping, write):
                     return max(overlapping, key=lambda each: each.operation.end)
         return None
+
+    def _vouch_for_stranded(self, write: Write) -> Vouch | None:
+        """Rows that a rerun went past are gone once a person says that they have removed them."""
+        reruns = [attempt for attempt in later_attempts(write.attempt) if repeats(attempt, write.attempt)]
+        if not reruns or self.lingers(write):
+            return None
+        return self._said.vouch(task_doubt_key("not_rewritten", write.attempt.task_run), reruns[0].start)
 
     def _of(self, dataset: KnownDataset) -> SliceIndex[Write]:
         """By what they replaced, oldest first."""

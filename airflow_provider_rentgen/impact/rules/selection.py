@@ -11,10 +11,12 @@ from operator import attrgetter
 
 from airflow_provider_rentgen.events.model import KnownDataset
 from airflow_provider_rentgen.events.slices import Slice, SliceIndex
-from airflow_provider_rentgen.history.model import STILL, History, Rank, TaskRun, next_run
+from airflow_provider_rentgen.history.model import STILL, Attempt, DagRun, History, Rank, TaskRun, next_run
 from airflow_provider_rentgen.history.operations import Write
 from airflow_provider_rentgen.history.records import TaskKey
 from airflow_provider_rentgen.history.statements import have_constant_sql
+from airflow_provider_rentgen.impact.plan import ReasonKind
+from airflow_provider_rentgen.impact.rules.kinds import unseen_writes
 from airflow_provider_rentgen.impact.rules.replacements import (
     Replacements,
     failed_to_write,
@@ -23,10 +25,13 @@ from airflow_provider_rentgen.impact.rules.replacements import (
     reads_staging,
     repeats,
     stagers,
+    took_place,
 )
 from airflow_provider_rentgen.impact.rules.spread import Cause, Damage, Stain
 
 BLOCKING = ("failed", "upstream_failed")
+
+Group = tuple[TaskKey, DagRun | TaskRun]  # the instances of one task in one DAG run, or one run outside Airflow
 
 _rank: Callable[[Write], Rank] = attrgetter("attempt.task_run.rank")
 
@@ -37,6 +42,14 @@ class Selection:
     repaired: dict[TaskRun, Cause] = field(default_factory=dict)
     superseded: dict[TaskRun, Cause] = field(default_factory=dict)
     cleared_for: set[Write] = field(default_factory=set)  # appends whose earlier rows a preceding step removes
+    needs: dict[Group, set[Group]] = field(default_factory=lambda: defaultdict(set))  # without which it would do harm
+    # Clean runs whose rows in these datasets an earlier rerun has removed.
+    displaced: dict[TaskRun, set[KnownDataset]] = field(default_factory=lambda: defaultdict(set))
+    protectors: set[TaskRun] = field(default_factory=set)  # the steps that read nothing bad
+
+
+def group_of(task_run: TaskRun) -> Group:
+    return task_run.task_key, task_run.dag_run or task_run
 
 
 def select(history: History, damage: Damage, replacements: Replacements, suspects: Iterable[Write]) -> Selection:
@@ -56,6 +69,7 @@ class _Selector:
         self._writers: dict[KnownDataset, set[TaskKey]] = {}
         self._newer_writes: dict[Hashable, list[Write]] = {}
         self._asked: set[Hashable] = set()
+        self._wiped: dict[KnownDataset, dict[Attempt, list[Write]]] = {}
 
     def run(self, suspects: Iterable[Write]) -> Selection:
         stains: dict[TaskRun, list[Stain]] = defaultdict(list)
@@ -66,15 +80,17 @@ class _Selector:
             self._judge(task_run, stains[task_run])
         for write in suspects:
             self._add(write.attempt.task_run, Cause("suspect", None, True, write.dataset))
+        suspected = set(self._selection.steps)
         for task_run, cause in self._wrong.items():
             if self._still_matters(task_run, stains[task_run]):
                 self._add(task_run, cause)
         for task_run in sorted([*self._selection.repaired, *self._wrong], key=lambda each: -each.attempts[-1].start):
-            self._undo_reruns_by_hand(task_run)
+            self._mend_earlier_reruns(task_run)
         while self._todo:
             self._add_what_it_needs(self._todo.popleft())
 
         selection = self._selection
+        selection.protectors = selection.steps.keys() - self._wrong.keys() - suspected
         selection.superseded = {key: cause for key, cause in self._wrong.items() if key not in selection.steps}
         selection.repaired = {key: cause for key, cause in selection.repaired.items() if key not in selection.steps}
         return selection
@@ -98,32 +114,58 @@ class _Selector:
 
     def _still_matters(self, task_run: TaskRun, stains: list[Stain]) -> bool:
         """False if all that it wrote has been replaced, or will be by the newest run of its task."""
-        matters = not stains
+        matters = not stains or any(map(unseen_writes, task_run.attempts))
         for stain in stains:
             assert stain.write
             if stain.end != STILL:
                 # A task that only clears the way, in the same DAG run, leaves a hole where these rows belong.
                 ender = stain.ended_by.attempt.task_run if stain.ended_by else task_run
-                matters |= ender is not task_run and ender.dag_run is task_run.dag_run is not None
+                if ender is not task_run and task_run.dag_run is not None and ender.dag_run is task_run.dag_run:
+                    matters = True
             elif stain.write.replaces_whole and (newest := self._newer(stain.write)) and newest[0].replaces_whole:
                 self._add_on_top(task_run, stain.write)
             else:
                 matters = True
         return matters or all(stain.ended_by and stain.ended_by.attempt.task_run is task_run for stain in stains)
 
-    def _undo_reruns_by_hand(self, task_run: TaskRun) -> None:
-        """Someone may have rerun an old run, or its staging, and left its data on top of a newer run's."""
-        staging = (stager for read in task_run.reads for stager in stagers(task_run, read.dataset))
-        for each in dict.fromkeys((task_run, *staging)):
-            last = each.attempts[-1]
-            for write in last.writes if len(each.attempts) > 1 else ():
-                if not is_done(write) or write.is_scratch or write.appends:
+    def _mend_earlier_reruns(self, task_run: TaskRun) -> None:
+        """A rerun of it, or of its staging, may have removed rows of clean runs that nobody has rerun since.
+
+        Day 2 is restaged and published, and then the restaging of day 5 fails. The staging table holds day 2, so
+        day 5 is still a step.
+        """
+        todo = [task_run, *(stager for read in task_run.reads for stager in stagers(task_run, read.dataset))]
+        for each in todo:
+            for write in (write for attempt in reversed(each.attempts[1:]) for write in attempt.writes):
+                if not took_place(write) or write.is_scratch or write.appends or write.is_view:
                     continue
-                if self._is_new("undo", _place(write)):
-                    for other in self._newer(write):
-                        newer = other.attempt.task_run
-                        if newer.attempts[-1].start < last.start and not _are_alike(write, other):
-                            self._add(newer, Cause("newest_run", task_run, dataset=write.dataset))
+                if not self._is_new("mend", _place(write)):
+                    continue
+                covered = [other for other in self._newer(write) if not _are_alike(write, other)]
+                for other in (*covered, *self._wiped_by(write)):
+                    owner = other.attempt.task_run
+                    if not _has_written_since(owner, write):
+                        self._selection.displaced[owner].add(write.dataset)
+                        kind: ReasonKind = "newest_run" if owner.task_key == each.task_key else "restores"
+                        self._add(owner, Cause(kind, task_run, dataset=write.dataset))
+                    elif self._is_new("follow", owner):  # its own rerun may have covered a newer run's rows in turn
+                        todo.append(owner)
+
+    def _wiped_by(self, rerun: Write) -> list[Write]:
+        """What other tasks wrote between the first try and this one, such as a correction, and this one removed."""
+        if rerun.replaced is None or len(self._writing_tasks(rerun.dataset)) == 1:
+            return []
+        if rerun.dataset not in self._wiped:
+            wiped = self._wiped[rerun.dataset] = defaultdict(list)
+            for write in self._history.writes[rerun.dataset]:
+                if is_done(write) and not write.is_view and (remover := self._replacements.replaced_by(write)):
+                    wiped[remover.attempt].append(write)
+        own = rerun.attempt.task_run
+        return [
+            write
+            for write in self._wiped[rerun.dataset].get(rerun.attempt, ())
+            if write.attempt.task_run.task_key != own.task_key and write.attempt.start >= own.attempts[0].start
+        ]
 
     def _is_new(self, *question: Hashable) -> bool:
         """The instances of a mapped task all ask the same, and the answer may be thousands long."""
@@ -136,27 +178,34 @@ class _Selector:
             self._selection.steps[task_run] = self._wrong.get(task_run, cause)
             self._todo.append(task_run)
 
+    def _add_for(self, step: TaskRun, needed: TaskRun, cause: Cause) -> None:
+        """Adds a run without which the step's rerun would break good data."""
+        self._selection.needs[group_of(step)].add(group_of(needed))
+        self._add(needed, cause)
+
     def _add_on_top(self, older: TaskRun, write: Write) -> None:
-        for newer in self._newer(write) if self._is_new("on top", _place(write)) else ():
-            self._add(newer.attempt.task_run, Cause("newest_run", older, dataset=write.dataset))
+        for newer in self._newer(write) if self._is_new("on top", _place(write), group_of(older)) else ():
+            self._add_for(older, newer.attempt.task_run, Cause("newest_run", older, dataset=write.dataset))
 
     def _add_what_it_needs(self, step: TaskRun) -> None:
         dag_run, is_blocked = step.dag_run, step.state == "upstream_failed"
         if dag_run and self._is_new("above", dag_run, step.task_id, is_blocked):
             for above in step.upstream() or dag_run.triggered_by:
                 # Airflow would not start it behind a task that is still failed, whatever the cause of that was.
-                if above in self._wrong or (is_blocked and above.state in BLOCKING):
+                if above in self._wrong:
                     self._add(above, Cause("prepares", step))
+                elif is_blocked and above.state in BLOCKING:
+                    self._add_for(step, above, Cause("prepares", step))
             if setups := dag_run.graph.setups:
                 for above in dag_run.instances(setups & dag_run.graph.ancestors(step.task_id)):
-                    self._add(above, Cause("prepares", step))
+                    self._add_for(step, above, Cause("prepares", step))
         for dataset in dict.fromkeys(read.dataset for read in step.reads):
             if (own := stagers(step, dataset)) and self._is_new("staging", dag_run, step.task_id, dataset):
                 self._add_staging(step, dataset, own)
         for write in step.writes:
-            if write.appends:
+            if write.manner in ("append", "unknown"):
                 self._add_clearing(step, write)
-            elif not write.is_view:
+            if not write.appends and not write.is_view:
                 self._add_on_top(step, write)
             if write.replaced is not None:
                 self._add_wiped(step, write, write.replaced)
@@ -170,9 +219,11 @@ class _Selector:
     def _add_clearing(self, step: TaskRun, append: Write) -> None:
         """With the task that deletes before it, an append is safe to repeat."""
         for write in step.writes_above(append.dataset):
-            if write.replaced is not None and write.replaced.covers(append.slice):
+            if write.replaced is not None and append.lies_within(write.replaced):
                 self._selection.cleared_for.add(append)
-                self._add(write.attempt.task_run, Cause("prepares", step, dataset=append.dataset))
+                self._add_for(step, write.attempt.task_run, Cause("prepares", step, dataset=append.dataset))
+                # The DELETE alone would leave a hole.
+                self._selection.needs[group_of(write.attempt.task_run)].add(group_of(step))
 
     def _add_wiped(self, step: TaskRun, write: Write, replaced: Slice) -> None:
         """What other tasks wrote there afterwards would be lost by this rerun."""
@@ -188,7 +239,7 @@ class _Selector:
             if replaced.is_whole or replaced.proves_overlap(other.slice):
                 if replaced.covers(other.slice):
                     self._selection.cleared_for.add(other)
-                self._add(other.attempt.task_run, Cause("restores", step, dataset=write.dataset))
+                self._add_for(step, other.attempt.task_run, Cause("restores", step, dataset=write.dataset))
 
     def _writing_tasks(self, dataset: KnownDataset) -> set[TaskKey]:
         if dataset not in self._writers:
@@ -242,6 +293,16 @@ class _Selector:
                     if counts and each.dataset is write.dataset:
                         found.add(each.slice, each)
         return self._task_writes[key]
+
+
+def _has_written_since(task_run: TaskRun, other: Write) -> bool:
+    """A try that failed has put nothing back."""
+    own = (write for write in task_run.writes if write.dataset is other.dataset and took_place(write))
+    return any(_began(write.attempt) >= _began(other.attempt) for write in own)
+
+
+def _began(attempt: Attempt) -> float:
+    return max(attempt.start, attempt.not_before)
 
 
 def _failed_again(write: Write) -> bool:

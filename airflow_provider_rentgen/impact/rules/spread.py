@@ -13,6 +13,7 @@ import msgspec
 
 from airflow_provider_rentgen.events.model import KnownDataset
 from airflow_provider_rentgen.events.slices import WHOLE, Slice, SliceIndex
+from airflow_provider_rentgen.history.clocks import SKEW, surely_began_after, surely_ended_before
 from airflow_provider_rentgen.history.model import STILL, Attempt, DagRun, History, TaskRun, Timeline
 from airflow_provider_rentgen.history.operations import Operation, Read, Write
 from airflow_provider_rentgen.impact.plan import ReasonKind
@@ -58,9 +59,9 @@ def escape(read: Read, stain: Stain) -> Escape | None:
     """Why the time or the owner of a read keeps it from a stain. Slices and columns are checked apart."""
     attempt, operation = read.attempt, read.operation
     # Spark reads lazily and caches, so an operation's own times only count against others of its attempt.
-    if attempt.end < stain.start:
+    if surely_ended_before(attempt, stain.start, stain.write.attempt if stain.write else None):
         return "before"
-    if attempt.start >= stain.end:
+    if surely_began_after(attempt, stain.end, stain.ended_by.attempt if stain.ended_by else None):
         return "after"
     if stain.ended_by and stain.ended_by.attempt is attempt and operation.start >= stain.end:
         return "after"
@@ -79,6 +80,11 @@ def escape(read: Read, stain: Stain) -> Escape | None:
     if writer.task_run is reader or (is_own_later and not read.slice.proves_overlap(stain.slice)):
         return "own_output"
     return None
+
+
+def overlaps_by_clock(read: Read, stain: Stain) -> bool:
+    """If not, the read is only bad in case a clock was off."""
+    return read.attempt.end >= stain.start and read.attempt.start < stain.end
 
 
 class _Spread:
@@ -124,8 +130,9 @@ class _Spread:
             if key not in self._unreached:
                 self._unreached[key] = Timeline(reads, attrgetter("attempt"))
             timeline = self._unreached[key]
-            for read in timeline.take(timeline.span(stain.start, stain.end), lambda read: not escape(read, stain)):
-                self._read_bad(read, stain, certain and not read.is_assumed)
+            span = timeline.span(stain.start - SKEW, stain.end + SKEW)
+            for read in timeline.take(span, lambda read: not escape(read, stain)):
+                self._read_bad(read, stain, certain and not read.is_assumed and overlaps_by_clock(read, stain))
 
     def _readers_of(self, dataset: KnownDataset) -> SliceIndex[Read]:
         if dataset not in self._readers:
@@ -192,22 +199,34 @@ class _Spread:
         self._push(stain, stain.certain)
 
     def _reach_followers(self, attempt: Attempt) -> None:
-        """XCom, files and a triggered run's conf are invisible, so all that follows is taken to have used them."""
+        """XCom, files and a run's conf are invisible, so all that follows it, or a sensor on it, is affected."""
         task_run, later = attempt.task_run, later_attempts(attempt)
         until = next((each.end for each in later if repeats(each, attempt)), STILL)
+        # Whatever waits for a task cannot have run before its first try, whatever their clocks say.
+        is_first = attempt is task_run.attempts[0] and (attempt.try_number or 1) == 1
+        since = -STILL if is_first else attempt.start - SKEW
         if own := task_run.dag_run:
-            below = own.graph.downstream.get(task_run.task_id, ())
-            self._spoil_tasks(own, below, attempt.start, until, Cause("upstream_task", task_run))
+            self._spoil_followers(task_run, since, until, Cause("upstream_task", task_run))
+            for wait in self._history.waits.get(own, ()):
+                if task_run.task_id in wait.task_ids:
+                    self._spoil_followers(wait.sensor, since, until, Cause("sensed", task_run))
         for dag_run, tries in self._history.triggered.get(task_run, {}).items():
             # A try that waits for the run that it starts or resets ends only after that run's tasks.
             if any(each not in later for each in tries):
                 reset_at = min(
                     (each.start for each in tries if each in later and repeats(each, attempt)), default=until
                 )
-                self._spoil_tasks(dag_run, dag_run.first_tasks, attempt.start, reset_at, Cause("triggered", task_run))
+                self._spoil_tasks(
+                    dag_run, dag_run.first_tasks, attempt.start - SKEW, reset_at, Cause("triggered", task_run)
+                )
         for again in later:
             if staged := self._wrong_staging(again):
                 self._spoil(again, Cause("wrong_staging", self._causes[attempt].source, dataset=staged))
+
+    def _spoil_followers(self, task_run: TaskRun, start: float, end: float, cause: Cause) -> None:
+        assert task_run.dag_run
+        below = task_run.dag_run.graph.downstream.get(task_run.task_id, ())
+        self._spoil_tasks(task_run.dag_run, below, start, end, cause)
 
     def _spoil_tasks(self, dag_run: DagRun, task_ids: Collection[str], start: float, end: float, cause: Cause) -> None:
         """Their attempts in the period. Where a task has none, those of the tasks behind it."""
@@ -218,7 +237,7 @@ class _Spread:
                 self._unspoiled[dag_run, task_id] = Timeline(attempts, lambda attempt: attempt)
             timeline = self._unspoiled[dag_run, task_id]
             if span := timeline.span(start, end):
-                for attempt in timeline.take(span, lambda attempt: attempt.end >= start):
+                for attempt in timeline.take(span, lambda attempt: attempt.end >= start and attempt.not_before < end):
                     self._spoil(attempt, cause)
             else:
                 behind = dag_run.graph.downstream.get(task_id, set()) - seen

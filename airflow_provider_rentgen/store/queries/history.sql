@@ -103,6 +103,13 @@ FROM rentgen.edge AS reads
 WHERE reads.dataset_id = ANY({ids}) AND NOT reads.is_write AND reads.declared
   AND NOT EXISTS (SELECT FROM rentgen.edge WHERE job_id = reads.job_id AND NOT declared);
 
+-- name: sensors
+-- Each DAG that some version of a task has waited for, with that task.
+SELECT DISTINCT task.waits_for_dag, job.namespace, task.dag_id, task.task_id
+FROM (SELECT body FROM rentgen.facet WHERE kind = 'Task' AND strpos(body, '"waits_for_dag":') > 0 OFFSET 0) AS facet,
+     json_to_record(replace(body, '\u0000', '')::json) AS task (waits_for_dag text, dag_id text, task_id text)
+JOIN rentgen.job ON job.dag_id = task.dag_id AND job.task_id = task.task_id;
+
 -- name: has_readers
 SELECT EXISTS (SELECT FROM rentgen.edge WHERE dataset_id = ANY(%(ids)s::bigint[]) AND NOT is_write);
 
@@ -120,7 +127,20 @@ LEFT JOIN (
     ORDER BY CASE WHEN NOT by_hand THEN read_at END NULLS LAST, read_at DESC LIMIT 1
 ) AS stalest ON true;
 
+-- name: censuses
+-- Of each Airflow that has had tasks since the time, with NULLs if it has never been checked.
+SELECT namespace, census.since, census.until
+FROM (
+    SELECT namespace FROM rentgen.job WHERE task_id IS NOT NULL AND last_month >= date_trunc('month', %(since)s)
+    UNION
+    SELECT namespace FROM rentgen.census WHERE until >= %(since)s
+) AS airflow LEFT JOIN rentgen.census USING (namespace)
+ORDER BY namespace;
+
+-- name: rejected_since
+SELECT count(*), max(rejected_at) FROM rentgen.dead_letter WHERE rejected_at >= %(since)s;
+
 -- name: gaps
-SELECT source, reason, since, until FROM rentgen.gap
+SELECT source, reason, since, until, greatest(found_at, until) FROM rentgen.gap
 WHERE %(since)s::timestamptz IS NULL OR coalesce(until, found_at) >= %(since)s
 ORDER BY found_at, source, reason;

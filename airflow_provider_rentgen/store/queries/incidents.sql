@@ -46,11 +46,28 @@ WHERE owners_to_tell IS NOT NULL ORDER BY history.id
 UPDATE rentgen.incident_history SET owners_to_tell = NULL WHERE id = ANY(%(ids)s)
 
 -- name: confirm
-INSERT INTO rentgen.confirmation (incident_id, step_key, kind, at)
-SELECT %(id)s, *, %(at)s FROM unnest(%(keys)s::text[], %(kinds)s::text[])
+INSERT INTO rentgen.confirmation (incident_id, step_key, kind, at, actor, try_number)
+SELECT %(id)s, *
+FROM unnest(%(step)s::text[], %(kind)s::text[], %(at)s::timestamptz[], %(by)s::text[], %(try_number)s::integer[])
 
 -- name: confirmations
-SELECT step_key, kind, at FROM rentgen.confirmation WHERE incident_id = %(id)s ORDER BY at, step_key
+SELECT step_key, kind, at, actor, try_number FROM rentgen.confirmation WHERE incident_id = %(id)s
+ORDER BY at, step_key, kind
+
+-- name: vouch
+INSERT INTO rentgen.vouch (incident_id, doubt_key, actor, note) SELECT %(id)s, unnest(%(keys)s::text[]), %(actor)s, %(note)s
+ON CONFLICT (incident_id, doubt_key) DO UPDATE SET actor = excluded.actor, at = excluded.at, note = excluded.note
+
+-- name: withdraw_vouches
+DELETE FROM rentgen.vouch WHERE incident_id = %(id)s AND doubt_key = ANY(%(keys)s::text[])
+
+-- name: vouches
+SELECT doubt_key, actor, at, note FROM rentgen.vouch WHERE incident_id = %(id)s ORDER BY at, doubt_key
+
+-- name: outdate
+-- What was proven, or vouched for, was about another question.
+DELETE FROM rentgen.vouch WHERE incident_id = %(id)s;
+UPDATE rentgen.recovery SET state = 'outdated' WHERE incident_id = %(id)s AND state = 'clean'
 
 -- name: keep_plan
 INSERT INTO rentgen.incident_plan AS kept VALUES (%(id)s, %(updated_at)s, %(made_at)s, %(plan)s)

@@ -93,9 +93,6 @@ WHERE NOT EXISTS (
       AND greatest(run.completed_at, run.failed_at) >= cleared.at
 )
 
--- name: rejected_since
-SELECT count(*) FROM rentgen.dead_letter WHERE rejected_at >= %(since)s
-
 -- name: hold
 INSERT INTO rentgen.hold (dag_id, run_id, task_id, map_index) VALUES (%(dag_id)s, %(run_id)s, %(task_id)s, %(map_index)s)
 ON CONFLICT (dag_id, run_id, task_id, map_index) DO UPDATE SET seen_at = now()

@@ -9,7 +9,7 @@ from fastapi import APIRouter, Depends, Query, Response
 
 from airflow_provider_rentgen import connect
 from airflow_provider_rentgen.impact import export
-from airflow_provider_rentgen.recovery import report
+from airflow_provider_rentgen.recovery import report, vouches
 from airflow_provider_rentgen.recovery.incidents import Incidents
 from airflow_provider_rentgen.recovery.model import (
     Approval,
@@ -26,6 +26,7 @@ from airflow_provider_rentgen.recovery.model import (
     StepAction,
     Suggestion,
     Touch,
+    Vouching,
     Worker,
 )
 from airflow_provider_rentgen.recovery.recoveries import Recoveries
@@ -127,6 +128,21 @@ def preview_exclusion(
 def preview_long_exclusion(incidents: IncidentsDep, incident_id: int, keys: StepKeysBody) -> Response:
     """The same, for more steps than fit in a URL. It changes nothing."""
     return reply(incidents.exclusion(incident_id, keys.steps))
+
+
+@router.post("/api/incidents/{incident_id}/vouches", status_code=204, openapi_extra=described(takes=Vouching))
+def vouch(incidents: IncidentsDep, incident_id: int, vouching: Annotated[Vouching, body(Vouching)]) -> Response:
+    """Gives your word that these doubts of the plan leave no row wrong."""
+    vouches.vouch(incidents, incident_id, vouching)
+    return Response(status_code=204)
+
+
+@router.post("/api/incidents/{incident_id}/vouches/withdraw", status_code=204, openapi_extra=described(takes=Vouching))
+def withdraw_vouch(
+    incidents: IncidentsDep, incident_id: int, vouching: Annotated[Vouching, body(Vouching)]
+) -> Response:
+    vouches.withdraw(incidents, incident_id, vouching)
+    return Response(status_code=204)
 
 
 @router.post(

@@ -20,10 +20,11 @@ from airflow_provider_rentgen.web.exchange import DatabaseDep, described, downlo
 router = APIRouter(tags=["plans"])
 
 
-class Answer(Plan, kw_only=True):
-    """The plan's own JSON form, with the number of its steps that the viewer may not read."""
+class VisiblePlan(Plan, kw_only=True):
+    """The plan's own JSON form, with the numbers of its steps and doubts that the viewer may not read."""
 
     hidden_steps: int
+    hidden_doubts: int
 
 
 def _question(
@@ -41,7 +42,7 @@ def _question(
 QuestionDep = Annotated[Question, Depends(_question)]
 
 
-@router.get("/api/plan", openapi_extra=described(gives=Answer))
+@router.get("/api/plan", openapi_extra=described(gives=VisiblePlan))
 def plan(
     database: DatabaseDep, viewer: ViewerDep, question: QuestionDep, format: Literal["json", "csv", "html"] = "json"
 ) -> Response:
@@ -49,7 +50,8 @@ def plan(
     whole = connect.planner(database).plan(question)
     visible = visible_plan(whole, viewer)
     if format == "json":
-        return reply(Answer(**asdict(visible), hidden_steps=len(whole.steps) - len(visible.steps)))
+        hidden_steps, hidden_doubts = len(whole.steps) - len(visible.steps), len(whole.doubts) - len(visible.doubts)
+        return reply(VisiblePlan(**asdict(visible), hidden_steps=hidden_steps, hidden_doubts=hidden_doubts))
     return download((export.as_csv if format == "csv" else export.as_html)(visible), f"plan.{format}", f"text/{format}")
 
 

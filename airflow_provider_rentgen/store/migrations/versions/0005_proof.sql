@@ -65,18 +65,18 @@ FROM rentgen.ingest_status AS status FULL JOIN (
     FROM rentgen.kafka_offset GROUP BY source, cluster_id ORDER BY source, max(coalesce(asked_at, read_at)) DESC
 ) AS topic USING (source);
 
--- What people have said about a task, one row for each question. It holds while the task's code is the same.
+-- What people have said about a task, one row for each topic. It holds while the task's code is the same.
 CREATE TABLE rentgen.answer (
     dag_id text,
     task_id text,
-    question text,  -- history.words.Topic
+    topic text,  -- history.words.Topic
     datasets text[] NOT NULL,  -- full names, for `reads` and `writes`
     is_safe boolean,  -- for `rerun`
     code text,  -- events.facets.Definition.code; NULL if no census had seen the task
     actor text NOT NULL,
     at timestamptz NOT NULL DEFAULT clock_timestamp(),
     note text NOT NULL,
-    PRIMARY KEY (dag_id, task_id, question)
+    PRIMARY KEY (dag_id, task_id, topic)
 );
 
 -- That a person has vouched for a doubt of an incident.
@@ -90,7 +90,7 @@ CREATE TABLE rentgen.vouch (
 );
 
 -- NULL where it is the recovery's own word, on a step that it saw Airflow run.
-ALTER TABLE rentgen.confirmation ADD actor text;
+ALTER TABLE rentgen.confirmation ADD actor text, ADD try_number integer;
 UPDATE rentgen.confirmation AS said SET actor = (
     SELECT actor FROM rentgen.incident_history AS entry
     WHERE entry.incident_id = said.incident_id AND action = 'confirmed' AND said.step_key = ANY(step_keys)

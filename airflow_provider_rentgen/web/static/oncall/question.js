@@ -11,7 +11,7 @@ export function QuestionPage({ query }) {
   // The server's form of the question has full names and fixed times.
   const question = toQuery(state.data?.question ?? asked);
   function declareIt() {
-    const { confirmations, ...draft } = state.data.question;
+    const { confirmations, vouches, ...draft } = state.data.question;
     action.run(() => declare(draft));
   }
   return html`

@@ -1,0 +1,118 @@
+"""How a write changes its dataset, as far as SQL, dbt, Spark, its author or a person's answer shows (rule 13)."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Literal
+
+from airflow_provider_rentgen.events.slices import union
+from airflow_provider_rentgen.history.producers.dbt import manner_of_model
+from airflow_provider_rentgen.sql.analysis import TableWrite
+from airflow_provider_rentgen.sql.origins import IDENTITY
+from airflow_provider_rentgen.sql.picks import Pick
+
+if TYPE_CHECKING:
+    from airflow_provider_rentgen.history.operations import Read, Write
+
+WriteKind = Literal["replaces", "merges", "cannot_repair", "unknown"]
+Manner = Literal["replace", "merge", "unknown", "append", "snapshot", "delete_by_match", Pick]
+
+_KINDS: dict[Manner, WriteKind] = {"replace": "replaces", "merge": "merges", "unknown": "unknown"}
+RISKIEST_FIRST: tuple[WriteKind, ...] = ("cannot_repair", "unknown", "merges", "replaces")
+
+
+def kind_of(manner: Manner) -> WriteKind:
+    return _KINDS.get(manner, "cannot_repair")
+
+
+def shown_manner(write: Write) -> Manner:
+    """Without what people have answered."""
+    if write.is_view or write.is_scratch:
+        return "replace"
+    if modes := write.declared_modes:
+        return "append" if "append" in modes else "replace"
+    manner = manner_of_model(write) or _by_sql(write) or write.operation.producer.manner_of(write)
+    if manner in ("append", "unknown"):
+        manner = _after_own_delete(write) or manner
+    # A table that is rebuilt whole holds no bad row afterwards, however it picks the new ones.
+    if manner != "append" and not write.replaces_whole and (pick := pick_of(write)):
+        return pick
+    return manner
+
+
+def pick_of(write: Write, seen: frozenset[Write] = frozenset()) -> Pick | None:
+    """What makes a rerun take other rows, in its own SQL or in that of a task that stages its input.
+
+    `stage` loads the rows past a watermark, and `publish` merges them. Rerun, `stage` finds no rows, so `publish`
+    repairs nothing.
+    """
+    if write.in_sql and write.in_sql.picks:
+        return write.in_sql.picks
+    seen |= {write}
+    for read in write.operation.reads:
+        if read.dataset is write.dataset:
+            continue
+        for staging in _earlier_writes(write, read):
+            if staging not in seen and staging.replaces_whole and (pick := pick_of(staging, seen)):
+                return pick
+        if _is_marked_afterwards(write, read):
+            return "not_yet_loaded"
+    return None
+
+
+def _earlier_writes(write: Write, read: Read) -> list[Write]:
+    """Those of the dataset that it reads, by its own attempt or by the tasks above it."""
+    own = [each for each in write.attempt.removals if each.dataset is read.dataset]
+    return own + write.attempt.task_run.writes_above(read.dataset)
+
+
+def _is_marked_afterwards(write: Write, read: Read) -> bool:
+    """A later task of the run updates a column by which it chose its rows, such as `is_loaded` or `last_seen_at`."""
+    if write.in_sql is None:
+        return False
+    choosing = {column for _, column in write.in_sql.row_sources if read.in_sql and read.in_sql.uses(column)}
+    later = (each.in_sql for each in write.attempt.task_run.writes_below(read.dataset))
+    return any(each is not None and each.kind == "merge" and not choosing.isdisjoint(each.lineage) for each in later)
+
+
+def _by_sql(write: Write) -> Manner | None:
+    statements = write.operation.statements
+    kinds = statements.kinds(write.dataset) if statements else set()
+    if "append" in kinds:
+        return "append"
+    if (in_sql := write.in_sql) is None:
+        return "unknown" if kinds else None
+    if in_sql.deletes_by_match:
+        return "delete_by_match"
+    if in_sql.kind == "unknown" and _inserts_only_staged_rows(write, in_sql):
+        return "replace"
+    return "replace" if in_sql.kind == "delete" else in_sql.kind
+
+
+def _inserts_only_staged_rows(write: Write, in_sql: TableWrite) -> bool:
+    """It deletes one day and inserts all of a staging table, which the tasks above it fill with just that day."""
+    reads = [read for read in write.operation.reads if read.dataset is not write.dataset]
+    if write.replaced is None or len(reads) != 1:
+        return False
+    is_copied = all(
+        [(origin.column, origin.how) for origin in in_sql.lineage.get(column, ())] == [(column, IDENTITY)]
+        for column in write.replaced.columns
+    )
+    staging = _earlier_writes(write, reads[0])
+    return (
+        is_copied
+        and any(each.replaces_whole for each in staging)
+        and all(each.in_sql is not None and write.replaced.covers(each.in_sql.filled) for each in staging)
+    )
+
+
+def _after_own_delete(write: Write) -> Manner | None:
+    """A task may clear the way with one query and insert with the next."""
+    cleared = [
+        other.replaced
+        for other in write.attempt.removals
+        if other.dataset is write.dataset and other is not write and other.operation.start <= write.operation.start
+        if other.replaced is not None and other.slice.overlaps(write.slice)
+    ]
+    if not cleared:
+        return None
+    return "replace" if write.lies_within(union(cleared)) else "unknown"

@@ -1,0 +1,219 @@
+"""Rules 13 and 18 to 20: what is not known and could leave rows wrong, and what rests on a person's word."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from airflow_provider_rentgen.events.keywords import keywords_of
+from airflow_provider_rentgen.events.model import Job, KnownDataset
+from airflow_provider_rentgen.history.keys import doubt_key, external_key, instance_key
+from airflow_provider_rentgen.history.model import STILL, Attempt, TaskRun
+from airflow_provider_rentgen.history.operations import Write
+from airflow_provider_rentgen.history.records import TaskKey
+from airflow_provider_rentgen.history.statements import table_name
+from airflow_provider_rentgen.history.tracing import UntracedTask
+from airflow_provider_rentgen.history.words import NO_ANSWERS, Answers
+from airflow_provider_rentgen.impact.plan import Doubt, DoubtKind, JobName
+from airflow_provider_rentgen.impact.rules import kinds
+from airflow_provider_rentgen.impact.rules.hazards import Findings
+from airflow_provider_rentgen.impact.rules.kinds import names
+from airflow_provider_rentgen.impact.rules.replacements import later_attempts
+from airflow_provider_rentgen.impact.rules.said import Said, task_doubt_key
+from airflow_provider_rentgen.impact.rules.spread import Damage, escape
+from airflow_provider_rentgen.plurals import counted
+from airflow_provider_rentgen.times import format_time
+
+MAX_MENTIONS = 5
+
+
+class Raised(NamedTuple):
+    doubt: Doubt
+    arose_at: float = -STILL  # a vouch from before this moment was about something else
+
+
+class Exposure(NamedTuple):
+    """From the incident's start until its last stain ends."""
+
+    start: float
+    end: float  # STILL while there is a stain
+
+    @classmethod
+    def of(cls, damage: Damage) -> Exposure:
+        lasting = (stain for stain in damage.stains.values() if stain.write and not stain.write.is_scratch)
+        return cls(damage.incident[0].start, max(stain.end for stain in (*damage.incident, *lasting)))
+
+
+def of_writes(findings: Findings, said: Said) -> Iterator[Raised]:
+    """One for each task and kind of doubt, however many of its runs it is about."""
+    stranded: dict[TaskKey, list[Write]] = defaultdict(list)
+    merged: dict[TaskKey, list[Write]] = defaultdict(list)
+    for write, stain in findings.damage.stains.items():
+        task_run = write.attempt.task_run
+        if write.is_scratch:
+            continue
+        if _was_left_behind(write, findings):
+            stranded[task_run.task_key].append(write)
+        elif task_run not in findings.selection.superseded and kinds.may_leave_extra_rows(stain, findings.replacements):
+            merged[task_run.task_key].append(write)
+    for writes in stranded.values():
+        message = f"Its rerun wrote other rows than its first try, whose bad rows may remain in {names(writes)}."
+        reruns = [later_attempts(write.attempt)[0] for write in writes]
+        yield _about_task("not_rewritten", reruns, message, "Remove or repair those rows, then vouch for it.", writes)
+    yield from _of_unknown_writes(findings, said)
+    for writes in merged.values():
+        message = f"It merges into {names(writes)}, so rows that should never have existed stay there after a rerun."
+        remedy = "If only values were wrong, name the incident's bad columns. Or delete such rows, and vouch for it."
+        yield _about_task("merged_rows", [write.attempt for write in writes], message, remedy, writes)
+
+
+def _was_left_behind(write: Write, findings: Findings) -> bool:
+    """Its step has been rerun, and that did not end its stain. A person's word may have."""
+    stain = findings.damage.stains[write]
+    return stain.ended_by is None and write.attempt.task_run in findings.selection.repaired
+
+
+def _of_unknown_writes(findings: Findings, said: Said) -> Iterator[Raised]:
+    found: dict[TaskKey, dict[Attempt, str]] = defaultdict(dict)
+    for attempt in findings.damage.causes:
+        if message := _what_is_unknown(attempt, findings, said):
+            found[attempt.task_run.task_key][attempt] = message
+    for messages in found.values():
+        remedy = "Answer what it writes and whether it is safe to rerun. Or check its rows, and vouch for it."
+        yield _about_task("unknown_write", list(messages), next(iter(messages.values())), remedy)
+
+
+def _what_is_unknown(attempt: Attempt, findings: Findings, said: Said) -> str | None:
+    """About the rerun of an affected attempt. A step that waits for a person raises no doubt, as it will be asked."""
+    task_run, history, replacements = attempt.task_run, findings.history, findings.replacements
+    is_rerun = task_run in findings.selection.repaired
+    if not (is_rerun or task_run.answers.is_safe) or said.confirms_rerun_of(attempt):
+        return None
+    unreplaced = (write for write in attempt.writes if write in findings.damage.stains and not write.is_scratch)
+    unreplaced = (write for write in unreplaced if not replacements.replaced_by(write))
+    for hazard in kinds.unknowns(task_run, history, unreplaced):
+        if hazard.needs_person and is_rerun:
+            return f"It has been rerun, but nothing shows that this repaired it. {hazard.message.partition('. ')[0]}."
+        if not hazard.needs_person and task_run.answers.writes is None:
+            return "Nobody has said what it writes, so the tasks that read its output may be missing from the plan."
+    if is_rerun:
+        for read, write in kinds.replaced_inputs(task_run, attempt, replacements).items():
+            if write.attempt.start < task_run.attempts[-1].start and kinds.lacks_its_rows(task_run, read, write):
+                return f"It was rerun while {read.dataset.name} held another run's rows."
+    return None
+
+
+def _about_task(
+    kind: DoubtKind, attempts: Sequence[Attempt], message: str, remedy: str, writes: Iterable[Write] = ()
+) -> Raised:
+    task_run = attempts[0].task_run
+    runs = len({attempt.task_run for attempt in attempts})
+    doubt = Doubt(
+        key=task_doubt_key(kind, task_run),
+        kind=kind,
+        message=message + (f" That holds for {counted(runs, 'run')} of it." if runs > 1 else ""),
+        remedy=remedy,
+        job=JobName(task_run.job.namespace, task_run.job.name),
+        dag_id=task_run.task_key[1],
+        task_id=task_run.task_id if task_run.dag_run else None,
+        datasets=sorted({write.dataset.full_name for write in writes}),
+    )
+    return Raised(doubt, max(attempt.start for attempt in attempts))
+
+
+def of_untraced(
+    tasks: Iterable[UntracedTask], findings: Findings, exposure: Exposure, answers: Mapping[TaskKey, Answers]
+) -> Iterator[Raised]:
+    """Rule 18. Those whose code, arguments or connections mention a stained dataset come first."""
+    stained = {stain.dataset for stain in (*findings.damage.incident, *findings.damage.stains.values())}
+    mentions = _Mentions(stained)
+    affected = {attempt.task_run for attempt in findings.damage.causes}
+    ranked = []
+    for task in tasks:
+        known_runs = [each for each in findings.history.by_task.get(task.key, ()) if _ran_in(each, exposure)]
+        is_accounted_for = known_runs and affected.issuperset(known_runs)
+        if answers.get(task.key, NO_ANSWERS).reads is None and not is_accounted_for:
+            ranked.append((*mentions.of(task), task))
+    for _, mentioned, task in sorted(ranked, key=lambda entry: (-entry[0], entry[2].job.name)):
+        hint = f" Its code or arguments mention {', '.join(each.name for each in mentioned)}." if mentioned else ""
+        yield Raised(
+            Doubt(
+                key=untraced_key(task.key),
+                kind="untraced",
+                message=f"It ran while data was bad, and has never shown what it reads.{hint}",
+                remedy="Answer what it reads.",
+                job=JobName(task.job.namespace, task.job.name),
+                dag_id=task.key[1],
+                task_id=task.key[2],
+                datasets=[each.full_name for each in mentioned],
+                owners=task.owners,
+            )
+        )
+
+
+def untraced_key(task: TaskKey) -> str:
+    return doubt_key("untraced", instance_key(task[1] or "", "", task[2]), task[2])
+
+
+def _ran_in(task_run: TaskRun, exposure: Exposure) -> bool:
+    tries = (attempt for attempt in task_run.attempts if attempt.run_id)
+    return any(attempt.end >= exposure.start and attempt.start <= exposure.end for attempt in tries)
+
+
+class _Mentions:
+    """Which stained datasets the words of a task point to."""
+
+    def __init__(self, datasets: Iterable[KnownDataset]) -> None:
+        self._by_last_part: dict[int, list[KnownDataset]] = defaultdict(list)
+        self._places: set[int] = set()  # the words of their servers, databases, schemas and folders
+        for dataset in datasets:
+            self._places |= keywords_of(dataset.full_name.partition(":")[2] or dataset.full_name)
+            for keyword in keywords_of(table_name(dataset).rpartition(".")[2]):
+                self._by_last_part[keyword].append(dataset)
+
+    def of(self, task: UntracedTask) -> tuple[int, list[KnownDataset]]:
+        """How likely it is to use one, and those that it names, the most fully named first."""
+        named = {each for keyword in task.keywords & self._by_last_part.keys() for each in self._by_last_part[keyword]}
+        best = sorted(named, key=lambda each: (-len(keywords_of(each.name) & task.keywords), each.full_name))
+        return 1000 * bool(named) + len(task.keywords & self._places), best[:MAX_MENTIONS]
+
+
+def of_declared_readers(jobs: Mapping[Job, Sequence[KnownDataset]]) -> Iterator[Raised]:
+    """`jobs` are declared to read these stained datasets, and send no runs. A dashboard or a service keeps no copy."""
+    for job, datasets in sorted(jobs.items(), key=lambda item: item[0].name):
+        if job.kind not in ("dashboard", "service"):
+            listed = ", ".join(sorted(dataset.name for dataset in datasets))
+            yield Raised(
+                Doubt(
+                    key=doubt_key("declared_only", external_key(job.name, may_be_task=job.kind == "task"), job.name),
+                    kind="declared_only",
+                    message=f"It is declared to read {listed}, and sends no runs, so it may have passed bad data on.",
+                    remedy="Ask its owners whether it ran, and have them repeat it. Then vouch for it.",
+                    job=JobName(job.namespace, job.name),
+                    datasets=sorted(dataset.full_name for dataset in datasets),
+                )
+            )
+
+
+def of_window(findings: Findings) -> Iterator[Raised]:
+    """A window in the wrong time zone matches no run, and so gives an empty plan that proves nothing."""
+    incident = findings.damage.incident
+    reads = [(read, stain) for stain in incident for read in findings.history.reads.get(stain.dataset, ())]
+    if any(escape(read, stain) not in ("before", "after") for read, stain in reads) or findings.damage.causes:
+        return
+    window = incident[0]
+    before = max((read.attempt.end for read, _ in reads if read.attempt.end < window.start), default=None)
+    after = min((read.attempt.start for read, _ in reads if read.attempt.start >= window.end), default=None)
+    nearest = [format_time(datetime.fromtimestamp(moment, UTC)) for moment in (before, after) if moment is not None]
+    hint = f" The nearest reads were at {' and '.join(nearest)}." if nearest else ""
+    yield Raised(
+        Doubt(
+            key=doubt_key("no_reads"),
+            kind="no_reads",
+            message=f"No known run read the data in the incident's window.{hint}",
+            remedy="Check the window, its time zone and the dataset's name. If they are right, vouch for it.",
+            datasets=sorted({stain.dataset.full_name for stain in incident}),
+        )
+    )

@@ -1,0 +1,35 @@
+"""What people have said about one incident, for the rules to look up."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from airflow_provider_rentgen.history.keys import doubt_key
+from airflow_provider_rentgen.history.model import STILL, Attempt, TaskRun
+from airflow_provider_rentgen.history.words import Confirmation, Vouch
+
+
+def task_doubt_key(kind: str, task_run: TaskRun) -> str:
+    return doubt_key(kind, task_run.key, task_run.task_id)
+
+
+class Said:
+    def __init__(self, confirmations: Iterable[Confirmation] = (), vouches: Iterable[Vouch] = ()) -> None:
+        self.by_people: dict[str, list[Confirmation]] = defaultdict(list)  # by the step's key, oldest first
+        for confirmation in sorted(confirmations, key=lambda each: each.at):
+            if confirmation.by or confirmation.kind in ("rows_deleted", "safe_to_rerun"):
+                self.by_people[confirmation.step].append(confirmation)
+        self._vouches = {vouch.doubt: vouch for vouch in vouches}
+
+    def rows_deleted_at(self, task_run: TaskRun) -> float:
+        said = self.by_people.get(task_run.key, ())
+        return max((each.at.timestamp() for each in said if each.kind == "rows_deleted"), default=-STILL)
+
+    def confirms_rerun_of(self, attempt: Attempt) -> bool:
+        return any(each.at.timestamp() >= attempt.start for each in self.by_people.get(attempt.task_run.key, ()))
+
+    def vouch(self, key: str, arose_at: float = -STILL) -> Vouch | None:
+        """Nobody can vouch for what had not yet happened."""
+        vouch = self._vouches.get(key)
+        return vouch if vouch and vouch.at.timestamp() >= arose_at else None

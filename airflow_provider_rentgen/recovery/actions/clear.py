@@ -1,0 +1,54 @@
+"""A step that is rerun by clearing its task instance. `recovery.rerun` has its dealings with Airflow."""
+
+from __future__ import annotations
+
+from datetime import datetime
+
+from msgspec.structs import replace
+
+from airflow_provider_rentgen.history.words import Confirmation, Promise
+from airflow_provider_rentgen.impact.plan import Step
+from airflow_provider_rentgen.recovery.progress import Progress
+
+PROMISES: dict[Promise, str] = {
+    "rows_deleted": "Confirm that you have done so.",
+    "safe_to_rerun": "Confirm that it may run again, and that nothing else needs to rerun for what it writes.",
+}
+
+
+def first_progress(step: Step) -> Progress:
+    if step.promise is None:
+        return Progress(id=step.id, state="waiting")
+    note = " ".join([*step.warnings, PROMISES[step.promise]])
+    return Progress(id=step.id, state="needs_person", ask="hazard", note=note)
+
+
+def confirm(step: Step, progress: Progress, by: str, at: datetime) -> tuple[Progress, list[Confirmation]]:
+    assert progress.ask
+    settled = progress.settled_asks | {progress.ask}
+    free = replace(progress, state="waiting", note="", attention=False, ask=None, settled_asks=settled)
+    if progress.ask != "hazard" or step.promise is None:
+        return free, []
+    return replace(free, confirmed_at=at), [Confirmation(step.key, step.promise, at, by)]
+
+
+def start_over(step: Step, progress: Progress, note: str = "") -> Progress:
+    """For another try. A confirmation covers one try only, since that try may have added rows again."""
+    fresh = first_progress(step)
+    return replace(
+        fresh,
+        revision=progress.revision,
+        note=f"{note} {fresh.note}".strip(),
+        settled_asks=progress.settled_asks - {"hazard"},
+        not_before=progress.ended_at or progress.not_before,
+        next_map_index=progress.next_map_index,
+    )
+
+
+def outcome(step: Step, progress: Progress, at: datetime) -> list[Confirmation]:
+    """What later plans must know of a step that is done. They take it only where no event can say more."""
+    said = [Confirmation(step.key, "rerun_by_hand" if progress.succeeded else "not_run", at)]
+    if progress.succeeded and progress.cleared_at and progress.try_number:
+        before = max(step.try_number or 0, progress.try_number - 1)
+        said.append(Confirmation(step.key, "cleared", progress.cleared_at, try_number=before))
+    return said

@@ -1,0 +1,179 @@
+"""Which tasks' reads and writes are known, and people's lasting answers for the rest (rules 18 and 19)."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Literal, get_args
+
+import msgspec
+from msgspec import UNSET, UnsetType
+
+from airflow_provider_rentgen.errors import InputError, NotFoundError
+from airflow_provider_rentgen.events.facets import Definition, Facet, facets_of, owners_of
+from airflow_provider_rentgen.events.model import Job
+from airflow_provider_rentgen.history.answers import all_answers, with_code
+from airflow_provider_rentgen.history.manners import WriteKind
+from airflow_provider_rentgen.history.model import History, TaskRun
+from airflow_provider_rentgen.history.producers.airflow import only_steers
+from airflow_provider_rentgen.history.survey import SQL, telling_history
+from airflow_provider_rentgen.history.tracing import provably_reads_nothing, provably_writes_nothing
+from airflow_provider_rentgen.history.words import Answer, Topic
+from airflow_provider_rentgen.impact.rules.kinds import write_kind
+from airflow_provider_rentgen.recovery.incidents import checked
+from airflow_provider_rentgen.recovery.model import Name, Names, Notes
+from airflow_provider_rentgen.store.catalog import Catalog
+from airflow_provider_rentgen.times import now
+from airflow_provider_rentgen.viewer import Viewer
+
+Knowledge = Literal["shown", "none", "answered", "unknown"]  # `none`: it provably has no reads, or no writes
+TaskNames = Annotated[list[Name], msgspec.Meta(min_length=1, max_length=100_000)]
+
+
+class TaskCoverage(msgspec.Struct, kw_only=True):
+    key: str  # DAG/TASK
+    dag_id: str
+    task_id: str
+    operator: str
+    owners: list[str]
+    reads: Knowledge
+    writes: Knowledge
+    write_kind: WriteKind | Literal["none"]
+    open_topics: list[Topic]  # what an incident would have to ask
+    answers: list[Answer]
+    may_answer: bool
+
+
+class CoverageReport(msgspec.Struct, kw_only=True):
+    """Of the tasks that the viewer may read."""
+
+    task_count: int
+    known_count: int  # those whose reads and writes are both known
+    tasks: list[TaskCoverage]  # those with open topics first
+
+
+class Answering(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
+    """One answer for all of these tasks. An empty list says that they use no dataset that Rentgen knows."""
+
+    tasks: TaskNames  # their keys
+    reads: Names | UnsetType = UNSET
+    writes: Names | UnsetType = UNSET
+    safe_to_rerun: bool | UnsetType = UNSET
+    note: Notes = ""
+
+
+class Withdrawal(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
+    tasks: TaskNames
+    topics: list[Topic] = []  # none stands for all
+
+
+def task_key(job: Job) -> str:
+    return f"{job.dag_id}/{job.task_id}"
+
+
+@dataclass
+class Coverage:
+    catalog: Catalog
+    viewer: Viewer
+
+    def report(self, dag_id: str | None = None) -> CoverageReport:
+        catalog = self.catalog
+        with catalog.database.transaction(snapshot=True):
+            jobs = self.tasks(dag_id)
+            traits = catalog.current_facets(job.id for job in jobs)
+            history = telling_history(catalog, [job.id for job in jobs], now().timestamp())
+            answers = all_answers(catalog)
+        tasks = [
+            self._of_task(job, own, history, answers.get((job.namespace, job.dag_id, job.task_id or ""), []))
+            for job in jobs
+            for own in [traits.get(job.id, [])]
+            if not any(definition.is_removed for definition in facets_of(own, Definition))
+        ]
+        tasks.sort(key=lambda task: (not task.open_topics, task.dag_id, task.task_id))
+        known = sum("unknown" not in (task.reads, task.writes) for task in tasks)
+        return CoverageReport(task_count=len(tasks), known_count=known, tasks=tasks)
+
+    def tasks(self, dag_id: str | None = None) -> list[Job]:
+        """Those that the viewer may read."""
+        job_ids = (job_id for (job_id,) in self.catalog.database.rows(SQL["tasks"], dag_id=dag_id))
+        return [job for job in self.catalog.jobs(job_ids).values() if self.viewer.may_read(job.dag_id)]
+
+    def answer(self, answering: Answering) -> None:
+        """For all of the tasks, or none."""
+        answering = checked(answering)
+        tasks = self._own_tasks(answering.tasks)
+        given: dict[Topic, tuple[list[str], bool | None]] = {}
+        if answering.reads is not UNSET:
+            given["reads"] = self._full_names(answering.reads), None
+        if answering.writes is not UNSET:
+            given["writes"] = self._full_names(answering.writes), None
+        if answering.safe_to_rerun is not UNSET:
+            given["rerun"] = [], answering.safe_to_rerun
+        if not given:
+            raise InputError("Say what the tasks read, what they write, or whether they are safe to rerun.")
+        with self.catalog.database.transaction():
+            for topic, (datasets, is_safe) in given.items():
+                self.catalog.database.execute(
+                    with_code("answer"),
+                    **tasks,
+                    topic=topic,
+                    datasets=datasets,
+                    is_safe=is_safe,
+                    actor=self.viewer.name,
+                    note=answering.note.strip(),
+                )
+
+    def withdraw(self, withdrawal: Withdrawal) -> int:
+        """Returns the number of answers that there were."""
+        withdrawal = checked(withdrawal)
+        topics = withdrawal.topics or list(get_args(Topic))
+        return self.catalog.database.execute(SQL["withdraw"], **self._own_tasks(withdrawal.tasks), topics=topics)
+
+    def _own_tasks(self, keys: Sequence[str]) -> dict[str, list[str]]:
+        """As parameters of a query. A hidden task gives the same error as one that does not exist."""
+        known = {task_key(job): job for job in self.tasks()}
+        if unknown := [key for key in keys if key not in known]:
+            raise NotFoundError(f"No task is called {unknown[0][:300]!r}. Write DAG/TASK, as the Coverage page does.")
+        jobs = [known[key] for key in dict.fromkeys(keys)]
+        self.viewer.require_clear({job.dag_id for job in jobs})
+        return {"dag_ids": [job.dag_id or "" for job in jobs], "task_ids": [job.task_id or "" for job in jobs]}
+
+    def _full_names(self, typed: Iterable[str]) -> list[str]:
+        return sorted({self.catalog.find_dataset(name).full_name for name in typed})
+
+    def _of_task(self, job: Job, traits: list[Facet], history: History, answers: list[Answer]) -> TaskCoverage:
+        assert job.dag_id and job.task_id
+        runs = history.by_task.get((job.namespace, job.dag_id, job.task_id), [])
+        operators = [each.operator for each in facets_of(traits, Definition)] + [run.operator for run in runs[::-1]]
+        operator = next(filter(None, operators), "")
+        answered = {answer.topic for answer in answers if not answer.has_lapsed}
+        reads = _known_reads(operator, runs) or ("answered" if "reads" in answered else "unknown")
+        writes = _known_writes(operator, runs) or ("answered" if "writes" in answered else "unknown")
+        kind = write_kind(runs[-1], history) if runs else "none" if writes == "none" else "unknown"
+        is_open = {"reads": reads == "unknown", "writes": writes == "unknown", "rerun": kind == "unknown"}
+        return TaskCoverage(
+            key=task_key(job),
+            dag_id=job.dag_id,
+            task_id=job.task_id,
+            operator=operator,
+            owners=owners_of(traits),
+            reads=reads,
+            writes=writes,
+            write_kind=kind,
+            open_topics=[topic for topic in get_args(Topic) if is_open[topic] and topic not in answered],
+            answers=answers,
+            may_answer=self.viewer.may_clear(job.dag_id),
+        )
+
+
+def _known_reads(operator: str, runs: list[TaskRun]) -> Knowledge | None:
+    if any(not read.is_assumed for run in runs for read in run.reads):
+        return "shown"
+    return "none" if provably_reads_nothing(operator, runs[-1].scripts() if runs else []) else None
+
+
+def _known_writes(operator: str, runs: list[TaskRun]) -> Knowledge | None:
+    if any(not write.is_assumed and not write.is_signal for run in runs for write in run.writes):
+        return "shown"
+    writes_nothing = provably_writes_nothing(runs[-1], runs) if runs else only_steers(operator)
+    return "none" if writes_nothing else None

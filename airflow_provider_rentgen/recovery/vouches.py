@@ -1,0 +1,52 @@
+"""Rule 20: a person who may approve a plan may vouch for its doubts. That holds for the one incident."""
+
+from __future__ import annotations
+
+from airflow_provider_rentgen.errors import ConflictError, InputError, NotFoundError
+from airflow_provider_rentgen.history.keys import guarding_dag
+from airflow_provider_rentgen.impact.plan import Plan
+from airflow_provider_rentgen.plurals import counted
+from airflow_provider_rentgen.recovery import history
+from airflow_provider_rentgen.recovery.history import SQL
+from airflow_provider_rentgen.recovery.incidents import Incidents, checked
+from airflow_provider_rentgen.recovery.model import Vouching
+from airflow_provider_rentgen.recovery.visibility import may_see_key, visible_doubts
+
+
+def vouch(incidents: Incidents, incident_id: int, vouching: Vouching) -> None:
+    """For all of the doubts, or none."""
+    keys, note = list(dict.fromkeys(checked(vouching).doubts)), vouching.note.strip()
+    if not keys:
+        raise InputError("Name at least one doubt to vouch for.")
+    with incidents.database.transaction():
+        plan = _plan_to_judge(incidents, incident_id)
+        known = {doubt.key: doubt for doubt in visible_doubts(plan.doubts, incidents.viewer)}
+        if unknown := [key for key in keys if key not in known]:
+            raise NotFoundError(f"The plan has no doubt {unknown[0][:300]!r}. It may have been settled.")
+        actor = incidents.viewer.name
+        incidents.database.execute(SQL["vouch"], id=incident_id, keys=keys, actor=actor, note=note)
+        text = f"Vouched for {counted(len(keys), 'doubt')}" + (f": {note}" if note else ".")
+        history.record(
+            incidents.database, incident_id, "vouched", text, actor=actor, steps=[known[key] for key in keys]
+        )
+
+
+def withdraw(incidents: Incidents, incident_id: int, vouching: Vouching) -> None:
+    keys = [key for key in checked(vouching).doubts if may_see_key(key, incidents.viewer)]
+    with incidents.database.transaction():
+        _plan_to_judge(incidents, incident_id)
+        if not (count := incidents.database.execute(SQL["withdraw_vouches"], id=incident_id, keys=keys)):
+            raise NotFoundError("Nobody has vouched for such a doubt.")
+        text = f"Withdrew the word for {counted(count, 'doubt')}."
+        history.record(incidents.database, incident_id, "withdrawn", text, actor=incidents.viewer.name)
+
+
+def _plan_to_judge(incidents: Incidents, incident_id: int) -> Plan:
+    incident = incidents.lock(incident_id)
+    plan = incidents.last_shown_plan(incident)
+    incidents.require_clear(plan)
+    # After its recovery the plan has no steps, and that must not make it anyone's to judge.
+    incidents.viewer.require_clear({guarding_dag(entry.key) for entry in plan.repaired})
+    if incident.status != "open":
+        raise ConflictError(f"The incident is {incident.status}. Reopen it first.")
+    return plan

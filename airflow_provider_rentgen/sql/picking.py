@@ -272,6 +272,8 @@ class Picking:
             return _moving(values) | _greatest(values, level, by_key=bool(select and select.args.get("group")))
         if isinstance(node, exp.Sum | exp.Avg | exp.Count):
             return NONE
+        if isinstance(node, exp.DateDiff | exp.TimestampDiff | exp.DatetimeDiff):  # a duration, and so a measure
+            return _moving(values)
         # In coalesce(valid_to, now()) the clock only stands for "no end".
         if isinstance(node, exp.Coalesce) and _only(parts[-1], Cause.VALUE) and not _only(parts[-1], Cause.CLOCK):
             return values - _only(values, Cause.CLOCK)

@@ -146,6 +146,8 @@ def test_what_picks_the_rows(expected, script, schemas):
         ("bigquery", f"DECLARE m DEFAULT (SELECT max(ts) FROM out); {ADD} {ROWS} WHERE ts > m", "watermark"),
         ("spark", f"{ADD} {ROWS} LEFT ANTI JOIN out o ON o.id = s.id", "not_yet_loaded"),
         ("spark", "INSERT OVERWRITE out PARTITION (ds) SELECT id, amount, ts, current_date() FROM src", "clock"),
+        ("snowflake", f"{ADD} {ROWS} ORDER BY datediff(minute, ds, ts) DESC LIMIT 1", None),
+        ("snowflake", f"{ADD} {ROWS} WHERE datediff(day, ts, current_date) <= 3", "clock"),
         ("mysql", f"{ADD} {ROWS} WHERE ds = curdate()", "clock"),
     ],
 )

@@ -202,7 +202,9 @@ def test_a_variable_takes_each_runs_own_value():
         assert found.write(OUT).replaced == parse_slice(f"ds = {day}")
 
 
-@pytest.mark.parametrize(("body", "expected"), [(ADD, {"appends"}), (CLEAR + ADD, set())], ids=["append", "replace"])
+@pytest.mark.parametrize(
+    ("body", "expected"), [(ADD, {"appends"}), (CLEAR + ADD, {"unknown_write"})], ids=["append", "replace"]
+)
 def test_an_append_inside_a_block_waits_for_a_person(database, body, expected):
     load = task("d.load", 1, reads=["orders"], writes=["out"], sql=f"DO $$ BEGIN {body} END $$")
     assert hazards(steps(plan_for(database, load))["d.load@day1"]) == expected

@@ -221,11 +221,17 @@ class Incidents:
                 for entry in entries
             )
 
-        touches = (
-            Touch(incident_id=incident.id, title=incident.title, steps=count(plan.steps), repaired=count(plan.repaired))
-            for incident, plan in self.open_plans()
-        )
-        return [touch for touch in touches if touch.steps or touch.repaired]
+        touches = []
+        for incident, plan in self.open_plans():
+            steps, repaired = count(plan.steps), count(plan.repaired)
+            doubts = sum(doubt.dag_id == dag_id and task_id in (None, doubt.task_id) for doubt in plan.doubts)
+            if steps or repaired or doubts:
+                # An untraced task is in doubt in every incident, and that gives its readers no right to them.
+                title = incident.title if steps or repaired or self._may_see(incident) else ""
+                touches.append(
+                    Touch(incident_id=incident.id, title=title, steps=steps, repaired=repaired, doubts=doubts)
+                )
+        return touches
 
     def _may_see(self, incident: Incident) -> bool:
         """What people write about it may be as secret as the DAGs that it concerns, so it takes one of those."""

@@ -85,6 +85,7 @@ class RecoverySummary(msgspec.Struct, kw_only=True):
     approved_at: datetime
     finished_at: datetime | None
     needs_attention: bool  # a step has failed, is stuck, or is next and waits for a person
+    on_word_of: list[str]  # the people on whose word its `clean` rests
 
 
 class Incident(msgspec.Struct, kw_only=True):
@@ -202,12 +203,13 @@ class Recovery(RecoverySummary, kw_only=True):
 
 
 class Touch(msgspec.Struct, kw_only=True):
-    """An open incident whose plan has steps in a DAG, run or task instance."""
+    """An open incident whose plan has steps in a DAG, run or task instance, or doubts about its tasks."""
 
     incident_id: int
-    title: str
+    title: str  # empty if the viewer may not read the incident
     steps: int
     repaired: int
+    doubts: int  # each is about a whole task, so it counts for every run
 
 
 class Worker(msgspec.Struct, kw_only=True):

@@ -140,6 +140,7 @@ class Recoveries:
             approved_at=row.approved_at,
             finished_at=row.finished_at,
             needs_attention=attention > 0,
+            on_word_of=sorted({word.by for word in proof.words}) if proof and row.state == "clean" else [],
             concurrency=row.concurrency,
             latest_version=row.latest_version,
             message=proof.message if proof and row.state != "outdated" else _message(row.state, counts, attention),

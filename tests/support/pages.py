@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 WAIT_MS = 120_000
 VIEWPORT = {"width": 1440, "height": 900}
-FINAL_STATES = ("clean", "incomplete", "unproven", "stale", "cancelled")
+FINAL_STATES = ("clean", "incomplete", "unproven", "outdated", "stale", "cancelled")
 
 expect.set_options(timeout=WAIT_MS)
 
@@ -58,6 +58,14 @@ class OnCall:
     def press(self, name):
         self.view.get_by_role("button", name=name, exact=isinstance(name, str)).click()
 
+    def choose(self, question, choice):
+        """In the form for a lasting answer."""
+        self.view.get_by_role("group", name=question).get_by_role("radio", name=choice).check()
+
+    def pick_dataset(self, label, typed):
+        self.view.get_by_role("combobox", name=label).press_sequentially(typed)
+        self.view.get_by_role("option", name=typed).first.click()
+
     def declare(self, dataset, since, until=None):
         """From the first page to the plan. Times count in whole seconds. Returns the incident's id."""
         self.view.get_by_role("combobox", name="Bad dataset").fill(dataset)
@@ -73,7 +81,7 @@ class OnCall:
 
     def approve(self, *, concurrency=None, latest_version=False):
         """From the plan to a recovery. Returns the recovery's id."""
-        self.press(re.compile("Rerun…|Prove it clean…"))
+        self.press(re.compile("Rerun…|Prove it (clean|again)…"))
         if concurrency:
             self.view.get_by_label("Steps at a time").fill(str(concurrency))
         if latest_version:

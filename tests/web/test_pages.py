@@ -2,7 +2,6 @@
 
 import json
 import re
-from contextlib import ExitStack
 from datetime import UTC, datetime
 
 import pytest
@@ -14,24 +13,10 @@ from airflow_provider_rentgen.recovery import progress
 from airflow_provider_rentgen.recovery.model import Draft
 from tests.support import story
 from tests.support.events import EPOCH, table, task
-from tests.support.pages import OnCall, new_page
 from tests.support.store import load
-from tests.support.web import ADMIN, READ_ONLY, serve, viewer
+from tests.support.web import READ_ONLY, viewer
 
-pytestmark = pytest.mark.browser
-
-
-@pytest.fixture
-def visit(story_url, browser):
-    with ExitStack() as stack:
-
-        def visit(address="", who=ADMIN, **options):
-            url = stack.enter_context(serve(story_url, who))
-            page = stack.enter_context(new_page(browser, **options))
-            page.goto(url + address)
-            return page, OnCall(page)
-
-        yield visit
+pytestmark = [pytest.mark.browser, pytest.mark.usefixtures("story_url")]
 
 
 @pytest.fixture
@@ -118,7 +103,7 @@ def test_reviewing_a_plan(visit, incident):
     expect(page.get_by_role("application")).to_contain_text("pay_bonuses")
     for name, words in (("In order", "Appends rows"), ("Bad data", "still bad"), ("Suspects", "landing.load")):
         page.get_by_role("tab", name=name).click()
-        expect(page.get_by_role("table").first).to_contain_text(words)
+        expect(page.locator(".plan").get_by_role("table").first).to_contain_text(words)
     page.get_by_role("tab", name="Why or why not?").click()
     for label, value in (("DAG id", "orders"), ("Task id", "clean"), ("Run id", "day1")):
         page.get_by_label(label).fill(value)
@@ -137,15 +122,15 @@ def test_what_is_left_out_and_confirmed_on_the_page_is_what_is_approved(visit, i
     expect(page.get_by_text("Will stay wrong")).to_contain_text("bonuses")
     page.get_by_label("DAG", exact=True).select_option("finance")
     on_call.press("Rerun…")
-    page.get_by_role("checkbox", name="orders.audit day2").check()
+    page.get_by_role("checkbox", name="orders.audit").check()
     page.get_by_label("Steps at a time").fill("3")
     page.get_by_label("The latest").check()
     on_call.press("Approve and start")
     on_call.wait_for_recovery("starting")
     states = {key: step.state for key, step in stored_steps(database).items()}
     assert states["payroll/pay_bonuses/-1/day3"] == "excluded"
-    assert states["orders/clean/-1/day3"] == states["orders/audit/-1/day2"] == "waiting"
-    assert states["orders/audit/-1/day4"] == "needs_person"
+    assert states["orders/clean/-1/day3"] == "waiting"
+    assert [states[f"orders/audit/-1/day{day}"] for day in (2, 3, 4)] == ["waiting"] * 3
     recovery = connect.recoveries(database).get(1)
     assert (recovery.concurrency, recovery.latest_version) == (3, True)
 
@@ -185,13 +170,15 @@ def test_steering_a_recovery(visit, incident, database):
     expect(page.get_by_role("gridcell", name="orders.publish, day2: blocked")).to_be_visible()
     on_call.press("Retry")
     expect(page.get_by_role("gridcell", name="orders.clean, day2: waiting")).to_be_visible()
-    for run, button, answer, state in (
-        ("day2", "Confirm…", "Yes, confirm", "waiting"),
-        ("day3", "Skip…", "Skip the step", "skipped"),
-    ):
-        page.get_by_role("row", name=f"orders.audit {run}").get_by_role("button", name=button).click()
-        on_call.press(answer)
-        expect(page.get_by_role("gridcell", name=f"orders.audit, {run}: {state}")).to_be_visible()
+    page.get_by_role("gridcell", name="orders.audit, day3").click()
+    page.get_by_role("complementary").get_by_role("button", name="Skip…").click()
+    on_call.press("Yes, skip")
+    expect(page.get_by_role("gridcell", name="orders.audit, day3: skipped")).to_be_visible()
+    page.get_by_role("row", name="orders.audit 2 runs: day2, day4").get_by_role("button", name="Confirm…").click()
+    expect(page.get_by_role("dialog")).to_contain_text("Delete them first. Confirm that you have done so.")
+    on_call.press("Yes, confirm")
+    for run in ("day2", "day4"):
+        expect(page.get_by_role("gridcell", name=f"orders.audit, {run}: waiting")).to_be_visible()
 
     on_call.press("Cancel…")
     on_call.press("Cancel the recovery")

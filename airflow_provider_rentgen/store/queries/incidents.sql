@@ -26,7 +26,9 @@ ORDER BY id DESC
 SELECT id, incident_id, state, approved_by, approved_at, finished_at,
        finished_at IS NULL
            AND EXISTS (SELECT FROM rentgen.recovery_step WHERE recovery_id = recovery.id AND attention)
-           AS needs_attention
+           AS needs_attention,
+       ARRAY(SELECT DISTINCT word ->> 'by' FROM json_array_elements(proof::json -> 'words') AS word
+             WHERE state = 'clean' ORDER BY 1) AS on_word_of
 FROM rentgen.recovery WHERE incident_id = ANY(%(ids)s::bigint[]) ORDER BY id DESC
 
 -- name: record

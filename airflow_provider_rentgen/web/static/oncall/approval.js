@@ -1,14 +1,17 @@
 // The last look before anything is cleared.
 import {
-  Dialog, ErrorNotice, Loading, Notice, formatDuration, html, navigate, plural, send, session, useAction, useEffect, useState,
+  Dialog, ErrorNotice, Fold, Loading, Notice, formatDuration, html, navigate, plural, send, session, useAction, useMemo, useState,
 } from "../shell/index.js";
-import { BlindSpots } from "./plan.js";
-import { HAZARDS, fullTaskName, needsPerson, runName } from "./words.js";
+import { useChosen } from "./chooser.js";
+import { Confirmations, LastingAnswers, tasksToConfirm } from "./confirmations.js";
+import { DoubtList, countDoubts } from "./doubts.js";
+import { BlindSpots, Words } from "./verdict.js";
+import { HAZARDS, WriteKinds, hasHazard } from "./words.js";
 
 const DEFAULT_CONCURRENCY = 8;
 const MAX_CONCURRENCY = 256;
 const CONFLICT = 409;
-const MAX_CONFIRMATIONS_SHOWN = 200;
+const CHECKED_BY_THE_RECOVERY = ["ingest_lag", "unchecked"];
 
 function Changes({ before, after, refused }) {
   const known = new Set(before.plan.steps.map((step) => step.key));
@@ -20,27 +23,24 @@ function Changes({ before, after, refused }) {
   <//>`;
 }
 
-function Confirmations({ steps, confirmed, onChange }) {
-  if (!steps.length) return null;
-  const toggle = (key) => onChange(confirmed.includes(key) ? confirmed.filter((other) => other !== key) : [...confirmed, key]);
-  return html`<fieldset class="stack tight">
-    <legend>Waiting for a person: ${plural(steps.length, "step")}</legend>
-    <p class="muted">Tick a step only when you have done what it asks. The others wait, and can be confirmed later.</p>
-    <div class="confirmations">${steps.slice(0, MAX_CONFIRMATIONS_SHOWN).map((step) => html`<label>
-      <input type="checkbox" checked=${confirmed.includes(step.key)} onChange=${() => toggle(step.key)} />
-      <span><b>${fullTaskName(step)}</b> <span class="muted">${runName(step)}</span>
-        ${step.hazards.filter((hazard) => hazard.needs_person).map((hazard) => html`<div>${hazard.message}</div>`)}</span>
-    </label>`)}</div>
-    ${steps.length > MAX_CONFIRMATIONS_SHOWN && html`<p class="muted">The first ${MAX_CONFIRMATIONS_SHOWN} are shown. Confirm the rest on the recovery's page.</p>`}
-  </fieldset>`;
+function OpenDoubts({ preview: { plan, hidden_doubts }, settling }) {
+  if (!plan.doubts.length && !hidden_doubts) return null;
+  const needsNobody = !hidden_doubts && plan.doubts.every((doubt) => CHECKED_BY_THE_RECOVERY.includes(doubt.kind));
+  return html`<section class="card doubts" aria-label="Doubts">
+    <${Fold} title=${countDoubts(plan.doubts, hidden_doubts)} open=${!plan.steps.length && !needsNobody}>
+      <${DoubtList} doubts=${plan.doubts} settling=${settling} /><//>
+    <p>${needsNobody
+      ? "The recovery takes in the newest events and checks Airflow's records. What that does not settle leaves it not proven."
+      : "While a doubt is open, the result will be “not proven”. You can start now, and settle them afterwards."}</p>
+  </section>`;
 }
 
 function Outline({ plan, steps }) {
-  const inAirflow = steps.filter((step) => step.dag_id);
+  const inAirflow = steps.filter((step) => step.action === "clear");
   const dags = [...new Set(inAirflow.map((step) => step.dag_id))];
   const outside = steps.length - inAirflow.length;
   const hazards = Object.entries(HAZARDS)
-    .map(([kind, text]) => [text, steps.filter((step) => step.hazards.some((hazard) => hazard.kind === kind)).length])
+    .map(([kind, text]) => [text, steps.filter((step) => hasHazard(step, kind)).length])
     .filter(([, count]) => count);
   return html`
     <p>${steps.length
@@ -50,27 +50,32 @@ function Outline({ plan, steps }) {
     <dl class="facts">
       ${dags.length > 0 && html`<dt>DAGs</dt><dd class="scrolls">${dags.join(", ")}</dd>`}
       ${outside > 0 && html`<dt>Outside Airflow</dt><dd>${plural(outside, "run")}, as a checklist for their owners</dd>`}
-      ${hazards.map(([text, count]) => html`<dt>${text}</dt><dd>${plural(count, "step")}</dd>`)}
+      ${steps.length > 0 && html`<dt>Kinds of write</dt><dd><${WriteKinds} steps=${steps} /></dd>`}
+      ${hazards.length > 0 && html`<dt>Hazards</dt><dd>${hazards.map(([text, count]) => `${text}: ${plural(count, "step")}`).join(" · ")}</dd>`}
     </dl>
-    <${BlindSpots} spots=${plan.blind_spots} />`;
+    <${BlindSpots} spots=${plan.blind_spots} doubts=${plan.doubts} />`;
 }
 
 /** `preview` is the state of the request for the plan. The digest sent is always that of the plan on the screen. */
-export function Approval({ path, preview, waiting, exclusion, onClose, children }) {
+export function Approval({ path, preview, waiting, exclusion, settling, onClose, children }) {
   const [concurrency, setConcurrency] = useState(DEFAULT_CONCURRENCY);
   const [latest, setLatest] = useState(false);
-  const [confirmed, setConfirmed] = useState([]);
   const [refused, setRefused] = useState();
   const action = useAction();
   const shown = preview.data;
   const [reviewed] = useState(shown);
-  useEffect(() => setConfirmed([]), [shown.digest]);
-  const leftOut = new Set(exclusion.left_out);
-  const steps = shown.plan.steps.filter((step) => !leftOut.has(step.id));
+  const steps = useMemo(() => {
+    const leftOut = new Set(exclusion.left_out);
+    return shown.plan.steps.filter((step) => !leftOut.has(step.id));
+  }, [shown, exclusion.left_out]);
+  const tasks = useMemo(() => tasksToConfirm(steps), [steps]);
+  const [ticked, setTicked] = useChosen(tasks);
+  const isChecking = waiting || preview.loading;
   const changed = refused && refused.digest !== shown.digest;
 
   function onSubmit(event) {
     event.preventDefault();
+    const confirmed = ticked.flatMap((task) => task.steps.map((step) => step.key));
     const approval = { digest: shown.digest, excluded: exclusion.keys, confirmed, concurrency: Number(concurrency), latest_version: latest };
     action.run(async () => {
       try {
@@ -84,24 +89,32 @@ export function Approval({ path, preview, waiting, exclusion, onClose, children 
   }
   const version = (value, text) => html`<label class="row"><input type="radio" name="version" checked=${latest === value}
     onChange=${() => setLatest(value)} />${text}</label>`;
-  const blocked = action.busy || exclusion.busy || Boolean(shown.cannot_approve || preview.error);
-  return html`<${Dialog} title="Approve the recovery" onClose=${onClose}>
-    ${waiting || preview.loading ? html`<${Loading}>Checking the plan…<//><div class="row end"><button onClick=${onClose}>Back</button></div>` : html`<form class="stack" onSubmit=${onSubmit}>
-      <${Changes} before=${refused ?? reviewed} after=${shown} refused=${changed} />
-      ${!changed && html`<${ErrorNotice} error=${action.error} />`}
-      <${ErrorNotice} error=${preview.error ?? exclusion.error} onRetry=${preview.reload} />
-      ${shown.cannot_approve && html`<${Notice} tone="warning">${shown.cannot_approve}<//>`}
+  const blocked = isChecking || action.busy || exclusion.busy || Boolean(shown.cannot_approve || preview.error);
+  return html`<${Dialog} title="Approve the recovery" wide onClose=${onClose}>
+    ${isChecking && html`<${Loading}>Checking the plan…<//>`}
+    <div class="stack" hidden=${isChecking}>
       <${Outline} plan=${shown.plan} steps=${steps} />
+      <${OpenDoubts} preview=${shown} settling=${settling} />
+      <${Words} words=${shown.plan.words} settling=${settling} />
       ${children}
-      <${Confirmations} steps=${steps.filter((step) => step.dag_id && needsPerson(step))} confirmed=${confirmed} onChange=${setConfirmed} />
-      ${steps.length > 0 && html`<div class="window">
-        <label class="field"><span>Steps at a time</span><input type="number" min="1" max=${MAX_CONCURRENCY} required
-          value=${concurrency} onInput=${(event) => setConcurrency(event.target.value)} /></label>
-        ${session.airflow_major >= 3 && html`<div class="field" role="radiogroup" aria-label="DAG version"><span>DAG version</span>
-          ${version(false, "The one that each run used")}${version(true, "The latest, after a code fix")}</div>`}
-      </div>`}
-      <div class="row end"><button type="button" onClick=${onClose}>Back</button>
-        <button class="primary" disabled=${blocked}>Approve and start</button></div>
-    </form>`}
+      <${Confirmations} tasks=${tasks} confirmed=${ticked} onChange=${setTicked} />
+    </div>
+    <footer class="stack tight">
+      <${LastingAnswers} tasks=${ticked} onSaved=${preview.reload} />
+      ${!isChecking && html`
+        <${Changes} before=${refused ?? reviewed} after=${shown} refused=${changed} />
+        ${!changed && html`<${ErrorNotice} error=${action.error} />`}
+        <${ErrorNotice} error=${preview.error ?? exclusion.error} onRetry=${preview.reload} />
+        ${shown.cannot_approve && html`<${Notice} tone="warning">${shown.cannot_approve}<//>`}`}
+      <form class="window" onSubmit=${onSubmit}>
+        ${steps.length > 0 && html`
+          <label class="field"><span>Steps at a time</span><input type="number" min="1" max=${MAX_CONCURRENCY} required
+            value=${concurrency} onInput=${(event) => setConcurrency(event.target.value)} /></label>
+          ${session.airflow_major >= 3 && html`<div class="field" role="radiogroup" aria-label="DAG version"><span>DAG version</span>
+            ${version(false, "The one that each run used")}${version(true, "The latest, after a code fix")}</div>`}`}
+        <div class="row end grow last"><button type="button" onClick=${onClose}>Back</button>
+          <button class="primary" disabled=${blocked}>Approve and start</button></div>
+      </form>
+    </footer>
   <//>`;
 }

@@ -3,13 +3,12 @@ import {
   Card, Combobox, ErrorNotice, PageHeader, Select, fromField, get, html, navigate, send, session, timeZone, toField,
   useAction, useEffect, useId, useMemo, useRef, useState, wallClock,
 } from "../shell/index.js";
-import { shortName } from "./words.js";
+import { Chips, DatasetPicker, adding } from "./datasets.js";
 
 const HOUR_MS = 3_600_000;
 const RECENT = [["1 h", 1], ["6 h", 6], ["24 h", 24], ["3 days", 72], ["7 days", 168]];
 
 const hoursAgo = (hours) => new Date(Math.floor((Date.now() - hours * HOUR_MS) / 60_000) * 60_000).toISOString();
-const adding = (list, item) => (item && !list.includes(item) ? [...list, item] : list);
 
 /** A question's form in an address, and in the query of `api/plan`. */
 export function toQuery({ datasets, columns, since, until, slice, rerun_writers }) {
@@ -34,23 +33,10 @@ export function corrected(datasets, error, match) {
   return adding(datasets.filter((name) => !error.message.includes(`'${name}'`)), match);
 }
 
-async function searchDatasets(text, signal) {
-  if (!text) return [];
-  const { items } = await get("api/lineage/search", { q: text, type: "dataset", limit: 12 }, signal);
-  return items.map((node) => ({ label: node.name, hint: node.namespace, id: node.id }));
-}
-
 async function searchColumns(datasets, text, signal) {
   const lists = await Promise.all(datasets.map((id) => get("api/lineage/dataset/columns", { id }, signal)));
   const fitting = lists.flat().filter((column) => column.name.toLowerCase().includes(text.toLowerCase()));
   return fitting.map((column) => ({ label: column.name, hint: column.type }));
-}
-
-function Chips({ items, show = (item) => item, onChange }) {
-  if (!items.length) return null;
-  return html`<div class="row">${items.map((item) => html`<span class="chip" title=${item}>${show(item)}
-    <button type="button" class="plain" aria-label="Remove ${show(item)}"
-      onClick=${() => onChange(items.filter((other) => other !== item))}>✕</button></span>`)}</div>`;
 }
 
 function Moment({ label, value, zone, widen, required, onChange, children }) {
@@ -139,7 +125,6 @@ export function IncidentForm({ initial, actions, children }) {
   const id = useId();
   useEffect(() => void (draft.datasets.length || search.current.focus()), []);
 
-  const addDataset = (name) => change({ datasets: adding(draft.datasets, name) });
   function takeMatch(name) {
     change({ datasets: corrected(adding(draft.datasets, typing.dataset), action.error, name) });
     search.current.value = "";
@@ -160,10 +145,8 @@ export function IncidentForm({ initial, actions, children }) {
   }
   return html`<form class="stack" onSubmit=${onSubmit}>
     <div class="field"><label for=${id}>Bad dataset</label>
-      <${Combobox} id=${id} inputRef=${search} search=${searchDatasets} onText=${addDataset}
-        placeholder=${draft.datasets.length ? "Add another" : "Search tables, files and topics, such as raw.orders"}
-        onPick=${(option) => addDataset(`${option.hint}/${option.label}`)} onInput=${(words) => (typing.dataset = words.trim())} />
-      <${Chips} items=${draft.datasets} show=${shortName} onChange=${(datasets) => change({ datasets })} />
+      <${DatasetPicker} id=${id} inputRef=${search} names=${draft.datasets} onChange=${(datasets) => change({ datasets })}
+        onTyping=${(words) => (typing.dataset = words)} />
     </div>
     <${Window} draft=${draft} change=${change} />
     <${Details} draft=${draft} change=${change} typing=${typing} />

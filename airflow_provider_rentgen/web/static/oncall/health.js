@@ -1,9 +1,9 @@
-// Whether plans can be trusted right now: lag, the last ingest, dead letters, and the recovery DAG.
+// Whether plans can be trusted right now: lag, the last ingest, the census, dead letters, and the recovery DAG.
 import {
-  Card, ErrorNotice, Loaded, Notice, PageHeader, Stat, Table, Time, formatAgo, formatDuration, formatNumber, html, plural,
-  session, useApi,
+  Badge, Card, ErrorNotice, Loaded, Notice, PageHeader, Sentence, Stat, Table, Time, formatAgo, formatDuration, formatNumber, html,
+  plural, session, useApi,
 } from "../shell/index.js";
-import { BlindSpots } from "./plan.js";
+import { BlindSpots } from "./verdict.js";
 
 const POLL = { every: 10_000 };
 
@@ -11,6 +11,15 @@ const SOURCE_COLUMNS = [
   ["Source", (source) => source.name, "wraps"],
   ["Last read", (source) => html`<${Time} value=${source.read_at} ago />`],
   ["Events left unread then", (source) => formatNumber(source.backlog), "number"],
+];
+
+const CENSUS_COLUMNS = [
+  ["Airflow", (census) => census.namespace, "wraps"],
+  ["Checked from", (census) => html`<${Time} value=${census.since} />`],
+  ["Checked until", (census) => (census.until ? html`<${Time} value=${census.until} ago />` : html`<${Badge} tone="warning">never checked<//>`)],
+  ["Latest census", (census) => (census.failure
+    ? html`<${Badge} tone="danger">failed<//> <${Time} value=${census.failed_at} ago />: <${Sentence} text=${census.failure} />`
+    : census.until && html`<${Badge} tone="success">whole<//>`), "wraps"],
 ];
 
 const LETTER_COLUMNS = [
@@ -57,6 +66,9 @@ export function HealthPage() {
         <${Notice} tone="danger" title="What ran in ${each.namespace} is not being checked against Airflow">${each.failure}<//>`)}
       <${Figures} health=${health} worker=${worker.data} />
       <${Card} title="Sources"><${Table} columns=${SOURCE_COLUMNS} rows=${health.sources} empty="Nothing has been ingested yet." /><//>
+      ${health.census && html`<${Card} title="Census">
+        <p class="muted">The ingest DAG compares the store with Airflow's own record of tries. A time that it has not checked is a doubt.</p>
+        <${Table} columns=${CENSUS_COLUMNS} rows=${health.census} empty="No census has been taken yet. Switch on the DAG rentgen_ingest." /><//>`}
       <${Card} title="Dead letters"><${DeadLetters} health=${health} /><//>
       <p class="muted small">Version ${health.version}</p>
     `}<//>`;

@@ -6,7 +6,7 @@ import {
 import { Approval } from "./approval.js";
 import { IncidentForm, toQuery } from "./declare.js";
 import { Downloads, PlanView } from "./plan.js";
-import { DatasetLinks, INCIDENT_TONES, RecoveryBadge, Scope } from "./words.js";
+import { DatasetLinks, INCIDENT_TONES, Names, RecoveryBadge, Scope, distinct, hasHazard, wholeTaskName } from "./words.js";
 
 const NOTHING_LEFT_OUT = { keys: [], left_out: [], stay_wrong: [], datasets: [], hidden_steps: 0 };
 
@@ -28,21 +28,26 @@ function useExclusion(path, preview) {
 function StaysWrong({ exclusion, children }) {
   const { keys, left_out, stay_wrong, datasets, hidden_steps } = exclusion;
   if (!keys.length) return null;
+  const unrepaired = new Set([...left_out, ...stay_wrong]);
+  const silent = exclusion.preview.plan.steps.filter((step) => unrepaired.has(step.id) && hasHazard(step, "no_outputs", "unseen_writes"));
   const dragged = left_out.length - keys.length;
   return html`<${Notice} tone="warning" title="${plural(left_out.length, "step")} left out">
     <ul>
       ${dragged > 0 && html`<li>That includes ${plural(dragged, "step")} that would do harm without those you chose.</li>`}
       ${stay_wrong.length > 0 && html`<li>${plural(stay_wrong.length, "other step")} will rerun on data that is still bad.</li>`}
       ${hidden_steps > 0 && html`<li>It also touches ${plural(hidden_steps, "step")} that you may not read.</li>`}
-      <li>${datasets.length ? html`Will stay wrong: <${DatasetLinks} names=${datasets} />` : "No known dataset stays wrong."}</li>
+      ${datasets.length > 0 && html`<li>Will stay wrong: <${DatasetLinks} names=${datasets} /></li>`}
+      ${silent.length > 0 && html`<li>Whatever <${Names} names=${distinct(silent, wholeTaskName)} /> wrote or sent stays wrong, and Rentgen cannot tell what that is.</li>`}
+      ${!datasets.length && !silent.length && html`<li>What is left out is not rerun. The final check shows whether that leaves anything wrong.</li>`}
     </ul>${children}
   <//>`;
 }
 
-function HistoryText({ entry }) {
+function HistoryText({ entry, isOutdated }) {
   const count = entry.steps.length + entry.hidden_steps;
-  return html`<div class="prose">${entry.text}</div>
-    ${count > 0 && html`<details class="small muted"><summary>${plural(count, "step")}</summary>
+  return html`${isOutdated && html`<${Badge} tone="warning">Outdated: the data or window has changed since<//>`}
+    <div class="prose ${isOutdated ? "struck" : ""}">${entry.text}</div>
+    ${count > 0 && html`<details class="small muted"><summary>${plural(count, entry.action === "vouched" ? "doubt" : "step")}</summary>
       <div class="prose">${entry.steps.join("\n")}</div>
       ${entry.hidden_steps > 0 && `${entry.hidden_steps} in DAGs that you may not read`}</details>`}`;
 }
@@ -56,10 +61,13 @@ function History({ path, incident, change }) {
     event.preventDefault();
     action.run(async () => (await change({ comment }), setComment(""), history.reload()));
   }
+  // A change outdates every clean verdict before it, so the outdated ones are the first.
+  const outdated = (history.data ?? []).filter((entry) => entry.action === "clean")
+    .slice(0, incident.recoveries.filter((recovery) => recovery.state === "outdated").length);
   const columns = [
     ["When", (entry) => html`<${Time} value=${entry.at} seconds />`, "narrow"],
     ["Who", (entry) => entry.actor, "narrow"],
-    ["What", (entry) => html`<${HistoryText} entry=${entry} />`],
+    ["What", (entry) => html`<${HistoryText} entry=${entry} isOutdated=${outdated.includes(entry)} />`],
   ];
   const recoveryColumns = [
     ["Recovery", (recovery) => html`<${Link} to="/recoveries/${recovery.id}">Recovery ${recovery.id}<//>`],
@@ -85,7 +93,9 @@ function RecoveryNotice({ recovery, isOpen }) {
   return html`<${Notice} tone=${clean && !isOpen ? "success" : "info"}><div class="row">
     <${RecoveryBadge} recovery=${recovery} />
     <span>Recovery ${recovery.id} was approved by ${recovery.approved_by} <${Time} value=${recovery.approved_at} ago />.
-      ${clean && isOpen && " The incident has been reopened since."}</span>
+      ${clean && isOpen && " The incident has been reopened since."}
+      ${recovery.state === "outdated" && " The data or window has changed since, so its verdict no longer holds."}
+      ${recovery.state === "unproven" && isOpen && " Settle what is in doubt, then prove it again."}</span>
     <${Link} to="/recoveries/${recovery.id}">${recovery.finished_at ? "See the result" : "Follow it"}<//>
   </div><//>`;
 }
@@ -117,7 +127,9 @@ function IncidentView({ path, incident, reload, query }) {
   });
   const setStatus = (status) => action.run(async () => (await change({ status }), close()));
   const refusal = incident.until && !preview.loading && preview.data?.cannot_approve;
-  const startText = preview.data?.plan.steps.length === 0 ? "Prove it clean…" : "Rerun…";
+  const proofText = newest?.state === "unproven" ? "Prove it again…" : "Prove it clean…";
+  const startText = preview.data?.plan.steps.length === 0 && !preview.data.hidden_steps ? proofText : "Rerun…";
+  const settling = { incident, busy: preview.loading, onSettled: preview.reload, onEdit: session.may_operate && (() => setDialog("edit")) };
 
   return html`
     <${PageHeader} subtitle=${html`<${Scope} of=${incident} />`}
@@ -137,16 +149,16 @@ function IncidentView({ path, incident, reload, query }) {
       onChange=${(value) => setQuery({ section: value })} />
     ${section === "history"
       ? html`<${History} path=${path} incident=${incident} change=${change} />`
-      : html`<${Loaded} state=${preview} waiting="Working out what must rerun…">${({ plan, hidden_steps }) => html`
-          <${PlanView} plan=${plan} hidden=${hidden_steps} query=${query} why=${toQuery(incident)}
-            exclusion=${mayStart ? exclusion : undefined} onRefresh=${preview.reload} refreshing=${preview.loading}>
+      : html`<${Loaded} state=${preview} waiting="Working out what must rerun…">${({ plan, hidden_steps, hidden_doubts }) => html`
+          <${PlanView} plan=${plan} hidden=${hidden_steps} hiddenDoubts=${hidden_doubts} query=${query} why=${toQuery(incident)}
+            exclusion=${mayStart ? exclusion : undefined} settling=${settling}>
             <${ErrorNotice} error=${exclusion.error} />
             <${StaysWrong} exclusion=${exclusion}>
               <div><button class="plain" onClick=${() => exclusion.choose([])}>Put all back</button></div>
             <//>
           <//>`}<//>`}
     ${dialog === "approve" && html`<${Approval} path=${path} preview=${preview} waiting=${!incident.until} exclusion=${exclusion}
-      onClose=${close}>
+      settling=${settling} onClose=${close}>
       <${StaysWrong} exclusion=${exclusion} />
     <//>`}
     ${dialog === "edit" && html`<${Dialog} title="Edit the incident" onClose=${close}>
@@ -157,6 +169,7 @@ function IncidentView({ path, incident, reload, query }) {
     ${dialog === "close" && html`<${Dialog} title="Close the incident?" onClose=${close}>
       <p>Closing reruns nothing, and releases the tasks that a sensor holds for this incident. A recovery that ends clean
         closes it by itself.</p>
+      ${preview.data?.plan.verdict === "unproven" && html`<${Notice} tone="warning">Its plan is not clean, so rows may still be wrong.<//>`}
       <${ErrorNotice} error=${action.error} />
       <div class="row end">
         <button onClick=${close}>Keep it open</button>

@@ -1,3 +1,4 @@
+import { CoveragePage } from "./coverage.js";
 import { DeclarePage } from "./declare.js";
 import { HealthPage } from "./health.js";
 import { IncidentPage } from "./incident.js";
@@ -12,11 +13,13 @@ export const pages = [
   { path: "/plan", component: QuestionPage },
   { path: "/incidents/:id", component: IncidentPage },
   { path: "/recoveries/:id", component: RecoveryPage },
+  { path: "/coverage", component: CoveragePage },
   { path: "/health", component: HealthPage },
   { path: "/tab", component: TabPage },
 ];
 
 export const menu = [
   { label: "Incidents", path: "/", order: 10, covers: ["/declare", "/plan", "/incidents", "/recoveries"] },
+  { label: "Coverage", path: "/coverage", order: 80 },
   { label: "Health", path: "/health", order: 90 },
 ];

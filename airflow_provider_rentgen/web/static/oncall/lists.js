@@ -1,7 +1,7 @@
 // The parts of a plan that read best as tables.
 import { Badge, Loaded, Notice, Priority, Table, Time, html, useApi, useState } from "../shell/index.js";
 import {
-  Certainty, DatasetLink, DatasetLinks, HAZARDS, InstanceName, Owners, Priorities, StepBadge, fullTaskName, runName,
+  Certainty, DatasetLink, DatasetLinks, HAZARDS, InstanceName, Owners, Priorities, StepBadge, WriteKind, fullTaskName, runName,
 } from "./words.js";
 
 const instanceColumn = ["Task instance", (entry) => html`<${InstanceName} step=${entry} />`];
@@ -19,6 +19,7 @@ export function StepList({ steps, context, onSelect }) {
     ["Wave", (step) => step.wave, "number narrow"],
     ["Task instance", (step) => html`<button class="plain" onClick=${() => onSelect(step.key)}>${fullTaskName(step)}</button>
       <div class="muted small">${runName(step)}</div>`],
+    ["Kind of write", (step) => html`<${WriteKind} kind=${step.write_kind} />`],
     ["Marks", marks],
     ["Why", (step) => step.reason.message, "wraps"],
     ["Owners", (step) => html`<${Owners} of=${step} />`],

@@ -1,25 +1,23 @@
-// A plan: blind spots, summary, and its steps as a grid, a graph and lists. A recovery shows its progress in the same view.
+// A plan: its verdict, blind spots and doubts, a summary, and its steps as a grid, a graph and lists. A recovery shows its progress in the same view.
 import {
-  Empty, Link, Notice, Select, Sentence, Stat, Tabs, Time, formatDuration, formatNumber, html, plural, setQuery, useEffect, useMemo,
-  useState, withQuery,
+  Empty, Link, Select, Stat, Tabs, Time, formatDuration, formatNumber, html, plural, setQuery, useMemo, useQueryState, withQuery,
 } from "../shell/index.js";
+import { Doubts } from "./doubts.js";
 import { Grid } from "./grid.js";
 import { BadData, Settled, StepList, Suspects, Why } from "./lists.js";
 import { Spread } from "./spread.js";
 import { StepDetails } from "./step.js";
-import { STEP_STATES, needsPerson } from "./words.js";
+import { BlindSpots, Verdict, Words } from "./verdict.js";
+import { STEP_STATES, WRITE_KINDS, WriteKinds, distinct, needsPerson } from "./words.js";
 
-const ADDRESS_PAUSE_MS = 300;
-
-/** `[label, step => its values]`, by the key in the address. */
+/** `[label, step => its values, their wording?]`, by the key in the address. */
 const FILTERS = {
   certainty: ["Certainty", (step) => [step.certainty]],
+  write: ["Kind of write", (step) => [step.write_kind], WRITE_KINDS],
   priority: ["Priority", (step) => [step.own_priority ?? "none", step.priority ?? "none"]],
   owner: ["Owner", (step) => step.owners],
   dag: ["DAG", (step) => [step.dag_id ?? step.job.name]],
 };
-
-const distinct = (items, values) => [...new Set(items.flatMap(values))].sort();
 
 export function Downloads({ path, query, report }) {
   const close = (event) => (event.currentTarget.open = false);
@@ -32,11 +30,6 @@ export function Downloads({ path, query, report }) {
         download="plan.${format}">Plan as ${format.toUpperCase()}</a>`)}
     </div>
   </details>`;
-}
-
-export function BlindSpots({ spots, title = "What this plan cannot know" }) {
-  if (!spots.length) return null;
-  return html`<${Notice} tone="warning" title=${title}><ul>${spots.map((spot) => html`<li><${Sentence} text=${spot.message} /></li>`)}</ul><//>`;
 }
 
 function Summary({ plan, hidden }) {
@@ -62,20 +55,21 @@ function Summary({ plan, hidden }) {
     <${Stat} label="Owners" value=${owners.length}>${names(owners)}<//>
     <${Stat} label="Estimated time" value=${formatDuration(plan.estimated_seconds)}>
       ${plural(waves, "wave")}${waiting > 0 && `, ${formatNumber(waiting)} to confirm`}<//>
-  </div>`;
+  </div>
+  ${steps.length > 0 && html`<div class="row"><span class="muted">Steps by kind of write</span><${WriteKinds} steps=${steps} /></div>`}`;
 }
 
 function useFilters(plan, query, progress) {
-  const filters = progress ? { state: ["State", (step) => [progress.get(step.id).state]], ...FILTERS } : FILTERS;
+  const filters = progress ? { state: ["State", (step) => [progress.get(step.id).state], STEP_STATES], ...FILTERS } : FILTERS;
   const chosen = Object.keys(filters).filter((key) => query.get(key));
   const steps = useMemo(
     () => plan.steps.filter((step) => chosen.every((key) => filters[key][1](step).includes(query.get(key)))),
     [plan, query.get("state") && progress, ...Object.keys(filters).map((key) => query.get(key))],
   );
   const values = useMemo(() => Object.values(filters).map(([, of]) => distinct(plan.steps, of)), [plan, progress]);
-  const controls = Object.entries(filters).map(([key, [label]], index) => {
+  const controls = Object.entries(filters).map(([key, [label, , wording]], index) => {
     const value = query.get(key) ?? "";
-    const text = (each) => (key === "state" && STEP_STATES[each]?.[0]) || each;
+    const text = (each) => wording?.[each]?.[0] ?? each;
     const options = [...new Set(["", ...values[index], value])].map((each) => [each, each ? text(each) : "All"]);
     return html`<${Select} label=${label} value=${value} options=${options} onChange=${(next) => setQuery({ [key]: next })} />`;
   });
@@ -83,20 +77,11 @@ function useFilters(plan, query, progress) {
   return { steps, controls, active: chosen.length > 0, clear };
 }
 
-function useSelection(query) {
-  const [key, select] = useState(query.get("step"));
-  useEffect(() => {
-    // Browsers ignore changes of address that come as fast as a held arrow key.
-    const timer = setTimeout(() => setQuery({ step: key }), ADDRESS_PAUSE_MS);
-    return () => clearTimeout(timer);
-  }, [key]);
-  return [key, select];
-}
-
 function Steps({ view, context, query }) {
   const { plan, progress, exclusion } = context;
   const { steps, controls, active, clear } = useFilters(plan, query, progress);
-  const [key, select] = useSelection(query);
+  const [{ step: key }, setAddress] = useQueryState(["step"]);
+  const select = (step) => setAddress({ step });
   const selected = context.byKey.get(key);
   const View = { grid: Grid, spread: Spread, steps: StepList }[view];
   const leaveOut = () => exclusion.choose([...new Set([...exclusion.keys, ...steps.map((step) => step.key)])]);
@@ -116,19 +101,20 @@ function Steps({ view, context, query }) {
 
 function NoSteps({ plan, hidden }) {
   if (hidden) return html`<${Empty} title="Every step is in a DAG that you may not read" />`;
-  return html`<${Empty} title=${plan.repaired.length ? "Nothing is left to rerun" : "No known run used the bad data"}>
+  const doubted = plan.verdict !== "clean" && " That does not prove that every row is right.";
+  return html`<${Empty} title=${plan.repaired.length ? "No known step is left to rerun" : "No known run used the bad data"}>
     ${plan.repaired.length
       ? `${plural(plan.repaired.length, "task instance")} already succeeded on clean inputs.`
-      : html`If you expected some, check the window and its time zone, and that <${Link} to="/health">events are arriving<//>.`}
+      : html`If you expected some, check the window and its time zone, and that <${Link} to="/health">events are arriving<//>.`}${doubted}
   <//>`;
 }
 
 /**
  * Children stay in view at the foot. `why` is the question as a query, to ask about one task instance.
  * `exclusion` lets a person leave steps out. `progress` maps ids to a recovery's steps, and
- * `StepActions` draws the buttons of one.
+ * `StepActions` draws the buttons of one. `settling` is what `DoubtList` takes.
  */
-export function PlanView({ plan, hidden, query, why, exclusion, progress, StepActions, onRefresh, refreshing, children }) {
+export function PlanView({ plan, hidden, hiddenDoubts, query, why, exclusion, progress, StepActions, settling, children }) {
   const index = useMemo(() => ({
     byId: new Map(plan.steps.map((step) => [step.id, step])),
     byKey: new Map(plan.steps.map((step) => [step.key, step])),
@@ -148,15 +134,21 @@ export function PlanView({ plan, hidden, query, why, exclusion, progress, StepAc
   };
   const tabs = [["grid", "Grid"], ["spread", "How it spread"], ["steps", "In order"], ...Object.entries(lists).map(([key, [text]]) => [key, text])];
   const view = tabs.some(([key]) => key === query.get("view")) ? query.get("view") : "grid";
+  const isEmpty = !plan.steps.length && !hidden;
   let body = html`<${NoSteps} plan=${plan} hidden=${hidden} />`;
   if (lists[view]) body = html`<${lists[view][1]} plan=${plan} why=${why} />`;
   else if (plan.steps.length) body = html`<${Steps} view=${view} context=${context} query=${query} />`;
   return html`
-    ${!progress && html`<${BlindSpots} spots=${plan.blind_spots} />${summary}`}
+    ${!progress && html`
+      ${isEmpty && html`<${Verdict} plan=${plan} hiddenDoubts=${hiddenDoubts} />`}
+      <${BlindSpots} spots=${plan.blind_spots} doubts=${plan.doubts} />
+      <${Doubts} doubts=${plan.doubts} hidden=${hiddenDoubts} settling=${settling} />
+      <${Words} words=${plan.words} settling=${settling} open=${isEmpty} />
+      ${(!isEmpty || plan.consumers.length > 0) && summary}`}
     <section class="card plan">
       <header><${Tabs} label="View" tabs=${tabs} value=${view} onChange=${(value) => setQuery({ view: value })} />
         <span class="row muted small"><span>Planned <${Time} value=${plan.made_at} /></span>
-          ${onRefresh && html`<button class="plain" disabled=${refreshing} onClick=${onRefresh}>Plan again</button>`}</span>
+          ${settling && html`<button class="plain" disabled=${settling.busy} onClick=${settling.onSettled}>Plan again</button>`}</span>
       </header>
       ${body}
     </section>

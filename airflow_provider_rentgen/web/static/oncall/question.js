@@ -1,5 +1,5 @@
 // The plan for a question, with no incident stored.
-import { ErrorNotice, Link, Loaded, PageHeader, html, session, setQuery, useAction, useApi } from "../shell/index.js";
+import { ErrorNotice, Link, Loaded, PageHeader, html, navigate, session, setQuery, useAction, useApi } from "../shell/index.js";
 import { corrected, declare, fromQuery, toQuery } from "./declare.js";
 import { Downloads, PlanView } from "./plan.js";
 import { Scope } from "./words.js";
@@ -10,6 +10,7 @@ export function QuestionPage({ query }) {
   const action = useAction();
   // The server's form of the question has full names and fixed times.
   const question = toQuery(state.data?.question ?? asked);
+  const settling = { busy: state.loading, onSettled: state.reload, onEdit: () => navigate("/declare", question) };
   function declareIt() {
     const { confirmations, vouches, ...draft } = state.data.question;
     action.run(() => declare(draft));
@@ -23,7 +24,8 @@ export function QuestionPage({ query }) {
     <${ErrorNotice} error=${action.error} />
     <${Loaded} state=${state} waiting="Working out what must rerun…"
       onMatch=${(name) => setQuery({ dataset: corrected(asked.datasets, state.error, name) })}>
-      ${(plan) => html`<${PlanView} plan=${plan} hidden=${plan.hidden_steps} query=${query} why=${question} />`}
+      ${(plan) => html`<${PlanView} plan=${plan} hidden=${plan.hidden_steps} hiddenDoubts=${plan.hidden_doubts} query=${query}
+        why=${question} settling=${settling} />`}
     <//>
   `;
 }

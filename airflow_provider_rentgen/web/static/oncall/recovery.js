@@ -1,13 +1,20 @@
 // A recovery as it runs: progress, controls, what needs a person, and the proof at the end.
 import {
-  Badge, Card, Dialog, ErrorNotice, Link, Loaded, Notice, PageHeader, Sentence, Table, Time, formatNumber, html, plural,
-  send, useAction, useApi, useCallback, useEffect, useMemo, useState,
+  Badge, Card, Dialog, ErrorNotice, Link, Loaded, Notice, PageHeader, Sentence, Time, formatNumber, html, plural, send, useAction,
+  useApi, useCallback, useEffect, useMemo, useState,
 } from "../shell/index.js";
-import { BlindSpots, PlanView } from "./plan.js";
-import { DatasetLinks, InstanceName, Owners, RECOVERY_STATES, RecoveryBadge, STEP_STATES, StepBadge } from "./words.js";
+import { Chooser, useChosen } from "./chooser.js";
+import { LastingAnswers, Runs, asTask } from "./confirmations.js";
+import { countDoubts } from "./doubts.js";
+import { PlanView } from "./plan.js";
+import { Result } from "./result.js";
+import { BlindSpots } from "./verdict.js";
+import { InstanceName, Names, Owners, RecoveryBadge, STEP_STATES, StepBadge, distinct } from "./words.js";
 
 const POLL_MS = 2000;
 const POLL_MS_PER_STEP = 1; // a large recovery's reply is large too
+const CLEAN_POLL_MS = 30_000; // a change of the incident outdates its verdict
+const MAX_NOTES_SHOWN = 3;
 const BY_URGENCY = Object.keys(STEP_STATES);
 
 // A run outside Airflow must not be repeated before the steps that repair its inputs.
@@ -24,47 +31,68 @@ function Progress({ counts }) {
     <div class="row legend">${states.map((state) => html`<span><b>${formatNumber(counts[state])}</b><${StepBadge} state=${state} /></span>`)}</div>`;
 }
 
-function Result({ recovery }) {
-  const { proof, state } = recovery;
-  return html`<${Notice} tone=${RECOVERY_STATES[state][1]} title=${state === "clean" ? "Nothing is left to rerun" : RECOVERY_STATES[state][0]}>
-      <div>${proof?.message ?? recovery.message}</div>
-      ${proof?.stained.length > 0 && html`<div>Still bad: <${DatasetLinks} names=${proof.stained} /></div>`}
-      ${state !== "clean" && html`<div><${Link} to="/incidents/${recovery.incident_id}">Review the plan as it is now<//></div>`}
-    <//>
-    <${BlindSpots} spots=${proof?.blind_spots ?? []} title="What this check cannot know" />`;
+/** One item for each task, unless its runs stand differently. `planned` maps ids to the plan's steps. */
+function byTask(steps, planned) {
+  return [...Map.groupBy(steps, (step) => JSON.stringify([step.task, step.state, step.actions]))].map(([id, alike]) => {
+    const notes = distinct(alike, (step) => step.note || []);
+    return { ...asTask(alike.map((step) => planned.get(step.id))), id, live: alike, notes, text: notes.join(" ") };
+  });
 }
 
 /** Skipping, confirming and cancelling cannot be taken back, so each asks first. */
-function Question({ asked: { verb, steps }, action, onYes, onClose }) {
+function Question({ asked: { verb, steps = [] }, planned, action, onYes, onClose }) {
+  const tasks = byTask(steps, planned);
+  const these = steps.length > 1 ? `these ${formatNumber(steps.length)} steps` : "this step";
   const [title, text, yes] = {
     cancel: ["Cancel the recovery?", "No further step will be cleared. Tasks that are already running go on, and what was not rerun stays bad.", "Cancel the recovery"],
-    skip: ["Skip this step?", "What it wrote stays bad, and the steps after it go ahead without it. Earlier steps that would do harm without it are skipped too, unless they have started. The final check shows what is left.", "Skip the step"],
-    confirm: ["Confirm this step?", steps?.[0].note, "Yes, confirm"],
+    skip: [`Skip ${these}?`, "What a skipped step wrote stays bad, and the steps after it go ahead without it. Earlier steps that would do harm without it are skipped too, unless they have started. The final check shows what is left.", "Yes, skip"],
+    confirm: [`Confirm ${these}?`, "You give your word for each run listed. It is recorded under your name.", "Yes, confirm"],
   }[verb];
+  const told = (alike) => html`<div class="wraps"><b><${Names} names=${alike.map((task) => task.name)} /></b>
+    ${alike.length === 1 && html`<${Runs} steps=${alike[0].steps} />`}
+    ${verb === "confirm" && alike[0].notes.map((note) => html`<p>${note}</p>`)}</div>`;
   return html`<${Dialog} title=${title} onClose=${onClose}>
-    ${steps && html`<b class="prose">${steps[0].label}</b>`}<p>${text}</p>
-    <${ErrorNotice} error=${action.error} />
-    <div class="row end"><button onClick=${onClose}>Back</button>
-      <button class="primary" disabled=${action.busy} onClick=${onYes}>${yes}</button></div>
+    ${[...Map.groupBy(tasks, (task) => task.text).values()].map(told)}
+    <p>${text}</p>
+    ${verb === "confirm" && html`<${LastingAnswers} tasks=${tasks} />`}
+    <footer class="stack tight"><${ErrorNotice} error=${action.error} />
+      <div class="row end"><button onClick=${onClose}>Back</button>
+        <button class="primary" disabled=${action.busy} onClick=${onYes}>${yes}</button></div>
+    </footer>
   <//>`;
 }
 
-function StepTable({ steps, plan, StepActions }) {
-  const planned = useMemo(() => new Map(plan?.steps.map((step) => [step.id, step])), [plan]);
+function TaskTable({ steps, planned, StepActions }) {
+  const tasks = useMemo(() => byTask(steps, planned), [steps, planned]);
+  const [chosen, choose] = useChosen(tasks);
   const columns = [
-    ["Step", (step) => (planned.has(step.id) ? html`<${InstanceName} step=${planned.get(step.id)} />` : step.label)],
-    ["State", (step) => (isNotDue(step) ? html`<${Badge}>not yet due<//>` : html`<${StepBadge} state=${step.state} />`)],
-    ["Note", (step) => step.note, "wraps"],
-    ["Owners", (step) => html`<${Owners} of=${step} />`],
-    ["", (step) => html`<div class="row end nowrap"><${StepActions} step=${step} /></div>`],
+    ["Task", (task) => (task.steps.length === 1
+      ? html`<${InstanceName} step=${task.steps[0]} />`
+      : html`<div class="instance">${task.name}<${Runs} steps=${task.steps} /></div>`)],
+    ["State", ({ live: [step] }) => (isNotDue(step) ? html`<${Badge}>not yet due<//>` : html`<${StepBadge} state=${step.state} />`)],
+    ["Note", ({ notes }) => html`${notes.slice(0, MAX_NOTES_SHOWN).map((note) => html`<div>${note}</div>`)}
+      ${notes.length > MAX_NOTES_SHOWN && html`<div class="muted">and ${notes.length - MAX_NOTES_SHOWN} more: select a step in the grid</div>`}`, "wraps"],
+    ["Owners", (task) => html`<${Owners} of=${task} />`],
+    ["", (task) => html`<div class="row end nowrap"><${StepActions} steps=${task.live} /></div>`],
   ];
-  return html`<${Table} columns=${columns} rows=${steps} pageSize=${10} />`;
+  return html`<${Chooser} items=${tasks} columns=${columns} chosen=${chosen} onChoose=${choose} pageSize=${10}
+    mayChoose=${(task) => tasks.length > 1 && task.live[0].actions.length > 0}>
+    <${StepActions} steps=${chosen.flatMap((task) => task.live)} />
+  <//>`;
+}
+
+function ApprovedPlan({ preview: { plan, hidden_doubts }, incidentId }) {
+  return html`<${BlindSpots} spots=${plan.blind_spots} title="What the approved plan could not know" />
+    ${plan.doubts.length + hidden_doubts > 0 && html`<${Notice} tone="warning"><div>
+      The approved plan had ${countDoubts(plan.doubts, hidden_doubts)}. The result is clean only if none is left at the end.${" "}
+      <${Link} to="/incidents/${incidentId}">See those that are still open<//></div><//>`}`;
 }
 
 function RecoveryView({ path, recovery, reload, query }) {
   const preview = useApi(`${path}/plan`);
   const incident = useApi(`api/incidents/${recovery.incident_id}`);
   const progress = useMemo(() => new Map(recovery.steps.map((step) => [step.id, step])), [recovery]);
+  const planned = useMemo(() => new Map(preview.data?.plan.steps.map((step) => [step.id, step])), [preview.data]);
   const [asked, setAsked] = useState();
   const action = useAction();
   const act = ({ verb, steps }) => action.run(async () => {
@@ -73,16 +101,17 @@ function RecoveryView({ path, recovery, reload, query }) {
     reload();
   });
   // One component for the page's life, so that a button keeps the focus from one poll to the next.
-  const StepActions = useCallback(({ step }) => step.actions.map((verb) => {
-    const text = { confirm: step.outside_airflow ? "Mark as done…" : "Confirm…", retry: "Retry", skip: "Skip…" }[verb];
-    return html`<button key=${verb} class="small" onClick=${() => (verb === "retry" ? act : setAsked)({ verb, steps: [step] })}>${text}</button>`;
+  const StepActions = useCallback(({ steps }) => ["confirm", "retry", "skip"].map((verb) => {
+    if (!steps.length || !steps.every((step) => step.actions.includes(verb))) return null;
+    const text = { confirm: steps[0].outside_airflow ? "Mark as done…" : "Confirm…", retry: "Retry", skip: "Skip…" }[verb];
+    return html`<button key=${verb} class="small" onClick=${() => (verb === "retry" ? act : setAsked)({ verb, steps })}>${text}</button>`;
   }), [path]);
 
   const pressing = recovery.steps.filter((step) => !step.outside_airflow && (step.needs_attention || step.state === "needs_person"))
     .sort((a, b) => b.needs_attention - a.needs_attention || BY_URGENCY.indexOf(a.state) - BY_URGENCY.indexOf(b.state));
   const retriable = pressing.filter((step) => step.actions.includes("retry"));
   const checklist = recovery.steps.filter((step) => step.outside_airflow);
-  const table = (steps) => html`<${StepTable} steps=${steps} plan=${preview.data?.plan} StepActions=${StepActions} />`;
+  const table = (steps) => preview.data && html`<${TaskTable} steps=${steps} planned=${planned} StepActions=${StepActions} />`;
   const control = (verb, text, kind, onClick = () => act({ verb })) =>
     recovery.actions.includes(verb) && html`<button class=${kind} disabled=${action.busy} onClick=${onClick}>${text}</button>`;
   const subtitle = html`<${Link} to="/incidents/${recovery.incident_id}">#${recovery.incident_id} ${incident.data?.title}<//>
@@ -100,7 +129,7 @@ function RecoveryView({ path, recovery, reload, query }) {
     ${recovery.problem && html`<${Notice} tone="danger" title="Nothing is moving"><div><${Sentence} text=${recovery.problem} /></div><//>`}
     ${recovery.finished_at
       ? html`<${Result} recovery=${recovery} />`
-      : html`<${BlindSpots} spots=${preview.data?.plan.blind_spots ?? []} title="What the approved plan could not know" />`}
+      : preview.data && html`<${ApprovedPlan} preview=${preview.data} incidentId=${recovery.incident_id} />`}
     <div class="stack tight" data-recovery-state=${recovery.state}>
       ${!recovery.finished_at && html`<p role="status">${recovery.message} <span class="muted">Closing this page does not stop it.</span></p>`}
       <${Progress} counts=${recovery.counts} />
@@ -111,7 +140,7 @@ function RecoveryView({ path, recovery, reload, query }) {
     ${checklist.length > 0 && html`<${Card} title="Checklist: to rerun outside Airflow">${table(checklist)}<//>`}
     <${Loaded} state=${preview}>${({ plan, hidden_steps }) => plan.steps.length > 0 && html`<${PlanView} plan=${plan}
       hidden=${hidden_steps} query=${query} progress=${progress} StepActions=${StepActions} />`}<//>
-    ${asked && html`<${Question} asked=${asked} action=${action} onYes=${() => act(asked)} onClose=${() => setAsked(undefined)} />`}
+    ${asked && html`<${Question} asked=${asked} planned=${planned} action=${action} onYes=${() => act(asked)} onClose=${() => setAsked(undefined)} />`}
   `;
 }
 
@@ -120,7 +149,10 @@ export function RecoveryPage({ params, query }) {
   const [every, setEvery] = useState(POLL_MS);
   const state = useApi(path, {}, { every });
   const { data } = state;
-  useEffect(() => data && setEvery(data.finished_at ? 0 : Math.max(POLL_MS, data.steps.length * POLL_MS_PER_STEP)), [data]);
+  useEffect(() => {
+    if (data?.finished_at) setEvery(data.state === "clean" ? CLEAN_POLL_MS : 0);
+    else if (data) setEvery(Math.max(POLL_MS, data.steps.length * POLL_MS_PER_STEP));
+  }, [data]);
   return html`<${Loaded} state=${state}>
     ${(recovery) => html`<${RecoveryView} path=${path} recovery=${recovery} reload=${state.reload} query=${query} />`}
   <//>`;

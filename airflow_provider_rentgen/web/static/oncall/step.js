@@ -1,10 +1,10 @@
 // One step: why it is in the plan, what could go wrong, and what it waits for.
 import { AirflowLink, Badge, Notice, Select, Time, formatDuration, html, plural } from "../shell/index.js";
-import { Certainty, DatasetLinks, HAZARDS, Priorities, StepBadge, fullTaskName, runName, taskName } from "./words.js";
+import { Certainty, DatasetLinks, HAZARDS, Priorities, StepBadge, WRITE_KINDS, WriteKind, fullTaskName, runName, taskName } from "./words.js";
 
 const MAX_PREREQUISITES_SHOWN = 8;
 const MAX_LINKS_SHOWN = 30;
-const KINDS_WITH_SOURCE = ["read_stain", "triggered"];
+const KINDS_WITH_SOURCE = ["read_stain", "triggered", "sensed"];
 
 /** From the step back to the one that read the incident's data. */
 function chainOf(step, affected) {
@@ -69,7 +69,7 @@ export function StepDetails({ step, context, onSelect }) {
     <div class="row">
       ${step.dag_id && html`<${AirflowLink} class="button small" to=${step}>Open in Airflow<//>`}
       ${context.exclusion && html`<${LeaveOut} ...${shared} />`}
-      ${live && html`<${StepActions} step=${live} />`}
+      ${live && html`<${StepActions} steps=${[live]} />`}
     </div>
     ${step.hazards.map((hazard) => html`<${Notice} tone=${hazard.needs_person ? "danger" : "warning"} title=${HAZARDS[hazard.kind]}>${hazard.message}<//>`)}
     <div class="stack tight"><h3>Why it reruns</h3><${Chain} ...${shared} /></div>
@@ -77,6 +77,8 @@ export function StepDetails({ step, context, onSelect }) {
       <dt>Runs after</dt><dd><${Prerequisites} ...${shared} /></dd>
       <dt>Reads</dt><dd><${DatasetLinks} names=${step.reads} /></dd>
       <dt>Writes</dt><dd><${DatasetLinks} names=${step.writes} /></dd>
+      <dt>Kind of write</dt><dd><${WriteKind} kind=${step.write_kind} /> ${WRITE_KINDS[step.write_kind][2]}</dd>
+      ${step.restores?.length > 0 && html`<dt>Puts back</dt><dd>Its rows of <${DatasetLinks} names=${step.restores} />, which an earlier rerun removed</dd>`}
       <dt>Owners</dt><dd>${step.owners.join(", ") || "unknown"}</dd>
       <dt>${live ? "Bad try" : "Last try"}</dt><dd>${step.state}${step.started_at && html`, <${Time} value=${step.started_at} />`}</dd>
       ${live?.started_at && html`<dt>Rerun</dt><dd>${live.try_number && `try ${live.try_number}, `}<${Time} value=${live.started_at} /></dd>`}

@@ -10,15 +10,26 @@ const fullName = (node) => `${node.namespace}/${node.name}`;
 const dataset = (node) => html`<${Link} to="/dataset" query=${{ name: node.id }} title=${fullName(node)}>${node.name}<//>`;
 const declare = (node, since) => html`<${Link} to="/declare" query=${{ dataset: fullName(node), since }} class="small">Declare…<//>`;
 
+function Touch({ touch: { incident_id, title, steps, repaired, doubts }, subject }) {
+  const tone = steps ? "danger" : doubts ? "warning" : "info";
+  const coverage = { dag: subject.dag_id, text: subject.task_id };
+  return html`<${Notice} tone=${tone}>
+    <div>${title
+      ? html`<${Link} to="/incidents/${incident_id}" query=${{ dag: steps ? subject.dag_id : null }}><b>Incident #${incident_id}: ${title}</b><//>`
+      : html`<b>Incident #${incident_id}, which you may not read</b>`}</div>
+    <div>${steps > 0 && `${plural(steps, "task instance")} here must rerun. `}${repaired > 0 && `${formatNumber(repaired)} already repaired. `}
+      ${doubts > 0 && html`It has ${plural(doubts, "doubt")} about this ${subject.task_id ? "task" : "DAG"}, whose rows may be wrong.${" "}
+        <${Link} to="/coverage" query=${coverage}>See what is known of it<//>`}</div>
+  <//>`;
+}
+
 function Incidents({ subject, noun }) {
   const { data, error, reload } = useApi("api/incidents/touching", subject);
   if (error) return html`<${ErrorNotice} error=${error} onRetry=${reload} />`;
   if (!data) return html`<${Notice} tone="neutral">Checking the open incidents…<//>`;
-  if (!data.length) return html`<${Notice} tone="success">No open incident touches this ${noun}.<//>`;
-  return data.map(({ incident_id, title, steps, repaired }) => html`<${Notice} tone=${steps ? "danger" : "info"}>
-    <div><${Link} to="/incidents/${incident_id}" query=${{ dag: steps ? subject.dag_id : null }}><b>Incident #${incident_id}: ${title}</b><//></div>
-    <div>${steps > 0 && `${plural(steps, "task instance")} here must rerun. `}${repaired > 0 && `${formatNumber(repaired)} already repaired.`}</div>
-  <//>`);
+  // Not green: an incident whose window is in the wrong zone, or whose events were lost, names no task at all.
+  if (!data.length) return html`<${Notice} tone="neutral">No open incident is known to touch this ${noun}.<//>`;
+  return data.map((touch) => html`<${Touch} touch=${touch} subject=${subject} />`);
 }
 
 function NoLineage({ noun }) {

@@ -1,5 +1,7 @@
 // What states and names are called on every on-call page.
-import { AirflowLink, Badge, Link, Priority, Time, html, plural } from "../shell/index.js";
+import { AirflowLink, Badge, Link, Priority, Time, formatNumber, html, plural } from "../shell/index.js";
+
+const MAX_NAMES_SHOWN = 8;
 
 export const INCIDENT_TONES = { open: "danger", resolved: "success", dismissed: "neutral" };
 
@@ -12,6 +14,7 @@ export const RECOVERY_STATES = {
   clean: ["Clean", "success"],
   incomplete: ["Something is left", "warning"],
   unproven: ["Not proven", "warning"],
+  outdated: ["Outdated", "warning"],
   stale: ["Plan changed", "warning"],
   cancelled: ["Cancelled", "neutral"],
 };
@@ -32,6 +35,9 @@ export const STEP_STATES = {
 
 export const HAZARDS = {
   appends: "Appends rows",
+  cannot_repair: "A rerun cannot repair it",
+  merges: "Merges rows",
+  unknown_write: "Unknown kind of write",
   unseen_writes: "May append unseen",
   input_replaced: "Input replaced since",
   no_outputs: "No known outputs",
@@ -42,6 +48,31 @@ export const HAZARDS = {
   reads_own_output: "Reads its own output",
 };
 
+/** `[text, tone, what it means for a rerun]`, the riskiest first. */
+export const WRITE_KINDS = {
+  cannot_repair: ["cannot repair", "danger", "A rerun alone does not repair what it wrote."],
+  unknown: ["unknown write", "warning", "Nothing shows what a rerun does."],
+  merges: ["merges", "info", "A rerun corrects values, but keeps rows that should never have existed."],
+  replaces: ["replaces", "neutral", "A rerun replaces what it wrote."],
+  none: ["writes nothing", "neutral", "It only reads, waits or branches."],
+};
+
+export const DOUBTS = {
+  untraced: "Reads not known",
+  unknown_write: "Writes not known",
+  merged_rows: "Merged rows stay",
+  not_rewritten: "Rows not rewritten",
+  declared_only: "Sends no runs",
+  no_reads: "No reads in the window",
+  unchecked: "Not checked against Airflow",
+  ingest_lag: "Events not yet in",
+  lost_events: "Lost events",
+  rejected_events: "Rejected events",
+  retention: "Past retention",
+};
+
+export const distinct = (items, values) => [...new Set(items.flatMap(values))].sort();
+export const hasHazard = (step, ...kinds) => step.hazards.some((hazard) => kinds.includes(hazard.kind));
 export const needsPerson = (step) => step.hazards.some((hazard) => hazard.needs_person);
 
 export function taskName(step) {
@@ -49,6 +80,7 @@ export function taskName(step) {
 }
 
 export const fullTaskName = (step) => (step.dag_id ? `${step.dag_id}.${taskName(step)}` : step.job.name);
+export const wholeTaskName = (step) => fullTaskName({ ...step, map_index: -1 });
 export const runName = (step) => step.run_id ?? step.external_run_id;
 
 /** A table's name without its server. The whole name is in the tooltip. */
@@ -57,7 +89,25 @@ export const shortName = (name) => /^[^/]*\/\/[^/]*\/([^/]+\.[^/]+)$/.exec(name)
 export function RecoveryBadge({ recovery }) {
   const [text, tone] = RECOVERY_STATES[recovery.state];
   const waits = recovery.needs_attention && !recovery.finished_at;
-  return html`<${Badge} tone=${waits ? "warning" : tone}>${text}${waits && ", needs you"}<//>`;
+  return html`<${Badge} tone=${waits ? "warning" : tone}>${text}${waits && ", needs you"}<//>
+    ${recovery.on_word_of.length > 0 && html` <span class="on-word">on the word of ${recovery.on_word_of.join(", ")}</span>`}`;
+}
+
+export function WriteKind({ kind }) {
+  const [text, tone, meaning] = WRITE_KINDS[kind];
+  return html`<${Badge} tone=${tone} title=${meaning}>${text}<//>`;
+}
+
+/** How many of the steps write in each way. */
+export function WriteKinds({ steps }) {
+  const byKind = Map.groupBy(steps, (step) => step.write_kind);
+  return html`<span class="row legend">${Object.keys(WRITE_KINDS).filter((kind) => byKind.has(kind)).map((kind) => html`<span>
+    <b>${formatNumber(byKind.get(kind).length)}</b><${WriteKind} kind=${kind} /></span>`)}</span>`;
+}
+
+export function Names({ names }) {
+  const more = names.length - MAX_NAMES_SHOWN;
+  return html`<span class="wraps">${names.slice(0, MAX_NAMES_SHOWN).join(", ")}${more > 0 && ` and ${formatNumber(more)} more`}</span>`;
 }
 
 export function StepBadge({ state }) {

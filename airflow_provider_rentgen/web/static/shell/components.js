@@ -1,5 +1,5 @@
 // Small parts that every page shares. Text is always set as text, never as markup.
-import { html, useId, useLayoutEffect, useRef, useState } from "../vendor/preact.js";
+import { html, useEffect, useId, useLayoutEffect, useRef, useState } from "../vendor/preact.js";
 import { airflowUrl, framedUrl, leaveTo } from "./airflow.js";
 import { formatAgo, formatNumber, formatTime } from "./format.js";
 import { href, isTab } from "./router.js";
@@ -135,12 +135,21 @@ export function Table({ columns, rows, empty = "None.", pageSize = 100 }) {
         ${columns.map(([, cell, kind]) => html`<td class=${kind}>${cell(row)}</td>`)}</tr>`)}</tbody>
     </table>
     ${rows.length > limit && html`<p class="row muted">${formatNumber(limit)} of ${formatNumber(rows.length)} shown
-      <button type="button" onClick=${() => setLimit(limit * 2)}>Show more</button></p>`}
+      <button type="button" onClick=${() => setLimit(Math.max(limit * 2, limit + 20))}>Show more</button></p>`}
   </div>`;
 }
 
-/** Modal while it is rendered. Airflow's sandbox blocks `confirm()`. */
-export function Dialog({ title, onClose, children }) {
+/** Its children are drawn only while it is open. */
+export function Fold({ title, open = false, children }) {
+  const [isOpen, setOpen] = useState(open);
+  useEffect(() => void (open && setOpen(true)), [open]);
+  return html`<details class="fold" open=${isOpen} onToggle=${(event) => setOpen(event.currentTarget.open)}>
+    <summary>${title}</summary>${isOpen && html`<div class="stack tight">${children}</div>`}
+  </details>`;
+}
+
+/** Modal while it is rendered. Airflow's sandbox blocks `confirm()`. A `footer` in it stays in view. */
+export function Dialog({ title, wide, onClose, children }) {
   const dialog = useRef();
   const id = useId();
   useLayoutEffect(() => {
@@ -150,7 +159,7 @@ export function Dialog({ title, onClose, children }) {
     element.querySelector("h2").focus();
     return () => element.close();
   }, []);
-  return html`<dialog ref=${dialog} aria-labelledby=${id} onCancel=${onClose}>
+  return html`<dialog ref=${dialog} class=${wide ? "wide" : ""} aria-labelledby=${id} onCancel=${onClose}>
     <div class="stack"><h2 id=${id} tabindex="-1">${title}</h2>${children}</div>
   </dialog>`;
 }

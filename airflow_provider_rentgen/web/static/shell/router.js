@@ -1,7 +1,9 @@
 // Addresses are "#/path?query". The one in Airflow's address bar follows ours, so that every view can be shared.
-import { useEffect, useState } from "../vendor/preact.js";
+import { useEffect, useRef, useState } from "../vendor/preact.js";
 import { framedUrl, host } from "./airflow.js";
 import { withQuery } from "./api.js";
+
+const ADDRESS_PAUSE_MS = 300;
 
 export function href(path, query) {
   return `#${withQuery(path, query)}`;
@@ -38,6 +40,24 @@ export function setQuery(changes, { replace = true } = {}) {
   const { path, query } = currentRoute();
   const kept = Object.fromEntries([...query.keys()].map((key) => [key, query.getAll(key)]));
   navigate(path, { ...kept, ...changes }, { replace });
+}
+
+/** These keys of the query as state that may change quickly. Returns it, and a function that changes some keys. */
+export function useQueryState(keys) {
+  const inAddress = () => JSON.stringify(Object.fromEntries(keys.map((key) => [key, currentRoute().query.get(key) ?? ""])));
+  const address = inAddress();
+  const known = useRef(address);
+  const [state, setState] = useState(() => JSON.parse(address));
+  useEffect(() => {
+    if (address !== known.current) setState(JSON.parse(address)); // a link was followed
+    known.current = address;
+  }, [address]);
+  useEffect(() => {
+    // Browsers ignore changes of address that come as fast as a held key.
+    const timer = setTimeout(() => (setQuery(state), (known.current = inAddress())), ADDRESS_PAUSE_MS);
+    return () => clearTimeout(timer);
+  }, [state]);
+  return [state, (changes) => setState((old) => ({ ...old, ...changes }))];
 }
 
 export function useRoute() {

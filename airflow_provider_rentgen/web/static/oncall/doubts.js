@@ -1,0 +1,117 @@
+// What is not known and could leave rows wrong, each with the way to settle it.
+import {
+  Badge, Dialog, ErrorNotice, Notice, Sentence, formatNumber, html, plural, send, session, useAction, useMemo, useState,
+} from "../shell/index.js";
+import { AnswerDialog, TOPICS } from "./answer.js";
+import { Chooser, useChosen } from "./chooser.js";
+import { DOUBTS, Names } from "./words.js";
+
+const FIRST_SHOWN = 3;
+const MOST_SHOWN_FIRST = 8; // to reach the tasks that mention bad data
+const EDITS_THAT_SETTLE = { no_reads: "Change the window…", merged_rows: "Name the columns…" };
+/** What a lasting answer must cover to settle a doubt of each kind. */
+const TOPICS_THAT_SETTLE = { untraced: ["reads"], unknown_write: ["writes", "rerun"] };
+
+const mayBeAnswered = (doubt) => Boolean(session.may_operate && doubt.task_id && TOPICS_THAT_SETTLE[doubt.kind]);
+const mentionsOf = (doubt) => (doubt.kind === "untraced" && doubt.datasets) || [];
+
+function asItem(doubt) {
+  const kindText = DOUBTS[doubt.kind] ?? doubt.kind;
+  const name = doubt.dag_id ? `${doubt.dag_id}.${doubt.task_id}` : (doubt.job?.name ?? kindText);
+  return { ...doubt, id: doubt.key, name, kindText, mentions: mentionsOf(doubt), text: `${kindText} ${doubt.message}` };
+}
+
+/** Such as "2,000 doubts (3 tasks mention bad data)". */
+export function countDoubts(doubts, hidden) {
+  const likely = doubts.filter((doubt) => mentionsOf(doubt).length).length;
+  const asides = [
+    likely && `${plural(likely, "task mentions", "tasks mention")} bad data`,
+    hidden && `${formatNumber(hidden)} in DAGs that you may not read`,
+  ].filter(Boolean).join("; ");
+  return plural(doubts.length + hidden, "doubt") + (asides && ` (${asides})`);
+}
+
+function VouchDialog({ incident, doubts, onSaved, onClose }) {
+  const [note, setNote] = useState("");
+  const action = useAction();
+  const likely = doubts.filter((doubt) => doubt.mentions.length);
+  const kinds = [...Map.groupBy(doubts, (doubt) => doubt.kind).values()];
+  function onSubmit(event) {
+    event.preventDefault();
+    action.run(async () => {
+      await send("POST", `api/incidents/${incident.id}/vouches`, { doubts: doubts.map((doubt) => doubt.key), note });
+      onClose();
+      onSaved();
+    });
+  }
+  const described = (alike) => (alike.length === 1
+    ? html`<li><b>${alike[0].name}:</b> <${Sentence} text=${alike[0].message} /></li>`
+    : html`<li><b>${alike[0].kindText} (${formatNumber(alike.length)}):</b> <${Names} names=${alike.map((doubt) => doubt.name)} /></li>`);
+  return html`<${Dialog} title="Vouch for ${plural(doubts.length, "doubt")}?" onClose=${onClose}>
+    <form class="stack" onSubmit=${onSubmit}>
+      <ul class="bare stack tight">${kinds.map(described)}</ul>
+      ${doubts.length > 1 && likely.length > 0 && html`<${Notice} tone="warning"
+        title="Bad data is mentioned in the code or arguments of ${plural(likely.length, "task")}">
+        <${Names} names=${likely.map((doubt) => doubt.name)} /><//>`}
+      <p>You give your word that <b>this leaves no row wrong</b>. Nothing is checked or rerun for it, and the verdict will
+        name you. It holds for this incident only, and you can withdraw it while the incident is open.</p>
+      ${!incident.until && html`<${Notice} tone="warning">The incident has no end yet. Giving it one changes its window, which drops every vouch.<//>`}
+      <label class="field"><span>Note</span><input maxlength="20000" placeholder="Optional: what you checked" value=${note}
+        onInput=${(event) => setNote(event.target.value)} /></label>
+      <footer class="stack tight"><${ErrorNotice} error=${action.error} />
+        <div class="row end"><button type="button" onClick=${onClose}>Back</button>
+          <button class="primary" disabled=${action.busy}>Give my word</button></div>
+      </footer>
+    </form>
+  <//>`;
+}
+
+/**
+ * In the server's order, the likeliest first. Without `settling` the list is only a record. It has `onSettled`, `busy`
+ * while the plan is being made again, the `incident` if there is one, and `onEdit` to change its window or columns.
+ */
+export function DoubtList({ doubts, settling }) {
+  const items = useMemo(() => doubts.map(asItem), [doubts]);
+  const [chosen, choose] = useChosen(items);
+  const [asked, setAsked] = useState({});
+  if (!items.length) return null;
+  const mayVouch = session.may_operate && settling?.incident?.status === "open";
+  const mayAnswer = (doubt) => Boolean(settling) && mayBeAnswered(doubt);
+  const button = (text, onClick) => html`<button type="button" class="small" disabled=${settling.busy} onClick=${onClick}>${text}</button>`;
+  const columns = [
+    ["About", (doubt) => html`<div class="instance"><b>${doubt.name}</b>
+      ${doubt.job && html`<div class="muted small">${[doubt.kindText, ...(doubt.owners ?? [])].join(" · ")}</div>`}</div>`],
+    ["Doubt, and what settles it", (doubt) => html`<div>
+      ${doubt.mentions.length > 0 && html`<${Badge} tone="danger">likely<//> `}<${Sentence} text=${doubt.message} /></div>
+      <div class="muted small"><${Sentence} text=${doubt.remedy} /></div>`, "wraps"],
+    ["", (doubt) => html`<div class="row end nowrap">
+      ${EDITS_THAT_SETTLE[doubt.kind] && settling?.onEdit && button(EDITS_THAT_SETTLE[doubt.kind], settling.onEdit)}
+      ${mayAnswer(doubt) && button("Answer…", () => setAsked({ answer: [doubt] }))}
+      ${mayVouch && button("Vouch…", () => setAsked({ vouch: [doubt] }))}</div>`],
+  ];
+  const answerable = chosen.filter(mayAnswer);
+  const throughLikely = items.findLastIndex((doubt) => doubt.mentions.length) + 1;
+  const pageSize = Math.max(FIRST_SHOWN, Math.min(throughLikely, MOST_SHOWN_FIRST));
+  const closing = { onClose: () => setAsked({}), onSaved: () => (choose([]), settling.onSettled()) };
+  return html`
+    <${Chooser} items=${items} columns=${columns} chosen=${chosen} onChoose=${choose} pageSize=${pageSize}
+      mayChoose=${(doubt) => items.length > 1 && (mayVouch || mayAnswer(doubt))}>
+      ${answerable.length > 0 && button(`Answer for ${plural(answerable.length, "task")}…`, () => setAsked({ answer: answerable }))}
+      ${mayVouch && button(`Vouch for ${plural(chosen.length, "doubt")}…`, () => setAsked({ vouch: chosen }))}
+    <//>
+    ${settling && !mayVouch && html`<p class="muted small">${!session.may_operate
+      ? "Your Airflow role is read-only. Answering and vouching need the right to clear tasks."
+      : `To vouch for a doubt, ${settling.incident ? "reopen the" : "declare an"} incident.`}</p>`}
+    ${asked.vouch && html`<${VouchDialog} incident=${settling.incident} doubts=${asked.vouch} ...${closing} />`}
+    ${asked.answer && html`<${AnswerDialog} tasks=${asked.answer} ...${closing}
+      topics=${TOPICS.filter((topic) => asked.answer.some((doubt) => TOPICS_THAT_SETTLE[doubt.kind].includes(topic)))} />`}`;
+}
+
+export function Doubts({ doubts, hidden, settling }) {
+  if (!doubts.length && !hidden) return null;
+  return html`<section class="card doubts" aria-label="Doubts">
+    <header><h2>${countDoubts(doubts, hidden)}</h2>
+      <span class="muted small" role="status">${settling?.busy ? "Planning again…" : "Doubts hold up no rerun, but nothing is clean while one is open."}</span></header>
+    <${DoubtList} doubts=${doubts} settling=${settling} />
+  </section>`;
+}

@@ -11,6 +11,7 @@ from playwright.sync_api import expect
 from airflow_provider_rentgen import connect
 from airflow_provider_rentgen.recovery import progress
 from airflow_provider_rentgen.recovery.model import Draft
+from airflow_provider_rentgen.store import census
 from tests.support import story
 from tests.support.events import EPOCH, table, task
 from tests.support.store import load
@@ -273,6 +274,15 @@ def test_the_grid_draws_only_what_is_in_view(story_url, database, visit):
     page.get_by_role("grid").evaluate("grid => grid.scrollTo(grid.scrollWidth, grid.scrollHeight)")
     page.get_by_role("gridcell", name="wide24.read, day80").click()
     expect(page.get_by_role("complementary")).to_contain_text("day80")
+
+
+def test_health_shows_how_far_the_census_has_come(visit, database):
+    database.execute("INSERT INTO rentgen.census (namespace, since, until) VALUES ('prod', '2026-03-01 12:00Z', now())")
+    census.record_failure(database, "staging", "Airflow's API refused the login.")
+    page, _ = visit("#/health")
+    expect(page.get_by_role("row", name="prod")).to_contain_text(re.compile("2026-03-01 12:00 UTC.*whole"))
+    expect(page.get_by_role("row", name="staging")).to_contain_text(re.compile("never checked.*failed"))
+    expect(page.get_by_role("alert").filter(has_text="staging")).to_contain_text("refused the login")
 
 
 def test_health_and_its_error_state(visit, database):

@@ -18,7 +18,7 @@ const CENSUS_COLUMNS = [
   ["Checked from", (census) => html`<${Time} value=${census.since} />`],
   ["Checked until", (census) => (census.until ? html`<${Time} value=${census.until} ago />` : html`<${Badge} tone="warning">never checked<//>`)],
   ["Latest census", (census) => (census.failure
-    ? html`<${Badge} tone="danger">failed<//> <${Time} value=${census.failed_at} ago />: <${Sentence} text=${census.failure} />`
+    ? html`<${Badge} tone="danger">failed<//> <${Time} value=${census.failed_at} ago />`
     : census.until && html`<${Badge} tone="success">whole<//>`), "wraps"],
 ];
 
@@ -63,12 +63,14 @@ export function HealthPage() {
       <${ErrorNotice} error=${worker.error} onRetry=${worker.reload} />
       ${worker.data?.problem && html`<${Notice} tone="danger" title="Approved plans will not start">${worker.data.problem}<//>`}
       ${health.census.filter((each) => each.failure).map((each) => html`
-        <${Notice} tone="danger" title="What ran in ${each.namespace} is not being checked against Airflow">${each.failure}<//>`)}
+        <${Notice} tone="danger" title="What ran in ${each.namespace} is not being checked against Airflow">
+          <div><${Sentence} text=${each.failure} /></div><//>`)}
       <${Figures} health=${health} worker=${worker.data} />
       <${Card} title="Sources"><${Table} columns=${SOURCE_COLUMNS} rows=${health.sources} empty="Nothing has been ingested yet." /><//>
-      ${health.census && html`<${Card} title="Census">
+      <${Card} title="Census">
         <p class="muted">The ingest DAG compares the store with Airflow's own record of tries. A time that it has not checked is a doubt.</p>
-        <${Table} columns=${CENSUS_COLUMNS} rows=${health.census} empty="No census has been taken yet. Switch on the DAG rentgen_ingest." /><//>`}
+        <${Table} columns=${CENSUS_COLUMNS} rows=${health.census} empty="No census has been taken yet. Switch on the DAG rentgen_ingest." />
+      <//>
       <${Card} title="Dead letters"><${DeadLetters} health=${health} /><//>
       <p class="muted small">Version ${health.version}</p>
     `}<//>`;

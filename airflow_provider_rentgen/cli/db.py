@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import argparse
 
-from airflow_provider_rentgen.connect import open_database
+from airflow_provider_rentgen.connect import catalog, open_database
 from airflow_provider_rentgen.endpoints import database_dsn
 from airflow_provider_rentgen.errors import InputError
 from airflow_provider_rentgen.settings import whole_number
@@ -33,14 +33,15 @@ def _upgrade(_: argparse.Namespace) -> str:
 
 
 def _trim(arguments: argparse.Namespace) -> str:
-    from airflow_provider_rentgen.store.retention import apply_retention
+    from airflow_provider_rentgen.history.retention import apply_retention, month_names
 
     days = RETENTION_DAYS.get() if arguments.days is None else arguments.days
     if not days:
         raise InputError("Retention is off. Give --days, or set [rentgen] retention_days.")
     with open_database() as database:
-        months = apply_retention(database, days)
-    return f"Dropped {', '.join(f'{month:%Y-%m}' for month in months)}." if months else "No month is past retention."
+        trimmed = apply_retention(catalog(database), days)
+    dropped = trimmed.dropped and f"Dropped {month_names(trimmed.dropped)}."
+    return " ".join(each for each in (dropped, trimmed.held_back) if each) or "No month is past retention."
 
 
 def _rebuild(_: argparse.Namespace) -> str:

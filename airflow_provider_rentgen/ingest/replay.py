@@ -29,8 +29,9 @@ def replay_dead_letters(database: Database, ids: Sequence[int]) -> dict[int, str
 def rebuild(database: Database) -> Loader:
     """Derive all facts afresh. It is one transaction: readers wait for it, and never see a part of history."""
     with Database(database.dsn) as reading, database.transaction():
-        database.execute(queries("partitions")["lock_out_writers"])
-        database.execute(queries("partitions")["forget_facts"])
+        sql = queries("partitions")
+        database.execute(sql["lock_out_writers"])
+        database.execute(sql["forget_facts"] + sql["sweep_links"], kept_since=database.value(sql["kept_since"]))
         with Loader(database, archive=False) as loader:
             for position, data in enumerate(archive.all_events(reading), 1):
                 loader.add(data, "raw archive", position)

@@ -32,11 +32,11 @@ class RentgenIngestOperator(BaseOperator):
 
     def execute(self, context: Context) -> dict[str, float]:
         # Imported here, as the DAG's file is parsed far more often than it runs.
-        from airflow_provider_rentgen.connect import open_database
+        from airflow_provider_rentgen.connect import catalog, open_database
+        from airflow_provider_rentgen.history.retention import apply_retention
         from airflow_provider_rentgen.ingest.tally import Share, Tally
         from airflow_provider_rentgen.settings.store import RETENTION_DAYS
         from airflow_provider_rentgen.sources import drain_sources
-        from airflow_provider_rentgen.store.retention import apply_retention
 
         tally = Tally()
         with open_database() as database:
@@ -45,8 +45,8 @@ class RentgenIngestOperator(BaseOperator):
                 drain_sources(database, Share(self.worker, self.workers), tally)
             finally:
                 self._report(tally, time.monotonic() - started)
-            if self.worker == 0 and (days := RETENTION_DAYS.get()):
-                apply_retention(database, days)
+            if self.worker == 0 and (held := apply_retention(catalog(database), RETENTION_DAYS.get()).held_back):
+                self.log.warning(held)
             if self.worker == 0:
                 self._take_census(database)
         return asdict(tally)

@@ -1,33 +1,60 @@
-"""Drops whole months of facts."""
+"""Drops whole months of facts, but for the few runs that `history.retention` asks for."""
 
 from __future__ import annotations
 
-from datetime import date, timedelta
+from collections.abc import Callable, Collection
+from datetime import date
+from typing import NamedTuple
 
 from airflow_provider_rentgen.store import partitions
-from airflow_provider_rentgen.store.database import Database, queries
-from airflow_provider_rentgen.times import now
+from airflow_provider_rentgen.store.database import Database, id_array, queries, text_array
 
 MAX_DAYS = 36_500
 
 
-def apply_retention(database: Database, days: int) -> list[date]:
-    """Keep at least `days` days; 0 keeps everything. Returns the months that were dropped."""
-    if not 0 < days < MAX_DAYS:
-        return []
-    kept_since = (now().date() - timedelta(days=days)).replace(day=1)
-    expired = {name: month for name, month in partitions.existing(database).items() if month < kept_since}
-    if not expired:
+class Needed(NamedTuple):
+    run_ids: Collection[str]
+    dataset_ids: Collection[int]
+
+
+def whole_months(database: Database) -> list[date]:
+    """Those that have their raw events. These go last, so a month that was left halfway is still among them."""
+    return sorted(month for name, month in partitions.existing(database).items() if name.startswith("raw_chunk"))
+
+
+def drop_before(database: Database, kept_since: date, find_needed: Callable[[], Needed]) -> list[date]:
+    """Returns the months that were dropped."""
+    if not any(month < kept_since for month in whole_months(database)):
         return []
     statements = queries("partitions")
-    # Recorded first, so that no plan is made on a part of a month without saying so.
-    database.execute(statements["record_retention"], kept_since=kept_since)
-    # One table at a time: holding one while waiting for the next would deadlock with a reader of both.
-    for partition in sorted(expired):
+    # Finding them reads much, so ingest goes on meanwhile. It is done again if an old event arrives.
+    chunks = database.value(statements["count_old_chunks"], kept_since=kept_since)
+    needed = find_needed()
+    # The lock has a connection of its own, as it must outlast the transactions below.
+    with Database(database.dsn) as locking, locking.transaction():
+        locking.execute(statements["lock_out_writers"])
+        if database.value(statements["count_old_chunks"], kept_since=kept_since) != chunks:
+            needed = find_needed()
+        months = [month for month in whole_months(database) if month < kept_since]
+        # Recorded first, so that no plan is made on a part of a month without saying so.
+        database.execute(statements["record_retention"], kept_since=kept_since)
+        old = sorted(name for name, month in partitions.existing(database).items() if month < kept_since)
+        raw = [name for name in old if name.startswith("raw_chunk")]
+        for partition in old:
+            if partition not in raw:
+                _thin(database, partition, text_array(needed.run_ids))
         with database.transaction():
-            database.execute(statements["lock_out_writers"])
-            database.execute(statements["drop"].format(partition=partition))
+            sweep = statements["sweep_links"] + statements["sweep"]
+            database.execute(sweep, kept_since=kept_since, dataset_ids=id_array(needed.dataset_ids))
+        for partition in raw:
+            _thin(database, partition, None)
+    return months
+
+
+def _thin(database: Database, partition: str, run_ids: str | None) -> None:
+    """One table at a time: holding one while waiting for the next would deadlock with a reader of both."""
+    statements = queries("partitions")
     with database.transaction():
-        database.execute(statements["lock_out_writers"])
-        database.execute(statements["sweep"], kept_since=kept_since)
-    return sorted(set(expired.values()))
+        database.execute(statements["limit_wait"])
+        has_kept = run_ids and database.execute(statements["set_aside"].format(partition=partition), run_ids=run_ids)
+        database.execute(statements["put_back" if has_kept else "drop"].format(partition=partition))

@@ -1,5 +1,6 @@
 import os
 import random
+import re
 import signal
 import threading
 import time
@@ -15,11 +16,10 @@ from airflow_provider_rentgen.sandbox.postgres import Postgres
 from airflow_provider_rentgen.sources import drain_sources
 from airflow_provider_rentgen.store import schema
 from airflow_provider_rentgen.store.database import Database
-from airflow_provider_rentgen.store.retention import apply_retention
 from airflow_provider_rentgen.times import now
 from tests.support.emitting import run_event
 from tests.support.events import EPOCH
-from tests.support.store import load, snapshot
+from tests.support.store import load, snapshot, trim
 from tests.support.streams import (
     LITTLE_READ_AHEAD,
     archived,
@@ -197,7 +197,8 @@ def test_ingests_at_once_make_the_same_datasets_and_partitions(
 
 def test_retention_beside_two_ingests(kafka, database, database_url, new_database, after_batch):
     source = Source(kafka)
-    events = history(400) + history(400, first=-8000, hours_apart=2)
+    old = history(400, first=-8000, hours_apart=2)
+    events = history(400) + [re.sub(rb'"dag(\d)', rb'"retired\1', event) for event in old]
     random.Random(3).shuffle(events)
     source.fill(database_url, events)
     days = (now() - EPOCH).days - 5
@@ -205,15 +206,15 @@ def test_retention_beside_two_ingests(kafka, database, database_url, new_databas
         ingests = [pool.submit(source.drain, database_url, Share(worker, 2)) for worker in range(2)]
         dropped = 0
         while not all(ingest.done() for ingest in ingests):
-            dropped += len(apply_retention(database, days))
+            dropped += len(trim(database, days))
             time.sleep(0.05)
     assert sum(ingest.result().accepted for ingest in ingests) == len(events)
     assert dropped > 0
-    apply_retention(database, days)
+    trim(database, days)
     assert archived(database) == 400
     with new_database() as url, Database.connect(url) as clean:
         load(clean, events)
-        apply_retention(clean, days)
+        trim(clean, days)
         for store in (database, clean):  # an edge that retention let go, and that came back, is first seen later
             store.execute("UPDATE rentgen.edge SET first_at = last_at")
         assert snapshot(database) == snapshot(clean)

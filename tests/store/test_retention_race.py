@@ -4,10 +4,9 @@ import pytest
 
 from airflow_provider_rentgen.ingest.loader import Loader
 from airflow_provider_rentgen.store.database import Database
-from airflow_provider_rentgen.store.retention import apply_retention
 from airflow_provider_rentgen.store.writer import Writer
 from tests.support.events import run
-from tests.support.store import load, snapshot
+from tests.support.store import load, snapshot, trim
 
 
 def test_a_batch_is_stored_though_retention_always_drops_its_month_first(database, monkeypatch):
@@ -15,7 +14,7 @@ def test_a_batch_is_stored_though_retention_always_drops_its_month_first(databas
 
     def merge_after_retention(*arguments):
         with Database(database.dsn) as other:
-            assert apply_retention(other, 1)
+            assert trim(other, 1)
         return merge(*arguments)
 
     monkeypatch.setattr(Writer, "_merge", merge_after_retention)
@@ -36,7 +35,7 @@ def test_a_loader_sends_again_the_datasets_and_facets_that_did_not_last(database
         else:
             loader.flush()
             loader.wait()
-            assert apply_retention(database, 1)
+            assert trim(database, 1)
         assert not snapshot(database)["dataset"]
         for event in second:
             loader.add(json.dumps(event).encode(), "test", 2)

@@ -15,11 +15,10 @@ from airflow_provider_rentgen.ingest.loader import Loader
 from airflow_provider_rentgen.ingest.replay import rebuild
 from airflow_provider_rentgen.store import archive, partitions
 from airflow_provider_rentgen.store.database import Database, latest_version
-from airflow_provider_rentgen.store.retention import apply_retention
 from airflow_provider_rentgen.store.schema import upgrade
 from airflow_provider_rentgen.times import now
 from tests.support.events import EPOCH, at, run, table, task
-from tests.support.store import load, snapshot
+from tests.support.store import load, snapshot, trim
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 
@@ -88,11 +87,12 @@ def test_a_checkpoint_and_its_batch_commit_together(database):
 
 def test_retention_drops_whole_months_and_what_only_they_used(database):
     recent = (now() - timedelta(days=20) - EPOCH).total_seconds() / 3600
-    kept = [*task("a.b", recent, day=2, reads=[table("orders", columns=["id"])], sql="SELECT 2")]
+    same = {"reads": [table("orders", columns=["id"])], "sql": "SELECT 2"}
+    kept = [event for day in (2, 3, 4) for event in task("a.b", recent + day, day=day, **same)]
     old = task("a.b", -100, reads=[table("orders", columns=["id"]), "gone"], sql="SELECT 1") + run("retired", -100, -99)
     load(database, [*old, *kept, declaration(-100, "DASHBOARD", "declared")])
-    assert apply_retention(database, 0) == []
-    assert apply_retention(database, 30) == [date(2026, 2, 1)]
+    assert trim(database, 0) == []
+    assert trim(database, 30) == [date(2026, 2, 1)]
     assert database.rows("SELECT name FROM rentgen.dataset ORDER BY 1") == [
         ("shop.public.declared",),
         ("shop.public.orders",),

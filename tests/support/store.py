@@ -2,7 +2,9 @@
 
 import json
 
+from airflow_provider_rentgen.history.retention import apply_retention
 from airflow_provider_rentgen.ingest.loader import Loader
+from airflow_provider_rentgen.store.catalog import Catalog
 
 FACT_TABLES = (
     "job",
@@ -34,3 +36,8 @@ def snapshot(database):
         table: [row for (row,) in database.rows(f"SELECT entry::text FROM rentgen.{table} AS entry ORDER BY 1")]
         for table in FACT_TABLES
     }
+
+
+def trim(database, days):
+    """Applies retention, and returns the months that it dropped."""
+    return apply_retention(Catalog(database), days).dropped

@@ -18,6 +18,7 @@ OPERATOR = """
 import sys, time
 from airflow_provider_rentgen.operators.ingest import RentgenIngestOperator
 operator = RentgenIngestOperator(task_id="ingest", worker=int(sys.argv[1]), workers=int(sys.argv[2]))
+operator._take_census = lambda database: None  # there is no Airflow here; benchmarks/census.py measures that
 started = time.time()
 accepted = operator.execute({})["accepted"]
 print("\\n", [started, time.time(), accepted])

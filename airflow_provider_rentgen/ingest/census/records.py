@@ -138,7 +138,7 @@ class Naming(Protocol):
     def try_id(self, run: DagRunRecord, one: Try) -> str: ...
 
     def tables(self, sql: str, arguments: Mapping[str, Any]) -> Tables:
-        """None are listed unless all can be named."""
+        """None are listed if the connection cannot tell their names."""
 
     def describe_connection(self, conn_id: str) -> str:
         """Its host and database, and nothing secret. Empty if it cannot be read."""

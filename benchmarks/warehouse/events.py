@@ -15,6 +15,7 @@ AIRFLOW = "https://github.com/apache/airflow/tree/providers-openlineage/2.20.3"
 SPARK = "https://github.com/OpenLineage/OpenLineage/tree/1.40.0/integration/spark"
 SPEC = "https://openlineage.io/spec"
 AIRFLOW_NAMESPACE = "http://airflow.example:8080"
+LOGICAL_NODES = "org.apache.spark.sql.catalyst.plans.logical"
 SPARK_NAMESPACE = "yarn://spark.example:8032"
 LAKE = "s3://lake"
 FACET_SCHEMAS = {
@@ -175,7 +176,12 @@ def _spark(attempt: Attempt, parent: Json | None, slices: bool) -> Iterator[Json
             ),
             ([scratch], _output(SPARK, table, attempt.day, slices, {"fields": copied})),
         ]
-        op_facets = {**engine, "parent": {**app, "root": parent["root"] if parent else app}}
+        nodes = [{"class": f"{LOGICAL_NODES}.{node}"} for node in ("Filter", "Join", "Project")]
+        op_facets = {
+            **engine,
+            "parent": {**app, "root": parent["root"] if parent else app},
+            "spark.logicalPlan": {"plan": nodes},
+        }
         for index, (inputs, output) in enumerate(operations):
             start, end = at[1 + 2 * index], at[2 + 2 * index]
             job = f"{name}.execute_insert_into_hadoop_fs_relation_command.{'target' if index else 'tmp'}"

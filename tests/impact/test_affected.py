@@ -16,7 +16,8 @@ SPARK_OPERATION, SPARK_APPLICATION = {"kind": "SPARK/SQL_JOB"}, {"kind": "SPARK/
         (-2, 1, True),
         (2, 3, True),
         (9, 12, True),
-        (10, 11, False),
+        (10.001, 11, True),  # its clock may be a few seconds fast
+        (10.01, 11, False),
         (-5000, 12, True),
         (-5000, None, True),
     ],

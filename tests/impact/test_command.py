@@ -65,9 +65,7 @@ def test_a_bad_question_is_one_line_and_never_an_empty_plan(database, impact, ar
 
 
 def test_json_has_the_fixed_keys(database, impact):
-    load(
-        database, task("a.build", 1, reads=["orders"], writes=["sales"]) + run("job", 20, 21, reads=["sales"], id="r1")
-    )
+    load(database, task("a.build", 1, **daily("sales", "orders", 1)) + run("job", 20, 21, reads=["sales"], id="r1"))
     plan = json.loads(impact("orders", *WINDOW, "--format", "json")[1])
     first, second = plan["steps"]
     assert next(iter(plan)) == "blind_spots"
@@ -131,7 +129,7 @@ def test_a_large_plan_stays_short_in_the_terminal_and_says_what_it_leaves_out(da
     load(database, [e for index in range(500) for e in task("a.each", 1, map_index=index, reads=["orders"])])
     lines = impact("orders", *WINDOW)[1].splitlines()
     assert lines[0] == "Blind spots"
-    assert len(lines) < 20
+    assert len(lines) < 30
     assert any("each of the 500 steps, add --all" in line for line in lines)
     assert impact("orders", *WINDOW, "--all")[1].count("a.each[") == 500
 

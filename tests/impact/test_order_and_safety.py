@@ -94,7 +94,7 @@ def test_staging_is_replayed_run_by_run_with_the_newest_last(database):
 def test_a_copy_that_is_the_same_on_every_run_is_not_replayed(database):
     runs = [each for day in (1, 2) for each in staged(day, hour(day), snapshot("staging", "feed"))]
     [step] = plan_for(database, *runs).steps
-    assert (short(step), hazards(step)) == ("a.publish@day1", {"input_replaced"})
+    assert (short(step), hazards(step)) == ("a.publish@day1", {"input_replaced", "unknown_write"})
 
 
 def test_rerunning_a_reader_without_its_staging_repairs_nothing(database):
@@ -126,7 +126,7 @@ def test_appends_and_forbidden_reruns_wait_for_a_person(database):
         plan_for(
             database,
             task("a.add", 1, **append("log", "orders", 1)),
-            task("a.pay", 1, reads=["orders"], writes=["payments"], run_facets=ban),
+            task("a.pay", 1, **daily("payments", "orders", 1), run_facets=ban),
             task("a.build", 1, **daily("sales", "orders", 1)),
         )
     )

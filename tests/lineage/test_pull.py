@@ -191,7 +191,11 @@ def test_plans_pass_through_views_and_name_dashboards_and_services(configured, p
         *PLACE,
     )
     plan = connect.planner(configured).plan(Question(("public.a",), at(0)))
-    assert [step.task_id for step in plan.steps] == ["build", "send"]
+    assert [(step.name, step.action) for step in plan.steps] == [
+        ("d.build", "clear"),
+        ("shop.public.v2", "by_hand"),  # a materialized view holds the bad rows until it is refreshed
+        ("e.send", "clear"),
+    ]
     assert [(each.job.name, each.kind, each.owners, each.priority) for each in plan.consumers] == [
         ("Board", "dashboard", ["cfo"], "P0"),
         ("Pricing", "service", ["web"], None),

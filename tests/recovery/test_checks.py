@@ -5,11 +5,10 @@ import pytest
 from msgspec.structs import replace
 
 from airflow_provider_rentgen.errors import ConflictError, UnavailableError
-from airflow_provider_rentgen.impact.plan import BlindSpot, Hazard, StainedDataset
+from airflow_provider_rentgen.impact.plan import BlindSpot, Doubt, Hazard, StainedDataset
 from airflow_provider_rentgen.recovery import incidents, notices
 from airflow_provider_rentgen.recovery.checks import is_due
 from airflow_provider_rentgen.recovery.model import Approval, Change
-from airflow_provider_rentgen.store import dead_letters
 from airflow_provider_rentgen.times import now
 from tests.support import events
 from tests.support.recovery import APPENDS, AT_ONCE, IMPATIENT, Bench, step
@@ -137,23 +136,11 @@ def test_a_step_that_is_still_in_the_plan_is_judged_only_once_its_run_has_report
     assert bench.check() == "incomplete"
 
 
-@pytest.mark.parametrize("hole", ["lost_events", "retention", "rejected"])
-def test_a_hole_in_the_history_leaves_it_unproven(database, hole):
+def test_a_doubt_leaves_it_unproven_and_stands_in_the_verdict(database):
     bench = rerun(database)
-    if hole == "rejected":
-        load(database, [b"{broken"])
-    else:
-        bench.fields = {"blind_spots": [BlindSpot(hole, "Runs are missing.")]}
-    assert bench.check() == "unproven"
-
-
-def test_the_verdict_on_a_dead_letter_names_a_way_on_that_ends_clean(database):
-    bench = rerun(database)
-    load(database, [b"{broken"])
-    assert bench.check() == "unproven"
-    assert "`rentgen dead-letters`" in bench.get().message
-    dead_letters.remove(database, dead_letters.all_ids(database))
-    assert bench.start().check() == "clean"
+    doubt = Doubt(key="retention", kind="retention", message="Runs are missing.", remedy="Look in Airflow.")
+    bench.fields = {"doubts": [doubt]}
+    assert (bench.check(), bench.get().proof.doubts) == ("unproven", [doubt])
 
 
 def test_steps_in_a_loop_that_come_back_are_not_just_sent_round_again(database):
@@ -169,7 +156,7 @@ def test_a_stain_with_no_step_is_not_clean(database):
     bench = rerun(database)
     stain = StainedDataset(name="mart", since=LATER, until=None, columns=None, slices=None, stained_by=[])
     bench.fields = {"stained": [stain], "blind_spots": [BlindSpot("no_outputs", "One run named no outputs.")]}
-    assert bench.check() == "incomplete"
+    assert bench.check() == "unproven"
     assert (bench.get().proof.stained, len(bench.get().proof.blind_spots)) == (["mart"], 1)
 
 

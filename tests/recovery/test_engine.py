@@ -9,7 +9,7 @@ from airflow_provider_rentgen.recovery.progress import SQL
 from airflow_provider_rentgen.recovery.scheduler import RefusedError
 from airflow_provider_rentgen.store.database import Database
 from tests.support import events
-from tests.support.plans import daily, plan_for
+from tests.support.plans import daily, plan_for, snapshot
 from tests.support.recovery import APPENDS, AT_ONCE, IMPATIENT, Bench, Killed, step
 from tests.support.store import load
 
@@ -55,10 +55,10 @@ def test_a_failure_blocks_only_its_descendants_until_a_retry(database):
 )
 def test_siblings_that_share_many_prerequisites_do_not_block_each_other(database, monkeypatch, failing, blocked):
     def instance(day, index):
-        made = daily("made", "orders", day)
+        made, used = daily("made", "orders", day), snapshot(f"out{index}", "prices", day)
         return [
             *events.task("a.make", day, day=day, map_index=index, **made),
-            *events.task("a.use", day + 0.5, day=day, map_index=index, upstream=["make"], writes=[f"out{index}"]),
+            *events.task("a.use", day + 0.5, day=day, map_index=index, upstream=["make"], **used),
         ]
 
     monkeypatch.setattr(ordering, "MAX_REPEATED_EDGES", 2)
@@ -296,7 +296,7 @@ def test_a_step_outside_airflow_is_ticked_off_only_in_its_turn(database):
     bench.end("a.load")
     assert bench.act("confirm", 2) == ["done", "done", "running"]
     bench.incidents.preview(bench.incident.id)
-    said = [(each.step, each.kind) for each in bench.questions[-1].confirmations]
+    said = [(each.step, each.kind) for each in bench.questions[-1].confirmations if each.kind != "cleared"]
     assert said == [(key, "rerun_by_hand") for key in bench.keys([1, 2])]
 
 
@@ -343,7 +343,7 @@ def test_a_namesake_of_another_airflows_task_is_not_cleared_unasked(database):
 
 
 def test_an_insert_asks_when_the_delete_before_it_was_skipped(database):
-    bench = Bench(database, [step(1, "a.delete", writes=["t"]), step(2, "a.insert", [1], writes=["t"])]).start()
+    bench = Bench(database, [step(1, "a.delete"), step(2, "a.insert", [1], prepared_by=[1])]).start()
     bench.end("a.delete", "failed")
     assert bench.act("skip", 1) == ["skipped", "needs_person"]
 

@@ -12,13 +12,13 @@ from airflow_provider_rentgen.recovery.checks import Checker
 from airflow_provider_rentgen.recovery.engine import Engine
 from airflow_provider_rentgen.recovery.model import Approval, Change, Draft
 from tests.support import events
+from tests.support.plans import daily
 from tests.support.recovery import IMPATIENT, StillAirflow
-from tests.support.store import load
+from tests.support.store import load, mark_complete
 from tests.support.web import client
 
 WINDOW = {"since": "2026-03-01T00:00Z", "until": "2026-03-01T05:00Z"}
-LOAD = {"reads": ["orders"], "writes": ["clean"]}
-SUM = {"reads": ["clean"], "writes": ["totals"]}
+LOAD, SUM = daily("clean", "orders", 1), daily("totals", "clean", 1)
 
 
 @pytest.fixture(autouse=True)
@@ -163,7 +163,7 @@ def test_a_held_run_gives_way_to_the_recovery_whose_reruns_pass(database):
     incident = recoveries.incidents.declare(Draft(datasets=["orders"], **WINDOW))
     recovery = recoveries.approve(incident.id, Approval(digest=recoveries.incidents.preview(incident.id).digest))
     engine = Engine(database, airflow, lambda: connect.lineage(database), IMPATIENT)
-    checker = Checker(recoveries.incidents, lambda: airflow, lambda: None, IMPATIENT)
+    checker = Checker(recoveries.incidents, lambda: airflow, lambda: None, lambda since: None, IMPATIENT)
     assert causes(database, "b", "sum") == causes(database, "b", "sum", run="day1") == ["clean"]
 
     checker.check_all()
@@ -177,6 +177,7 @@ def test_a_held_run_gives_way_to_the_recovery_whose_reruns_pass(database):
     airflow.end("b.sum")
     engine.tick()
     load(database, [*events.task("a.load", 20, attempt=2, **LOAD), *events.task("b.sum", 21, attempt=2, **SUM)])
+    mark_complete(database)
     checker.check_all()
     assert recoveries.get(recovery.id).state == "clean"
     assert causes(database, "b", "sum") == []

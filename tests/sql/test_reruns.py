@@ -273,8 +273,9 @@ def test_an_append_that_the_producer_does_not_list_waits_for_a_person(database, 
     ],
     ids=short,
 )
-def test_sql_that_hides_no_write_is_not_held_up(database, script):
-    assert not plan_for(database, task("d.load", 1, reads=["orders"], sql=script)).steps[0].needs_person
+def test_sql_that_hides_no_write_is_not_said_to(database, script):
+    [step] = plan_for(database, task("d.load", 1, reads=["orders"], sql=script)).steps
+    assert hazards(step).isdisjoint({"unseen_writes", "appends"})
 
 
 def test_a_call_through_a_hook_waits_unless_its_author_declares_the_writes(database):

@@ -16,7 +16,7 @@ from tests.support import events, released
 from tests.support.plans import short
 from tests.support.recovery import IMPATIENT
 from tests.support.released import FINISHED, UNDER_WAY, WIDENED, as_released
-from tests.support.store import snapshot
+from tests.support.store import mark_complete, snapshot
 
 each_incident = pytest.mark.parametrize(
     "incident", [FINISHED, WIDENED, UNDER_WAY], ids=["finished", "widened", "under way"]
@@ -78,6 +78,8 @@ def test_it_gets_the_tables_of_a_new_store(upgraded, database):
 @each_incident
 def test_an_incident_keeps_its_fields_and_its_history(upgraded, rentgen, incident):
     old = as_released("show", incident)
+    if incident == WIDENED:
+        old["recoveries"][0]["state"] = "outdated"
     assert known_to_release(json.loads(rentgen("incident", "show", incident, "--format", "json")), old) == old
 
 
@@ -85,6 +87,9 @@ def test_an_incident_keeps_its_fields_and_its_history(upgraded, rentgen, inciden
 def test_a_recovery_keeps_its_steps_and_its_verdict(upgraded, rentgen, incident):
     old = as_released("status", incident)
     del old["problem"]  # whether the recovery DAG is running now
+    if incident == WIDENED:  # its `clean` was about a narrower window
+        old["state"] = "outdated"
+        del old["message"]
     assert known_to_release(json.loads(rentgen("incident", "status", incident, "--format", "json")), old) == old
 
 
@@ -151,6 +156,8 @@ def test_the_recovery_under_way_goes_on_to_its_verdict(upgraded, rentgen):
 
     rentgen("incident", "confirm", UNDER_WAY, held.id)
     assert run_all().counts == {"done": 10, "excluded": 1}
-    Checker(recoveries.incidents, lambda: airflow, lambda: None, lambda since: None, IMPATIENT).check_all()
+    Checker(
+        recoveries.incidents, lambda: airflow, lambda: None, lambda _: mark_complete(upgraded), IMPATIENT
+    ).check_all()
     assert recoveries.get(UNDER_WAY).state == "incomplete"
     assert list(map(short, recoveries.incidents.preview(UNDER_WAY).plan.steps)) == ["archive.copy@day2"]

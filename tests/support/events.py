@@ -5,6 +5,8 @@ from datetime import UTC, datetime, timedelta
 
 EPOCH = datetime(2026, 3, 1, tzinfo=UTC)
 WAREHOUSE = "postgres://db.example.com:5432"
+SQL_OPERATOR = "SQLExecuteQueryOperator"
+SECOND = 1 / 3600
 
 
 def at(hours):
@@ -54,9 +56,10 @@ def run(name, start, end, *, reads=(), writes=(), parent=None, state="COMPLETE",
 def task(name, start, end=..., *, day=1, attempt=1, map_index=None, upstream=(), fields=None, tags=(), **more):
     """A try of the task `DAG.TASK` in the run of March's `day`, whose run id is `day<day>`."""
     dag_id, task_id = name.split(".", 1)
+    fields = ({"operator_class": more.pop("operator")} if "operator" in more else {}) | (fields or {})
     airflow = {
         **_dag_run(dag_id, day),
-        "task": {"task_id": task_id, "upstream_task_ids": str(list(upstream)), **(fields or {})},
+        "task": {"task_id": task_id, "upstream_task_ids": str(list(upstream)), **fields},
         "taskInstance": {"try_number": attempt, **({} if map_index is None else {"map_index": map_index})},
     }
     more["run_facets"] = {"airflow": airflow, **more.get("run_facets", {})}
@@ -104,3 +107,11 @@ def _dag_run(dag_id, day):
     midnight = at(24 * (day - 1)).isoformat()
     run = {"dag_id": dag_id, "run_id": f"day{day}", "logical_date": midnight, "data_interval_start": midnight}
     return {"dag": {"dag_id": dag_id}, "dagRun": run}
+
+
+def definition(name, code="", keywords=(), hour=0):
+    """What a census says of the task `DAG.TASK` as Airflow defines it."""
+    dag_id, task_id = name.split(".", 1)
+    facet = {"dag_id": dag_id, "task_id": task_id, "operator": "PythonOperator", "code": code, "keywords": [*keywords]}
+    facets = {"jobType": {"integration": "AIRFLOW", "jobType": "TASK"}, "rentgenTask": facet}
+    return [{"eventTime": at(hour).isoformat(), "job": {"namespace": "airflow", "name": name, "facets": facets}}]

@@ -3,7 +3,7 @@
 from airflow_provider_rentgen import connect
 from airflow_provider_rentgen.impact.plan import Question
 from tests.support.events import at
-from tests.support.store import load
+from tests.support.store import load, mark_complete
 
 
 def question(dataset="orders", since=0, until=10, **more):
@@ -14,6 +14,13 @@ def plan_for(database, *runs, **asked):
     """Loads the runs, each a list of events. Unless told otherwise, `orders` was bad for the first ten hours."""
     assert load(database, [event for run in runs for event in run]).rejected == 0
     return connect.planner(database).plan(question(**asked))
+
+
+def whole_plan_for(database, *runs, **asked):
+    """The same on a store that lacks nothing, so that only the runs can raise doubts."""
+    load(database, [event for run in runs for event in run])
+    mark_complete(database)
+    return plan_for(database, **asked)
 
 
 def short(entry):
@@ -32,6 +39,10 @@ def waves(plan):
 
 def hazards(step):
     return {hazard.kind for hazard in step.hazards}
+
+
+def doubts(plan):
+    return [(doubt.kind, doubt.name) for doubt in plan.doubts]
 
 
 def spots(plan):

@@ -5,6 +5,7 @@ import json
 from airflow_provider_rentgen.history.retention import apply_retention
 from airflow_provider_rentgen.ingest.loader import Loader
 from airflow_provider_rentgen.store.catalog import Catalog
+from airflow_provider_rentgen.store.database import queries
 
 FACT_TABLES = (
     "job",
@@ -28,6 +29,13 @@ def load(database, events, batch_events=10_000):
             if loader.full:
                 loader.flush()
     return loader
+
+
+def mark_complete(database, since="2000-01-01"):
+    """As after an ingest and a census that found nothing more."""
+    database.execute(queries("write")["record_source"], source="test")
+    database.execute("DELETE FROM rentgen.census")
+    database.execute("INSERT INTO rentgen.census VALUES ('airflow', %(since)s, now())", since=since)
 
 
 def snapshot(database):

@@ -39,6 +39,10 @@ def hazards(step: TaskRun, findings: Findings, too_late: Iterable[TaskRun]) -> I
     if bans := [declaration.reason for declaration in declared if declaration.never_rerun]:
         reason = f": {bans[-1]}" if bans[-1] else "."
         yield Hazard("never_rerun", f"Its author forbids automatic reruns{reason}", needs_person=True)
+    elif step.answers.is_safe is False:
+        answer = step.answers.given["rerun"]
+        message = f"{answer.by} has said that it is not safe to rerun" + (f": {answer.note}" if answer.note else ".")
+        yield Hazard("never_rerun", message, needs_person=True)
     if step.attempts[-1].end == STILL and not step.is_presumed:
         yield Hazard("still_running", "It has not reported an end, so it may still be running.", needs_person=False)
     yield from _of_inputs(step, replacements, too_late)

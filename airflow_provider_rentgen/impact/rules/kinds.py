@@ -69,7 +69,7 @@ def obstacles(step: TaskRun, replacements: Replacements, cleared_for: Container[
     for manner, writes in by_manner.items():
         message = OBSTACLES.get(manner, OBSTACLES["merge"]).format(names(writes))
         if any(write.shown_manner != manner for write in writes):
-            message = f"It was answered to be unsafe to rerun. First remove what it wrote to {names(writes)}."
+            message = f"Nothing shows that a rerun replaces its rows in {names(writes)}. Remove them first."
         yield Hazard("appends" if manner in ("append", "merge") else "cannot_repair", message, needs_person=True)
 
 

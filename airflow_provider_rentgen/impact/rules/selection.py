@@ -164,7 +164,7 @@ class _Selector:
         return [
             write
             for write in self._wiped[rerun.dataset].get(rerun.attempt, ())
-            if write.attempt.task_run.task_key != own.task_key and write.attempt.start >= own.attempts[0].start
+            if write.attempt.task_run.task_key != own.task_key and _first_ran_after(write, own)
         ]
 
     def _is_new(self, *question: Hashable) -> bool:
@@ -234,6 +234,9 @@ class _Selector:
         others = [other for other in others if other.attempt.start >= step.attempts[0].start and not other.is_view]
         if not self._newer(write):  # or else the newer run has removed it already
             lasting = self._lasting_writes(write.dataset, step.task_key, replaced)
+            # A correction that is put back goes over the rerun that removed it, or the two would take turns for ever.
+            if write.dataset in self._selection.displaced.get(step, ()):
+                lasting = [other for other in lasting if _first_ran_after(other, step)]
             others += [other for other in lasting if other.attempt.start >= write.attempt.start]
         for other in others:
             if replaced.is_whole or replaced.proves_overlap(other.slice):
@@ -299,6 +302,10 @@ def _has_written_since(task_run: TaskRun, other: Write) -> bool:
     """A try that failed has put nothing back."""
     own = (write for write in task_run.writes if write.dataset is other.dataset and took_place(write))
     return any(_began(write.attempt) >= _began(other.attempt) for write in own)
+
+
+def _first_ran_after(write: Write, task_run: TaskRun) -> bool:
+    return write.attempt.task_run.attempts[0].start >= task_run.attempts[0].start
 
 
 def _began(attempt: Attempt) -> float:

@@ -98,6 +98,13 @@ UPDATE rentgen.confirmation AS said SET actor = (
 )
 WHERE kind = 'rows_deleted' OR (kind = 'rerun_by_hand' AND step_key ~ '^(\(unknown\))?/');
 
+-- When each recovery cleared its steps, which orders their reruns whatever the workers' clocks said.
+INSERT INTO rentgen.confirmation (incident_id, step_key, kind, at, try_number)
+SELECT incident_id, key, 'cleared', (progress->>'cleared_at')::timestamptz, (progress->>'try_number')::integer - 1
+FROM rentgen.recovery_step JOIN rentgen.recovery ON recovery.id = recovery_id, CAST(body AS json) AS progress
+WHERE recovery_step.state = 'done' AND progress->>'succeeded' = 'true' AND progress->>'cleared_at' IS NOT NULL
+ON CONFLICT DO NOTHING;
+
 UPDATE rentgen.recovery_step
 SET body = (body::jsonb - 'doubt' - 'settled_doubts' || jsonb_strip_nulls(
     jsonb_build_object('ask', body::jsonb -> 'doubt', 'settled_asks', body::jsonb -> 'settled_doubts')

@@ -5,8 +5,10 @@ from datetime import UTC, datetime, timedelta
 import msgspec
 import pytest
 
+from airflow_provider_rentgen.connect import catalog
 from airflow_provider_rentgen.errors import UnavailableError
 from airflow_provider_rentgen.events.facets import Definition
+from airflow_provider_rentgen.history.retention import apply_retention
 from airflow_provider_rentgen.ingest.census.records import (
     TRUNCATED,
     DagCode,
@@ -21,7 +23,6 @@ from airflow_provider_rentgen.ingest.census.taking import Census
 from airflow_provider_rentgen.ingest.census.tries import InstanceRow, task_states, tries_of
 from airflow_provider_rentgen.ingest.loader import Loader
 from airflow_provider_rentgen.store import census
-from airflow_provider_rentgen.store.retention import apply_retention
 from airflow_provider_rentgen.times import now
 
 NOW, DAY, MINUTE = now().replace(microsecond=0), timedelta(days=1), timedelta(minutes=1)
@@ -206,12 +207,12 @@ def test_retention_shortens_the_claim_and_keeps_the_definitions_of_live_tasks(re
     records.add(records.now - DAY)
     records.take()
     defined = records.definition()
-    assert apply_retention(records.database, 60)
+    apply_retention(catalog(records.database), 60)
     kept_since = datetime.combine((NOW - 60 * DAY).date().replace(day=1), datetime.min.time(), UTC)
     assert (census.statuses(records.database)[0].since, records.definition()) == (kept_since, defined)
     records.now = NOW
     taken = records.take(days=300)
-    assert (taken.since, taken.limit, records.stored()) == (kept_since, "retention has dropped older runs", {})
+    assert (taken.since, taken.limit, records.read_ids) == (kept_since, "retention has dropped older runs", [])
 
 
 def test_a_definition_is_sent_only_when_it_differs(records):

@@ -98,9 +98,10 @@ class Fetcher:
         found: list[RunRecord] = []
         while level := {run.id: run for run in runs if run.id not in self._expanded and not run.is_dag_run}:
             self._expanded.update(level)
-            runs = [
-                child for day, ids in self._by_age(level.values()) for child in self.find("runs_by_parent", ids, day)
-            ]
+            runs = []
+            for day, ids in self._by_age(level.values()):
+                runs += self.find("runs_by_parent", ids, day)
+                runs += self.with_ancestors(run_id for (run_id,) in self.rows("runs_by_root", ids, day))
             found += runs
         return found
 

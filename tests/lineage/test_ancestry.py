@@ -68,6 +68,13 @@ def test_an_operation_whose_application_sent_nothing_belongs_to_its_root(databas
     assert names(ask(database, "public.staged", viewer(reads={"other"}), grain="operation"), "run") == set()
 
 
+def test_an_affected_task_stains_what_it_wrote_through_a_silent_application(database):
+    stage = task("sales.stage", 1, upstream=["first"])
+    load(database, task("sales.first", 0.5, reads=["orders"]) + task("b.reader", 3, reads=["staged"]))
+    load(database, stage + operation(application(), stage, reads=["other"]))
+    assert "b.reader@day1" in steps(connect.planner(database).plan(question()))
+
+
 def test_a_parent_that_arrives_overrules_the_root(database):
     first, own = task("open.trigger", 0), task("classified.stage", 1)
     late = application(parent=own)

@@ -60,6 +60,7 @@ def dropping(name, hour, **more):
 MIGRATION = task("setup.migrate", OLD, OLD + 2)
 VIEWS = {
     "plain": [view("v", "orders")],
+    "one of many by a job": [view(name, "orders", OLD + 9 * n, job="migrate") for n, name in enumerate("vwxyz")],
     "on a view": [view("inner_view", "orders"), view("v", "inner_view", OLD + 2000)],
     "by a task's hook": [MIGRATION, view("v", "orders", parent=MIGRATION)],
     "of dbt": [model("v", "orders", OLD, "view"), model("v", "orders", OLD + 24, "view")],

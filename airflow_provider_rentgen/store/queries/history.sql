@@ -28,6 +28,13 @@ SELECT {columns} FROM rentgen.run_day WHERE run_id = ANY({run_ids}) AND day >= %
 -- name: runs_by_parent
 SELECT {columns} FROM rentgen.run_day WHERE parent_id = ANY({run_ids}) AND day >= %(day)s;
 
+-- name: runs_by_root
+-- Those whose parent has sent no event.
+SELECT child.run_id FROM rentgen.absent_parent AS absent, LATERAL (
+    SELECT run_id FROM rentgen.run_day WHERE parent_id = absent.run_id AND day >= %(day)s OFFSET 0
+) AS child
+WHERE root_id = ANY({run_ids}) AND absent.run_id <> root_id;
+
 -- name: absent_parents
 -- The job of each, and the roots that its children name.
 SELECT run_id, max(job_id), array_remove(array_agg(root_id), run_id) FROM rentgen.absent_parent
@@ -70,6 +77,18 @@ SELECT run_id FROM rentgen.access_day WHERE dataset_id = ANY({ids}) AND day >= %
 UNION ALL
 SELECT last_run_id FROM rentgen.edge
 WHERE dataset_id = ANY({ids}) AND NOT declared AND NOT is_write AND last_at < %(day)s
+UNION ALL
+-- One job, such as a migration, may have made a different view of the dataset in each of its runs.
+SELECT last_run_id FROM rentgen.edge AS written
+WHERE job_id = ANY(ARRAY(SELECT job_id FROM rentgen.edge WHERE dataset_id = ANY({ids}) AND NOT is_write AND first_at < %(day)s))
+  AND is_write AND NOT declared AND last_at < %(day)s AND EXISTS (
+      SELECT FROM rentgen.facet
+      WHERE id = ANY(ARRAY(
+          SELECT unnest(facet_ids) FROM rentgen.run_day WHERE run_id = written.last_run_id
+          UNION ALL
+          SELECT unnest(facet_ids) FROM rentgen.access_day WHERE run_id = written.last_run_id AND dataset_id = written.dataset_id
+      )) AND kind IN ('Sql', 'DatasetType') AND body ~* 'view\M' OFFSET 0
+  )
 UNION ALL
 SELECT open.run_id FROM rentgen.run_day AS open
 WHERE open.job_id = ANY(ARRAY(SELECT job_id FROM rentgen.edge WHERE dataset_id = ANY({ids})))

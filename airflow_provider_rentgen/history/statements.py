@@ -27,7 +27,10 @@ class Statements:
         if not texts:
             return
         schemas, dialect, has_namesakes = _tables_of(run.accesses)
-        self._analyses = [sql.analyse(text.query, run.producer.sql_dialect or dialect, schemas) for text in texts]
+        self._analyses = [
+            sql.analyse(text.query, run.producer.sql_dialect or sql.stated_or(text.dialect, dialect), schemas)
+            for text in texts
+        ]
         # Of two texts the order is unknown, and two datasets of one name cannot be told apart in either.
         if len(texts) > 1 or has_namesakes:
             return
@@ -76,14 +79,15 @@ class Statements:
 
 
 @lru_cache(maxsize=1024)
-def _tables_of(accesses: tuple[AccessRecord, ...]) -> tuple[dict[str, tuple[str, ...]], str | None, bool]:
+def _tables_of(accesses: tuple[AccessRecord, ...]) -> tuple[dict[str, tuple[str, ...]], sql.Dialect, bool]:
     """The columns by table, the dialect, and whether two of the datasets have one name in SQL."""
     schemas: dict[str, tuple[str, ...]] = {}
     for access in accesses:
         name = table_name(access.dataset)
         schemas[name] = schemas.get(name) or _columns(access)
-    dialects = (sql.dialect_of(namespace) for access in accesses for namespace, _ in access.dataset.names)
-    return schemas, next(filter(None, dialects), None), len(schemas) < len({access.dataset for access in accesses})
+    inputs_first = sorted(accesses, key=lambda access: access.is_write)
+    dialect = sql.dialect_among(namespace for access in inputs_first for namespace, _ in access.dataset.names)
+    return schemas, dialect, len(schemas) < len({access.dataset for access in accesses})
 
 
 @lru_cache(maxsize=4096)

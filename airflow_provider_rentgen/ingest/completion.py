@@ -20,7 +20,7 @@ from airflow_provider_rentgen.events.model import Dataset, Event, Mention, Store
 from airflow_provider_rentgen.events.naming import is_path, name_in_sql
 from airflow_provider_rentgen.events.values import MAX_NAME_LENGTH, stored
 from airflow_provider_rentgen.ingest.places import Listed, Names, Place, is_system_table
-from airflow_provider_rentgen.sql.dialects import dialect_of, grammar_of
+from airflow_provider_rentgen.sql.dialects import SPARK, UNKNOWN, dialect_among, dialect_of, stated_or
 from airflow_provider_rentgen.sql.spotting import running_code, spot_tables, without_values
 
 if TYPE_CHECKING:
@@ -116,13 +116,12 @@ class _Completion:
         self.reads: list[Mention] = []
         self.writes: list[Mention] = []
         self._inputs, self._outputs, self._is_spark = Listed(inputs), Listed(outputs), is_spark
-        self._code, self._grammar = "", ""
-        self._dialect: str | None = None
+        self._code, self._dialect = "", UNKNOWN
 
     def read_script(self, script: facets.Sql) -> None:
         tables = [table for table in (*self._inputs.tables, *self._outputs.tables) if table.is_in_catalog]
-        system = "spark" if self._is_spark else script.dialect or (tables[0].name.namespace if tables else "")
-        self._dialect, self._grammar = dialect_of(system), grammar_of(system)
+        by_tables = dialect_among(table.name.namespace for table in tables)
+        self._dialect = SPARK if self._is_spark else stated_or(script.dialect, by_tables)
         self._code = running_code(script.query[:LONGEST_READ], self._dialect)
         spotted = {(QUOTES.sub("", name), is_write) for name, is_write in spot_tables(self._code)}
         if all(self._side(is_write).called(name) for name, is_write in spotted):
@@ -172,7 +171,7 @@ class _Completion:
         if same:
             self._add(Mention(same[0].dataset), is_write=False, is_new=False)
             return
-        whole = Place(self._inputs, self._outputs, (), None).name(parts)
+        whole = Place(self._inputs, self._outputs, (), UNKNOWN).name(parts)
         is_short = whole is not None and whole[0] == source.dataset.namespace and not source.facets
         self._add(_mention(*whole) if whole and is_short else source, is_write=False)
 
@@ -185,14 +184,14 @@ class _Completion:
         return self._outputs if is_write else self._inputs
 
     def _listing(self) -> Listing:
-        return _listings(without_values(self._code).encode(errors="replace"), self._grammar)
+        return _listings(without_values(self._code).encode(errors="replace"), self._dialect.name or "")
 
 
 @memo
-def _listings(code: bytes, grammar: str) -> Listing:
+def _listings(code: bytes, dialect: str) -> Listing:
     from airflow_provider_rentgen.sql.listing import list_tables
 
-    return list_tables(code.decode(), grammar)
+    return list_tables(code.decode(), dialect_of(dialect))
 
 
 def _mention(namespace: str, name: str) -> Mention | None:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from airflow_provider_rentgen.events.model import Dataset
 from airflow_provider_rentgen.events.naming import TABLE_STORES, is_path, name_in_sql
-from airflow_provider_rentgen.sql.dialects import DEFAULT_SCHEMAS, dialect_of
+from airflow_provider_rentgen.sql.dialects import SPARK, UNKNOWN, Dialect, dialect_of
 from airflow_provider_rentgen.sql.script import may_be_one
 
 Names = tuple[Dataset, ...]  # a dataset, and then its aliases
@@ -68,9 +68,7 @@ class Listed:
 class Place:
     """Where a script's short names lie."""
 
-    def __init__(
-        self, inputs: Listed, outputs: Listed, spellings: Iterable[Sequence[str]], dialect: str | None
-    ) -> None:
+    def __init__(self, inputs: Listed, outputs: Listed, spellings: Iterable[Sequence[str]], dialect: Dialect) -> None:
         named = [
             (len(parts), table)
             for parts in spellings
@@ -89,8 +87,8 @@ class Place:
         if len(parts) > len(home.parts) and parts[0].lower() in DEFAULT_CATALOGS:
             parts = parts[1:]
         missing = list(home.parts[: max(len(home.parts) - len(parts), 0)])
-        if len(parts) == 1 and not self._shows_schema and home.system in DEFAULT_SCHEMAS and len(missing) == 2:
-            missing[-1] = DEFAULT_SCHEMAS[home.system]
+        if len(parts) == 1 and not self._shows_schema and len(missing) == 2:
+            missing[-1] = dialect_of(home.system).default_schema or missing[-1]
         return home.beside([*missing, *parts])
 
 
@@ -102,13 +100,13 @@ def is_system_table(parts: Sequence[str]) -> bool:
     )
 
 
-def _only_catalog(tables: list[Table], dialect: str | None) -> Table | None:
+def _only_catalog(tables: list[Table], dialect: Dialect) -> Table | None:
     """For a script that names no listed table. A transfer lists tables in two databases, and may run in either."""
     known = [
         table
         for table in tables
-        if table.is_in_catalog and (table.system in TABLE_STORES or dialect_of(table.name.namespace))
+        if table.is_in_catalog and (table.system in TABLE_STORES or dialect_of(table.name.namespace).is_known)
     ]
     if len({table.name.namespace for table in known}) != 1:
         return None
-    return known[0] if dialect in (None, "spark", dialect_of(known[0].name.namespace)) else None
+    return known[0] if dialect in (UNKNOWN, SPARK, dialect_of(known[0].name.namespace)) else None

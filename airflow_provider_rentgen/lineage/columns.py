@@ -192,7 +192,7 @@ class ColumnSource(Source):
         output = datasets[write.touch.dataset_id]
         ids = {name: each for each in (*sorted(write.input_ids), output.id) for _, name in datasets[each].names}
         schemas = {name: tuple(field.name for field in self._schemas[each]) for name, each in ids.items()}
-        analysis = sql.analyse(facet.query, facet.dialect or sql.dialect_of(output.namespace), schemas)
+        analysis = sql.analyse(facet.query, sql.stated_or(facet.dialect, sql.dialect_of(output.namespace)), schemas)
         found = next(filter(None, (analysis.flow(name) for _, name in output.names)), None)
         for target, origins in (*found.lineage.items(), (None, found.row_lineage)) if found else ():
             for origin in origins:

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
 from airflow_provider_rentgen.events.slices import EMPTY, WHOLE, Slice, union
+from airflow_provider_rentgen.sql.dialects import Dialect
 from airflow_provider_rentgen.sql.origins import Origins
 from airflow_provider_rentgen.sql.outcome import Outcome, WriteKind
 from airflow_provider_rentgen.sql.picks import Pick, pick_of
@@ -65,7 +66,7 @@ class Analysis:
         self._writes: dict[str, TableWrite | None] = {}
 
     @property
-    def dialect(self) -> str | None:
+    def dialect(self) -> Dialect:
         return self._summary.dialect
 
     @property
@@ -111,7 +112,7 @@ class Analysis:
         table = self._summary.find(name)
         if table is None or not table.readings:
             return None
-        if self._summary.hides_reads:
+        if self._summary.hides_reads or not self.dialect.is_known:
             return TableRead(WHOLE, None, after_replace=False)
         parts = [bind(reading.rows, self._literals, Bound.AT_LEAST) for reading in table.readings]
         after_replace = bool(table.effects) and self._old_rows_read(table).is_empty
@@ -121,7 +122,8 @@ class Analysis:
         """None if the script does not provably account for writing that table."""
         if name not in self._writes:
             table = self._summary.find(name)
-            self._writes[name] = self._write(table) if table and table.effects else None
+            write = self._write(table) if table and table.effects else None
+            self._writes[name] = write if write is None or self.dialect.is_known else _without_proof(write)
         return self._writes[name]
 
     def flow(self, name: str) -> Flow | None:
@@ -193,6 +195,12 @@ class Analysis:
             if not so_far.removed.covers(part):
                 old.append(part)
         return union(old)
+
+
+def _without_proof(write: TableWrite) -> TableWrite:
+    """In an unknown dialect, `DELETE FROM t PARTITION (p)` parses as a DELETE of every row. Only hazards count."""
+    kind: WriteKind = "append" if write.kind == "append" else "unknown"
+    return write._replace(kind=kind, slice=WHOLE, replaced=None, sources=None, filled=WHOLE, deletes_missing=False)
 
 
 def _outcome(table: Table, literals: Literals) -> Outcome:

@@ -41,7 +41,7 @@ def partition_of(queries: Queries, clause: exp.Expr | None) -> dict[str, Predica
         if isinstance(item, exp.EQ):
             constant = queries.constants.of(item.expression)
             found[name_of(item.this)] = Atom(0, name_of(item.this), "=", (constant,)) if constant else None
-        elif queries.script.dialect == "mysql":  # there it names partitions, not columns
+        elif queries.script.dialect.names_partitions:
             raise NotUnderstoodError("a named partition")
     return found
 
@@ -50,7 +50,7 @@ def insert(queries: Queries, node: exp.Insert) -> None:
     require_only(
         node,
         *("this", "expression", "with_", "overwrite", "conflict", "returning", "default", "by_name", "where"),
-        *("hint", "ignore"),
+        *("hint", "ignore", "alternative"),
     )
     table = node.this.this if isinstance(node.this, exp.Schema) else node.this
     require_only(table, *TARGET_PARTS, "partition")
@@ -67,6 +67,10 @@ def insert(queries: Queries, node: exp.Insert) -> None:
     if static and target.table:
         target.feed(dict.fromkeys(static, frozenset()), frozenset(), ())
     rows = all_of([partition, target.fill(relation, names)]) or ALWAYS
+    if str(node.args.get("alternative")).upper() == "REPLACE":  # the old row of each key goes, wherever it was
+        target.record(Action.MERGE, tables=relation.tables, added=rows)
+        _chosen_by_any_column(target, relation)
+        return
     if where := node.args.get("where"):  # REPLACE WHERE, which also checks that the new rows satisfy it
         partition = condition_of(where, _scope_over(queries, table, target.relation(), node)).predicate
     elif not node.args.get("overwrite"):
@@ -77,11 +81,16 @@ def insert(queries: Queries, node: exp.Insert) -> None:
         if target.table and is_upsert:
             target.table.is_upserted = True
         return
-    elif queries.script.dialect != "snowflake" and not (clause and len(static) == len(clause.expressions)):
+    elif not queries.script.dialect.overwrite_empties_table and not (clause and len(static) == len(clause.expressions)):
         target.record(Action.OVERWRITE, partition, added=rows)
         return
     target.record(Action.CLEAR, partition)
     target.record(Action.OVERWRITE, partition, added=rows)
+
+
+def _chosen_by_any_column(target: Target, new: Relation) -> None:
+    """The statement does not say which columns are the table's key."""
+    target.feed({}, used_as(JOIN, new.everything()), ())
 
 
 def _skips_own_rows(table: Table | None) -> bool:
@@ -96,15 +105,18 @@ def _by_position(queries: Queries, target: Target, relation: Relation, clause: e
     # Hive takes the values of partitions from the last columns, and other formats go by the schema.
     if not names or (dynamic and names[-len(dynamic) :] != dynamic):
         return None
-    # Postgres fills the columns that are left over with their defaults.
-    return names[: len(relation.names)] if queries.script.dialect in ("postgres", "redshift") else names
+    return names[: len(relation.names)] if queries.script.dialect.fills_left_over_columns else names
 
 
 def _upsert(
     queries: Queries, node: exp.Insert, table: exp.Expr, target: Target, new: Relation, names: Sequence[str] | None
 ) -> None:
     conflict = node.args["conflict"]
-    require_only(conflict, "expressions", "action", "conflict_keys", "constraint", "index_predicate", "where")
+    require_only(
+        conflict, "expressions", "action", "conflict_keys", "constraint", "index_predicate", "where", "duplicate"
+    )
+    if conflict.args.get("duplicate"):
+        _name_new_values(queries, node, table, [*(names or ()), *(target.columns or ())])
     is_placed = names is not None and not new.is_open and len(names) == len(new.names)
     excluded = Renamed(new, names or (), is_stored=True) if is_placed else Blend([new])
     inserted = target.fill(new, names)
@@ -132,6 +144,23 @@ def _upsert(
     _feed(target, scope, assigned, rows)
     if target.table:
         target.table.kept |= set(names or ()) - set(assigned) - key_names
+
+
+def _name_new_values(queries: Queries, node: exp.Insert, table: exp.Expr, columns: list[str]) -> None:
+    """In MySQL's `v = v + VALUES(v)`, `v` is the old row's value, and `VALUES(v)` is Postgres's `excluded.v`."""
+    conflict, own = node.args["conflict"], table.alias_or_name.lower()
+    new_row = node.expression.alias.lower() if isinstance(node.expression, exp.Values) else ""
+    known = {*columns, *(name_of(item.this) for item in conflict.expressions)}
+    for use in list(conflict.find_all(exp.Column, exp.Anonymous, bfs=False)):
+        if isinstance(use, exp.Anonymous):
+            if name_of(use) in ("values", "value") and len(use.expressions) == 1:
+                use.replace(exp.column(use.expressions[0].name, "excluded"))
+        elif new_row and use.table.lower() == new_row:
+            use.set("table", exp.to_identifier("excluded"))
+        elif use.table.lower() in ("", own) and name_of(use) in known and not use.find_ancestor(exp.Query):
+            use.set("table", exp.to_identifier(own))
+        else:  # it may name any column of the SELECT's tables
+            queries.script.hides_reads = True
 
 
 def update(queries: Queries, node: exp.Update) -> None:
@@ -318,6 +347,8 @@ def _matching(
     queries: Queries, node: exp.Expr, table: exp.Expr, others: Sequence[exp.Expr]
 ) -> tuple[Target, Scope, Joined, Origins]:
     require_only(table, *TARGET_PARTS)
+    if column_names(table):  # how a grammar without it reads `PARTITION (p)`
+        raise NotUnderstoodError("a part of a table")
     target = Target(queries, spelling_of(table))
     scope = _scope_over(queries, table, target.relation(), node)
     rows = queries.join(scope, others)

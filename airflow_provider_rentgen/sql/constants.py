@@ -21,6 +21,7 @@ from airflow_provider_rentgen.events.slices.values import (
     from_text,
     shift,
 )
+from airflow_provider_rentgen.sql.dialects import Dialect
 from airflow_provider_rentgen.sql.predicates import Constant, Literals, Supposed
 from airflow_provider_rentgen.sql.syntax import has_only
 
@@ -29,11 +30,9 @@ Type = exp.DataType.Type
 # Text that stands for something else: a time in Postgres, a variable, or a secret that Airflow has masked.
 NOT_ITSELF = re.compile(r"^\s*(now|today|tomorrow|yesterday|%s|\?|)\s*$|[$%][{(]|\{\{|\*\*\*", re.IGNORECASE)
 CLOCK_WORD = re.compile(r"\s*(now|today|tomorrow|yesterday)( [\d:]+)?\s*'", re.IGNORECASE)
-CLOCK_WORD_DIALECTS = ("postgres", "redshift", "spark", "databricks", None)
-POSTGRES_LIKE = ("postgres", "redshift", "snowflake")
 LOCAL_TYPES = (Type.TIMESTAMP, Type.TIMESTAMPNTZ, Type.DATETIME)
 ZONED_TYPES = (Type.TIMESTAMPTZ, Type.TIMESTAMPLTZ)
-DATE_CASTS = (exp.Date, exp.TsOrDsToDate, exp.FromISO8601Date)
+DATE_CASTS = (exp.Date, exp.TsOrDsToDate, exp.FromISO8601Date, exp.DateStrToDate)
 ADDITIONS = (exp.DateAdd, exp.TsOrDsAdd, exp.TimestampAdd, exp.DatetimeAdd, exp.AddMonths)
 SUBTRACTIONS = (exp.DateSub, exp.TimestampSub, exp.DatetimeSub)
 TRUNCATIONS = (exp.DateTrunc, exp.TimestampTrunc, exp.DatetimeTrunc)
@@ -48,7 +47,7 @@ class Typed(NamedTuple):
 
 
 class Constants:
-    def __init__(self, dialect: str | None, slots: Mapping[int, int]) -> None:
+    def __init__(self, dialect: Dialect, slots: Mapping[int, int]) -> None:
         """`slots` gives, by where it starts, the number of each literal that may differ from run to run."""
         self._dialect, self._slots = dialect, slots
         self.fixed: set[int] = set()
@@ -85,11 +84,16 @@ class Constants:
             node.args.get("format") if isinstance(node, exp.TimeToStr) and has_only(node, "this", "format") else None
         )
         is_iso = isinstance(pattern, exp.Literal) and self.fix(pattern).replace("strict", "") in ("%Y-%m-%d", "%F")
+        if isinstance(node, exp.Cast) and self._dialect.dates_have_times:
+            return None
+        if isinstance(node, exp.Convert) and has_only(node, "this", "expression") and node.this.this == Type.DATE:
+            converted: exp.Expr = node.expression
+            return converted
         return node.this if is_iso else _date_cast_of(node)
 
     def names_the_clock(self, literal: exp.Literal) -> Callable[[Literals], bool] | None:
         """Whether a literal is a word such as 'yesterday' in a given run. None: in no run."""
-        if not literal.is_string or self._dialect not in CLOCK_WORD_DIALECTS:
+        if not literal.is_string or not self._dialect.has_clock_words:
             return None
         if (slot := self._slots.get(literal.meta.get("start", -1))) is not None:
             return lambda literals: bool(CLOCK_WORD.match(literals[slot], 1))
@@ -100,8 +104,12 @@ class Constants:
             return self._typed(node.this)
         if isinstance(node, exp.Literal):
             return self._literal(node)
-        if isinstance(node, exp.Placeholder) and node.this:
-            number = self._parameters.setdefault(node.name, len(self._parameters))
+        if isinstance(node, exp.Convert) and has_only(node, "this", "expression"):  # T-SQL's CONVERT(date, …)
+            return self._typed(exp.Cast(this=node.expression.copy(), to=node.this.copy()))
+        if self._is_named_parameter(node):
+            number = self._parameters.setdefault(
+                self.fix(node.this) if isinstance(node.this, exp.Literal) else node.name, len(self._parameters)
+            )
             return Typed(lambda literals: literals.day(number) if isinstance(literals, Supposed) else None, "literal")
         if isinstance(node, exp.Boolean):
             truth = from_text("true" if node.this else "false")
@@ -110,6 +118,12 @@ class Constants:
             return self._arithmetic(node)
         inner = self._typed(node.this) if isinstance(node.this, exp.Expr) else None
         return inner and self._function(node, inner)
+
+    def _is_named_parameter(self, node: exp.Expr) -> bool:
+        """`:ds`, `@ds` or `$1`, which has one value throughout a script. To Snowflake, `$1` is a column."""
+        if isinstance(node, exp.Parameter):
+            return self._dialect.variables != "$name" and isinstance(node.this, exp.Var | exp.Literal)
+        return isinstance(node, exp.Placeholder) and bool(node.this) and node.name != "?"
 
     def _literal(self, node: exp.Literal) -> Typed:
         slot = self._slots.get(node.meta.get("start", -1))
@@ -142,19 +156,21 @@ class Constants:
 
     def _cast(self, inner: Typed, to: object) -> Typed | None:
         is_text = inner.type == "literal"
+        if to == Type.DATE and self._dialect.dates_have_times:
+            return _then(inner, "date", lambda value: value if value.kind is Kind.DATE else None)
         if to == Type.DATE:
             # BigQuery converts to UTC first. The others keep the date as it is written, but only in text.
-            takes_zoned = is_text and self._dialect != "bigquery"
+            takes_zoned = is_text and not self._dialect.counts_in_utc
             return _then(inner, "date", lambda value: _date(value, takes_zoned))
         if to in LOCAL_TYPES:
-            drops_zone = is_text and self._dialect in POSTGRES_LIKE
+            drops_zone = is_text and self._dialect.converts_times_freely
             return _then(inner, "local", lambda value: _local(value, drops_zone))
         if to in ZONED_TYPES:
             return _then(inner, "zoned", lambda value: value if value.kind in TIMES else None)
         if to in exp.DataType.INTEGER_TYPES:
             return _then(inner, "number", _integer)
         # Elsewhere a date's text depends on the session, or a date plus an interval is a time.
-        is_iso = inner.type == "date" and self._dialect in ("trino", "presto", "spark")
+        is_iso = inner.type == "date" and self._dialect.writes_iso_dates
         return inner._replace(type="literal") if to in (Type.TEXT, Type.VARCHAR) and (is_text or is_iso) else None
 
     def _arithmetic(self, node: exp.Expr) -> Typed | None:
@@ -162,20 +178,21 @@ class Constants:
         if start is None or start.type == "number" or node.args.get("zone"):
             return None
         unit = exp.var("MONTH") if isinstance(node, exp.AddMonths) else unit
-        counts_days = start.type == "date" or isinstance(node, exp.TsOrDsAdd)
+        is_lenient = self._dialect.converts_times_freely
+        counts_days = (start.type == "date" and self._dialect.adds_days_to_dates) or isinstance(node, exp.TsOrDsAdd)
         count, name = self._interval(node.expression) or (
             self._count(node.expression),
             self._unit(unit) if unit else "DAY" if counts_days else "",
         )
         if count is None or (name not in SECONDS and name not in MONTHS):
             return None
-        if isinstance(node, exp.TsOrDsAdd | exp.AddMonths) and self._dialect not in POSTGRES_LIKE:  # Spark gives a date
+        if isinstance(node, exp.TsOrDsAdd | exp.AddMonths) and not is_lenient:  # Spark gives a date
             start = _then(start, "date", lambda value: _date(value, start is not None and start.type == "literal"))
         whole_days = name in MONTHS or SECONDS[name] >= SECONDS["DAY"]
         # Where the session's zone has summer time, a day is not always 24 hours. BigQuery counts in UTC.
-        if start.type == "zoned" and self._dialect != "bigquery":
+        if start.type == "zoned" and not self._dialect.counts_in_utc:
             start = _then(start, "zoned", lambda value: None if not whole_days or value.key.tzinfo else value)
-        elif not whole_days and start.type != "local" and self._dialect not in (*POSTGRES_LIKE, "bigquery"):
+        elif not whole_days and start.type != "local" and not (is_lenient or self._dialect.counts_in_utc):
             return None
         count *= -1 if isinstance(node, (exp.Sub, *SUBTRACTIONS)) else 1
         result = start.type if start.type == "zoned" or (start.type == "date" and whole_days) else "local"
@@ -216,7 +233,7 @@ def _date_cast_of(node: exp.Expr) -> exp.Expr | None:
     is_cast = isinstance(node, exp.Cast) and node.to.this == Type.DATE and has_only(node, "this", "to", "safe")
     is_call = isinstance(node, (*DATE_CASTS, exp.Trunc)) and has_only(node, "this", "safe")  # TRUNC is Redshift's
     unit = node.args.get("unit") if isinstance(node, TRUNCATIONS) and not node.args.get("zone") else None
-    is_day = unit is not None and "start" not in unit.meta and unit.name.upper() == "DAY"
+    is_day = unit is not None and "start" not in unit.meta and unit.name.upper() in ("DAY", "DD")
     return node.this if is_cast or is_call or is_day else None
 
 

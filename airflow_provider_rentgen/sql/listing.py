@@ -9,10 +9,11 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import NamedTuple
 
-from sqlglot import Dialect, exp
+from sqlglot import exp
 from sqlglot.optimizer.normalize_identifiers import normalize_identifiers
 
-from airflow_provider_rentgen.sql.parser import parse_quietly
+from airflow_provider_rentgen.sql.dialects import POSTGRES, Dialect
+from airflow_provider_rentgen.sql.parser import grammar_of, parse_quietly
 from airflow_provider_rentgen.sql.queries import TEMPORARY_SCHEMAS
 from airflow_provider_rentgen.sql.shapes import LONGEST_SCRIPT
 from airflow_provider_rentgen.sql.skimming import TEMPORARY
@@ -51,9 +52,9 @@ class Listing:
     local: set[str] = field(default_factory=set)  # in lower case: its CTEs, aliases and temporary tables
 
 
-def list_tables(code: str, dialect: str | None) -> Listing:
+def list_tables(code: str, dialect: Dialect) -> Listing:
     """`code` comes from `spotting.running_code`."""
-    lister = _Lister(dialect if dialect and Dialect.get(dialect) else None, is_block=" begin " in f" {code.lower()}")
+    lister = _Lister(dialect, is_block=" begin " in f" {code.lower()}")
     statements = list(dict.fromkeys(filter(None, map(str.strip, code.split(";")))))
     for number, statement in enumerate(statements):
         with suppress(Exception):  # sqlglot builds trees of every shape from odd text, and the event must still be kept
@@ -62,7 +63,7 @@ def list_tables(code: str, dialect: str | None) -> Listing:
 
 
 class _Lister:
-    def __init__(self, dialect: str | None, is_block: bool) -> None:
+    def __init__(self, dialect: Dialect, is_block: bool) -> None:
         self.listing = Listing()
         self._dialect, self._is_block = dialect, is_block
         self._temporary: set[str] = set()
@@ -89,7 +90,7 @@ class _Lister:
             return
         *first, last = parts_of(table, self._dialect)
         is_schema = bool(moved[2]) or (moved[1] or "").upper() == "SCHEMA"
-        if first or is_schema or (not moved[1] and self._dialect in ("spark", "databricks", "mysql", "trino")):
+        if first or is_schema or (not moved[1] and self._dialect.use_names_schema):
             self._database, self._schema = tuple(first) or self._database, (last,)
         else:
             self._database, self._schema = (last,), ()
@@ -154,19 +155,19 @@ class _Lister:
         if not table.parts or not all(isinstance(part, exp.Identifier) for part in table.parts):
             return ()
         parts = tuple(parts_of(table, self._dialect))
-        is_temporary_here = table.name.lower() in self._temporary and (not table.db or self._dialect != "postgres")
+        is_temporary_here = table.name.lower() in self._temporary and (not table.db or self._dialect is not POSTGRES)
         if is_temporary_here or parts[0].lower() in TEMPORARY_SCHEMAS or re.search(r"[*@{/:]|^[#$]", ".".join(parts)):
             return ()
-        if table.this.args.get("temporary") or (self._dialect != "postgres" and _is_in_earlier_table(table)):
+        if table.this.args.get("temporary") or (self._dialect.has_nested_tables and _is_in_earlier_table(table)):
             return ()
         if len(parts) == 1 and self._schema:
             parts = (*self._schema, *parts)
         return (*self._database, *parts) if len(parts) == 2 else parts
 
 
-def parts_of(table: exp.Table, dialect: str | None) -> list[str]:
+def parts_of(table: exp.Table, dialect: Dialect) -> list[str]:
     """In the letter case that the system gives them."""
-    return [part.name for part in normalize_identifiers(table.copy(), dialect=dialect).parts]
+    return [part.name for part in normalize_identifiers(table.copy(), dialect=grammar_of(dialect)).parts]
 
 
 def tables_read(tree: exp.Expr, targets: list[exp.Table]) -> Iterator[exp.Table]:

@@ -7,18 +7,20 @@ from collections.abc import Sequence
 from contextvars import ContextVar
 from itertools import accumulate
 
-from sqlglot import Dialect, ParseError, exp
+from sqlglot import Dialect as Grammar
+from sqlglot import ParseError, exp
 from sqlglot.tokenizer_core import Token, TokenType
 
 from airflow_provider_rentgen.sql.constants import Constants
+from airflow_provider_rentgen.sql.dialects import Dialect
 from airflow_provider_rentgen.sql.queries import Queries
+from airflow_provider_rentgen.sql.respelling import DEPTH_CHANGES, plain_statements, plain_text, plain_tokens
 from airflow_provider_rentgen.sql.script import NotUnderstoodError, Schemas, Script
 from airflow_provider_rentgen.sql.statements import Statements
 
 DEEPEST_BRACKETS = 40
 MOST_STATEMENTS = 500
 NODES_PER_TOKEN = 8
-DEPTH_CHANGES = {TokenType.L_PAREN: 1, TokenType.L_BRACKET: 1, TokenType.R_PAREN: -1, TokenType.R_BRACKET: -1}
 
 log = logging.getLogger(__name__)
 _is_parsing: ContextVar[bool] = ContextVar("is_parsing", default=False)
@@ -26,7 +28,7 @@ _is_parsing: ContextVar[bool] = ContextVar("is_parsing", default=False)
 logging.getLogger("sqlglot").addFilter(lambda _: not _is_parsing.get())
 
 
-def parse(pieces: Sequence[str], dialect: str | None, schemas: Schemas) -> tuple[Script, tuple[int, ...]]:
+def parse(pieces: Sequence[str], dialect: Dialect, schemas: Schemas) -> tuple[Script, tuple[int, ...]]:
     """`pieces` are the text, with a literal or a comment at each odd position.
 
     Also returns the numbers of those on whose text the result depends. Any other may be changed afterwards.
@@ -44,12 +46,11 @@ def parse(pieces: Sequence[str], dialect: str | None, schemas: Schemas) -> tuple
     return script, tuple(number for number in range(len(pieces) // 2) if number not in free)
 
 
-def parse_quietly(statement: str, dialect: str | None) -> exp.Expr | None:
+def parse_quietly(statement: str, dialect: Dialect) -> exp.Expr | None:
     """The tree of one statement, or None if sqlglot cannot read it."""
     restore = _is_parsing.set(True)
     try:
-        grammar = Dialect.get_or_raise(dialect)
-        tree = _trees(grammar, _tokens(grammar, statement), statement)[0]
+        tree = _trees(dialect, _tokens(dialect, statement), statement)[0]
         return None if tree.find(exp.Command) else tree
     except Exception:  # sqlglot raises errors of every kind on text that it did not expect
         return None
@@ -57,8 +58,13 @@ def parse_quietly(statement: str, dialect: str | None) -> exp.Expr | None:
         _is_parsing.reset(restore)
 
 
+def grammar_of(dialect: Dialect) -> str | None:
+    """None, for standard SQL, where sqlglot has no other."""
+    return dialect.grammar if dialect.grammar and dialect.grammar.isalnum() and Grammar.get(dialect.grammar) else None
+
+
 def _tokens(dialect: Dialect, text: str) -> list[Token]:
-    tokens = _without_on_commit(dialect.tokenize(text))
+    tokens = plain_tokens(Grammar.get_or_raise(grammar_of(dialect)).tokenize(text), dialect)
     if max(accumulate(DEPTH_CHANGES.get(token.token_type, 0) for token in tokens), default=0) > DEEPEST_BRACKETS:
         raise NotUnderstoodError("too deep")
     return tokens
@@ -66,12 +72,13 @@ def _tokens(dialect: Dialect, text: str) -> list[Token]:
 
 def _trees(dialect: Dialect, tokens: list[Token], text: str) -> list[exp.Expr]:
     # sqlglot backtracks, and on nested ARRAY[ARRAY[… the work doubles at each level.
-    parser = dialect.parser(max_nodes=NODES_PER_TOKEN * len(tokens) + 1000)
+    parser = Grammar.get_or_raise(grammar_of(dialect)).parser(max_nodes=NODES_PER_TOKEN * len(tokens) + 1000)
     return [tree for tree in parser.parse(tokens, text) if tree]
 
 
 def _read(script: Script, pieces: Sequence[str]) -> set[int]:
-    text, dialect = "".join(pieces), Dialect.get_or_raise(script.dialect)
+    pieces = [piece if number % 2 else plain_text(piece) for number, piece in enumerate(pieces)]
+    text, dialect = "".join(pieces), script.dialect
     tokens = _tokens(dialect, text)
     if any(token.token_type is TokenType.PIPE_GT for token in tokens):  # sqlglot moves a WHERE ahead of a LIMIT
         raise NotUnderstoodError("pipes")
@@ -87,7 +94,8 @@ def _read(script: Script, pieces: Sequence[str]) -> set[int]:
     statements = Statements(Queries(script, constants))
     for tree in trees:
         try:
-            statements.read(tree)
+            for statement in plain_statements(tree):
+                statements.read(statement)
         except NotUnderstoodError:  # go on, so that the other statements' tables are listed
             log.debug("A SQL statement is not understood", exc_info=True)
             script.understood = False
@@ -112,14 +120,3 @@ def _slots(pieces: Sequence[str], tokens: list[Token], trees: list[exp.Expr]) ->
                 comments.add(number)
                 boundaries.add(start + len(piece))
     return slots, comments
-
-
-def _without_on_commit(tokens: list[Token]) -> list[Token]:
-    """sqlglot does not parse Postgres's ON COMMIT DROP, which changes nothing that matters here."""
-    ending = [TokenType.ON, TokenType.COMMIT, TokenType.DROP]
-    kept: list[Token] = []
-    for token in tokens:
-        kept.append(token)
-        if token.token_type is TokenType.DROP and [last.token_type for last in kept[-3:]] == ending:
-            del kept[-3:]
-    return kept

@@ -8,6 +8,7 @@ from sqlglot import exp
 
 from airflow_provider_rentgen.sql.conditions import condition_of
 from airflow_provider_rentgen.sql.constants import Constants
+from airflow_provider_rentgen.sql.dialects import BIGQUERY, SNOWFLAKE
 from airflow_provider_rentgen.sql.joins import Condition, Field, Reference, Source
 from airflow_provider_rentgen.sql.origins import FILTER, GROUP_BY, JOIN, SORT, TRANSFORMATION, Origins, used_as
 from airflow_provider_rentgen.sql.predicates import ALWAYS, Atom, all_of
@@ -84,7 +85,7 @@ class Queries:
         home = tuple(part.lower() for part in spelling[:-1])
         if home == self.homes.get(name, ()) or (home and home[0] in TEMPORARY_SCHEMAS):
             return name
-        if self.script.dialect == "snowflake":  # it hides a lasting table of its name, which this may be
+        if self.script.dialect is SNOWFLAKE:  # it hides a lasting table of its name, which this may be
             self.script.understood = False
         return None
 
@@ -113,6 +114,8 @@ class Queries:
         if join.kind not in ("", "INNER", "CROSS", "OUTER", "SEMI", "ANTI") or (only_tests and join.side == "RIGHT"):
             raise OpaqueQueryError(join.kind)
         source.side = "LEFT" if only_tests else join.side or ("FULL" if join.kind == "OUTER" else "")
+        if source.side and not self.script.dialect.outer_joins_give_nulls:
+            raise OpaqueQueryError("an outer join that makes up values")
         on = join.args.get("on")
         rows = scope.origins(on, JOIN) if on else frozenset()
         source.on = condition_of(on, scope)
@@ -131,7 +134,7 @@ class Queries:
         if isinstance(node, exp.Table) and not isinstance(node.this, exp.Func):
             require_only(node, "this", "db", "catalog", "alias", "joins", "only", "hints")
             spelling = spelling_of(node)
-            if len(spelling) > 1 and scope.visible(spelling[0].lower()) and self.script.dialect != "postgres":
+            if len(spelling) > 1 and scope.visible(spelling[0].lower()) and self.script.dialect.has_nested_tables:
                 raise OpaqueQueryError("a table, or an array in an earlier one")
             cte = scope.cte(spelling[0].lower()) if len(spelling) == 1 else None
             return renamed(self._read(cte) if cte else self.named(spelling), column_names(node))
@@ -154,7 +157,7 @@ class Queries:
         origins = frozenset().union(*(scope.origins(call, TRANSFORMATION) for call in calls))
         names = distinct_names(column_names(node))
         # BigQuery also lets a query name the fields of the elements.
-        is_open = not names or self.script.dialect == "bigquery" or bool(node.args.get("offset"))
+        is_open = not names or self.script.dialect is BIGQUERY or bool(node.args.get("offset"))
         relation = Blend([], origins, names, is_open or bool(node.args.get("ordinality")))
         relation.rows = used_as(JOIN, origins)
         return relation

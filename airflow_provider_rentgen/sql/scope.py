@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from sqlglot import exp
 
 from airflow_provider_rentgen.sql.constants import Constants
+from airflow_provider_rentgen.sql.dialects import SNOWFLAKE
 from airflow_provider_rentgen.sql.joins import Field, Reference, Source
 from airflow_provider_rentgen.sql.origins import (
     AGGREGATION,
@@ -22,7 +23,7 @@ from airflow_provider_rentgen.sql.origins import (
 from airflow_provider_rentgen.sql.predicates import ALWAYS
 from airflow_provider_rentgen.sql.relations import Relation
 from airflow_provider_rentgen.sql.script import OpaqueQueryError, Script
-from airflow_provider_rentgen.sql.syntax import PURE_FUNCTION_DIALECTS, is_users_function, name_of
+from airflow_provider_rentgen.sql.syntax import is_users_function, name_of
 
 # These name columns or tables in ways that are not followed.
 INDIRECT_NAMES = (exp.Table, exp.Columns, exp.PositionalColumn, exp.DynamicIdentifier, exp.DML, exp.Pseudocolumn)
@@ -79,7 +80,7 @@ class Scope:
                 continue
             if isinstance(node, exp.Window) and node.args.get("alias"):
                 stack += [(part, combined(how, WINDOW)) for named in self.windows for part in named.iter_expressions()]
-            if is_users_function(node) and self.script.dialect not in PURE_FUNCTION_DIALECTS:
+            if is_users_function(node) and self.script.dialect.functions_read:
                 self.script.hides_reads = True
             stack += [(child, combined(how, _role(node, child))) for child in node.iter_expressions()]
         self.script.use(found)
@@ -93,7 +94,7 @@ class Scope:
             field = self._unqualified(parts[0]) or self._unknown(parts[0])
             return field if len(parts) == 1 else Field(used_as(TRANSFORMATION, field.origins))
         origins = frozenset().union(*(field.origins for _, field in qualified))
-        if self._surely_has(parts[0]) and (len(parts) > 2 or self.script.dialect != "postgres"):
+        if self._surely_has(parts[0]) and (len(parts) > 2 or self.script.dialect.has_nested_tables):
             return Field(origins | self.column(parts[:1]).origins)  # a struct with the name of a table
         is_plain = len(qualified) == 1 and qualified[0][0] == len(parts) - 2
         return qualified[0][1] if is_plain else Field(used_as(TRANSFORMATION, origins))
@@ -118,18 +119,18 @@ class Scope:
         # sqlglot takes the column for a keyword in date_trunc(grain, …), and for a parameter in f(payload -> 'key').
         is_parameter = isinstance(node.parent, exp.Lambda) and node.arg_key == "expressions"
         if (isinstance(node, exp.Var) and self._surely_has(name_of(node))) or (
-            is_parameter and self.script.dialect in ("postgres", "mysql", None)
+            is_parameter and self.script.dialect.arrow_reads_json
         ):
             return self.column([name_of(node)]).origins
         return None
 
     def _is_position(self, node: exp.Parameter) -> bool:
-        return self.script.dialect == "snowflake" and isinstance(node.this, exp.Literal)
+        return self.script.dialect is SNOWFLAKE and isinstance(node.this, exp.Literal)
 
     def _named(self, node: exp.Column) -> Origins:
         if name_of(node) == "rownum":  # it limits rows from within WHERE
             raise OpaqueQueryError("rownum")
-        if self.script.dialect in ("spark", "databricks") and set(node.name) & set("*+?|"):
+        if self.script.dialect.has_column_patterns and set(node.name) & set("*+?|"):
             raise OpaqueQueryError("columns chosen by a pattern")
         return self.column([name_of(part) for part in node.parts]).origins
 
@@ -164,8 +165,7 @@ class Scope:
         visible = self.visible()
         if sure := [at for at in visible if name in self.sources[at].relation.names]:
             found = _either([self.of_source(at, name) for at in sure])
-            # In the dialects that are known, a column wins over an alias. In others it may not.
-            is_shadowed = self.script.dialect is None and self.aliases.get(name, found).term != found.term
+            is_shadowed = self.script.dialect.alias_hides_column and self.aliases.get(name, found).term != found.term
             return Field(found.origins | self.aliases[name].origins) if is_shadowed else found
         # A comparison with a column that the table turns out not to have constrains nothing, so it does no harm.
         maybe = [self.of_source(at, name) for at in visible if self.sources[at].relation.is_open]
@@ -176,7 +176,8 @@ class Scope:
         if not maybe and not others:
             return None
         found = _either(maybe)
-        return Field(found.origins.union(*others), found.term)
+        may_be_alias = self.script.dialect.alias_hides_column and self.aliases.get(name, found).term != found.term
+        return Field(found.origins.union(*others), None if may_be_alias else found.term)
 
     def _unknown(self, name: str) -> Field:
         """No schema has the name. One may be out of date, or it is hidden, like BigQuery's _PARTITIONDATE."""

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple
 
+from airflow_provider_rentgen.sql.dialects import Dialect
 from airflow_provider_rentgen.sql.origins import Origin
 from airflow_provider_rentgen.sql.predicates import ALWAYS, Predicate, size
 from airflow_provider_rentgen.sql.signs import Sign
@@ -88,7 +89,7 @@ class Table:
 
 
 class Script:
-    def __init__(self, dialect: str | None, schemas: Schemas, understood: bool = True) -> None:
+    def __init__(self, dialect: Dialect, schemas: Schemas, understood: bool = True) -> None:
         self.dialect = dialect
         self.tables: dict[str, Table] = {}
         self.temporary: set[str] = set()
@@ -101,13 +102,8 @@ class Script:
 
     def table(self, spelling: tuple[str, ...]) -> Table:
         """`spelling` has the parts of a name, in lower case unless they were quoted."""
-        if self.dialect not in (
-            "postgres",
-            None,
-        ):  # quotes keep a name's case there, and on Snowflake unless it is upper
-            spelling = tuple(
-                part.lower() if self.dialect != "snowflake" or part.isupper() else part for part in spelling
-            )
+        if (case := self.dialect.quoted_case) != "kept":
+            spelling = tuple(part.lower() if case == "ignored" or part.isupper() else part for part in spelling)
         spelled = ".".join(spelling).lower()
         matches = [(name, columns) for name, columns in self.schemas if may_be_one(name.lower(), spelled)]
         exact = [match for match in matches if match[0].lower() == spelled]

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 
 from airflow_provider_rentgen.sql.analysis import Analysis
-from airflow_provider_rentgen.sql.dialects import dialect_of
+from airflow_provider_rentgen.sql.dialects import Dialect, dialect_of
 from airflow_provider_rentgen.sql.script import Schemas, Script
 from airflow_provider_rentgen.sql.summary import Summary
 
@@ -24,14 +24,17 @@ ANY_DIGIT = str.maketrans("123456789", "000000000")
 Variants = dict[tuple[int, ...], dict[tuple[str, ...], Summary]]
 
 
-def analyse(query: str, dialect: str | None, schemas: Mapping[str, tuple[str, ...]] | None = None) -> Analysis:
+def analyse(
+    query: str, dialect: Dialect | str | None, schemas: Mapping[str, tuple[str, ...]] | None = None
+) -> Analysis:
     """Never raises: a script that cannot be read is not `understood`.
 
     `schemas` gives the columns of the run's tables, in order, by their full dotted names.
     """
+    dialect = dialect if isinstance(dialect, Dialect) else dialect_of(dialect)
     known: Schemas = tuple([(name, tuple(columns)) for name, columns in schemas.items()]) if schemas else ()
     if len(query) > LONGEST_SCRIPT:
-        return Analysis(Summary(Script(dialect and dialect_of(dialect), known, understood=False)), (), query)
+        return Analysis(Summary(Script(dialect, known, understood=False)), (), query)
     pieces = VARYING.split(query)
     literals = pieces[1::2]
     kinds = "".join([literal[0] for literal in literals]).translate(ANY_DIGIT)
@@ -43,7 +46,7 @@ def analyse(query: str, dialect: str | None, schemas: Mapping[str, tuple[str, ..
 
     from airflow_provider_rentgen.sql.parser import parse
 
-    script, fixed = parse(pieces, dialect and dialect_of(dialect), known)
+    script, fixed = parse(pieces, dialect, known)
     summary = Summary(script)
     if sum(map(len, tuple(variants.values()))) >= MOST_VARIANTS:
         variants.clear()

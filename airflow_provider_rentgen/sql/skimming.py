@@ -8,13 +8,14 @@ from functools import lru_cache
 from itertools import pairwise
 
 from airflow_provider_rentgen.sql.analysis import Analysis
+from airflow_provider_rentgen.sql.dialects import Dialect
 from airflow_provider_rentgen.sql.outcome import Outcome, WriteKind
 from airflow_provider_rentgen.sql.script import Action, Effect, Schemas, may_be_one
 from airflow_provider_rentgen.sql.shapes import LONGEST_SCRIPT, analyse
 
 COST_OF_A_STATEMENT = 4000  # in characters: past the limit for one script, statements are judged by their words
 
-PART = r'(?:"[^"\n]*"|`[^`\n]*`|\$\{[\w:.]*\}|[\w$#-]+)'
+PART = r'(?:"[^"\n]*"|`[^`\n]*`|\[[^\]\n]*\]|\$\{[\w:.]*\}|[\w$#-]+)'
 NAME = rf"{PART}(?:\.{PART}){{0,3}}"
 CHANGE = re.compile(
     r"\b(?:(?:merge|replace|upsert) into|merge|update|delete(?: from)?|truncate|drop table|alter table|copy into"
@@ -88,15 +89,15 @@ def runs_unseen_code(analysis: Analysis) -> bool:
 
 
 @lru_cache(maxsize=256)
-def _targets(query: str, dialect: str | None) -> list[str]:
-    code = re.sub(r'["`]', "", code_of(query, dialect).lower())
+def _targets(query: str, dialect: Dialect) -> list[str]:
+    code = re.sub(r'["`\[\]]', "", code_of(query, dialect).lower())
     temporary = set(TEMPORARY.findall(code))
     names = dict.fromkeys(name for name in ADDS_TO.findall(code) if name not in temporary and name[0] != "#")
     return list(names)
 
 
 @lru_cache(maxsize=256)
-def _seems_to_call(query: str, dialect: str | None) -> bool:
+def _seems_to_call(query: str, dialect: Dialect) -> bool:
     code = PLACEHOLDER.sub("NULL", code_of(query, dialect))
     queries = set(QUERY.findall(code))
     if CALL.search(code) or BARE_EXEC.search(code) or len(queries) > MOST_QUERIES:
@@ -107,7 +108,7 @@ def _seems_to_call(query: str, dialect: str | None) -> bool:
 
 
 @lru_cache(maxsize=256)
-def _seems_to_append(query: str, dialect: str | None, schemas: Schemas, name: str) -> bool:
+def _seems_to_append(query: str, dialect: Dialect, schemas: Schemas, name: str) -> bool:
     budget = LONGEST_SCRIPT
     for branch in BRANCH_END.split(code_of(query, dialect)):
         outcome, guessed = Outcome(), set()
@@ -125,19 +126,18 @@ def _seems_to_append(query: str, dialect: str | None, schemas: Schemas, name: st
     return False
 
 
-def code_of(query: str, dialect: str | None) -> str:
+def code_of(query: str, dialect: Dialect) -> str:
     """On one line, with no comments, and with no text in quotes that could be taken for code, unless it may be run."""
     # Closing quotes are optional, so that no search fails at the end of a long text and starts again.
-    text = r"'(?:[^']|'')*'?" if dialect in ("postgres", "trino", "presto") else r"'(?:[^'\\]|\\.|'')*'?"
-    if dialect in ("bigquery", "spark", "databricks"):
+    text = r"'(?:[^'\\]|\\.|'')*'?" if dialect.backslash_escapes else r"'(?:[^']|'')*'?"
+    if dialect.double_quotes_text:
         text = rf'""".*?"""|\'\'\'.*?\'\'\'|"(?:[^"\\]|\\.)*"?|{text}'
-    line = {"bigquery": "--|#", "mysql": "--|#", "snowflake": "--|//"}.get(dialect or "", "--")
     lowered = query.lower()
     runs_text = ("execute" in lowered or "do" in lowered) and RUNS_TEXT.search(query)
     pattern = rf"(?P<text>{text})"
     if any(mark in lowered for mark in ("--", "/", "#", '"', "`", "identifier")):  # with text alone, it is far quicker
         pattern = (
-            rf"(?P<comment>(?:{line})[^\n]*|/\*.*?(?:\*/|\Z))|\bidentifier\(\s*'(?P<name>[^']*)'\s*\)"
+            rf"(?P<comment>(?:{dialect.line_comments})[^\n]*|/\*.*?(?:\*/|\Z))|\bidentifier\(\s*'(?P<name>[^']*)'\s*\)"
             rf'|{pattern}|"[^"\n]*"|`[^`\n]*`'
         )
 
@@ -159,5 +159,5 @@ def _changes_to(name: str, code: str) -> Iterator[str]:
 
 
 def _names(listed: str, name: str) -> bool:
-    spelled = (re.sub(r'["` ]|.*\}\.', "", one) for one in listed.split(","))
+    spelled = (re.sub(r'["`\[\] ]|.*\}\.', "", one) for one in listed.split(","))
     return any(may_be_one(one, name) for one in spelled)

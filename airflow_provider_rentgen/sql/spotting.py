@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from airflow_provider_rentgen.sql.dialects import Dialect
 from airflow_provider_rentgen.sql.skimming import code_of
 
 PART = r'(?:"[^"]*"|`[^`]*`|\[[^\]]*\]|[\w$#@{}-]++)'
@@ -22,7 +23,7 @@ ROUTINE = re.compile(
 VALUE = re.compile(r"'[^']*'|(?<![\w.$-])\d+(?![\w.])|%s|%\(\w+\)s")
 
 
-def running_code(query: str, dialect: str | None) -> str:
+def running_code(query: str, dialect: Dialect) -> str:
     """On one line, without comments, and without the bodies of routines that it only defines."""
     code = code_of(query, dialect)
     if "$" in code:

@@ -24,7 +24,9 @@ HARMLESS_TEXT = re.compile(
     r"|alter table \S+ (owner to \S+|execute optimize\b.*)"
 )
 HARMLESS_OBJECTS = ("INDEX", "SCHEMA", "DATABASE")
-CHANGES_TIMES = re.compile(r"time_?\s*zone|datestyle|_format|select")
+CHANGES_TIMES = re.compile(r"time_?\s*zone|datestyle|_format|dateformat|language|select")
+# After T-SQL's SET ROWCOUNT 10, a DELETE stops at ten rows.
+CHANGES_EFFECTS = re.compile(r"rowcount|noexec|parseonly|fmtonly|sql_select_limit|sql_mode")
 CHANGES_NAMES = re.compile(r"^use\b(?! (warehouse|role))|search_path|schema|catalog|dataset")
 # The table shows rows that the statement did not put there, or that come later.
 # With no semicolon after a setting, as T-SQL allows, sqlglot takes the next statement for a part of it.
@@ -104,7 +106,9 @@ class Statements:
         text = " ".join(node.sql(comments=False).lower().split())
         if HARMLESS_TEXT.fullmatch(text):
             return
-        is_setting = re.match(r"(set|use|alter session)\b", text) and not CHANGES_TIMES.search(text)
+        is_setting = re.match(r"(set|use|alter session)\b", text) and not (
+            CHANGES_TIMES.search(text) or CHANGES_EFFECTS.search(text)
+        )
         # After a change of the default schema, one name may mean two tables.
         if not is_setting or SWALLOWED.search(text) or (self._script.tables and CHANGES_NAMES.search(text)):
             raise NotUnderstoodError(node.key)
@@ -113,7 +117,7 @@ class Statements:
         into = node.args.get("into")
         node.set("into", None)
         calls = [name_of(each) for each in node.walk() if is_users_function(each)]
-        if calls and not into and self._script.dialect in ("postgres", "redshift", "snowflake", "mysql", None):
+        if calls and not into and self._script.dialect.functions_write:
             self._script.calls_procedure |= not all(name.startswith("pg_") for name in calls)
             raise NotUnderstoodError("SELECT of a function, which is how procedures are often called")
         relation = changes.query_of(self._queries, node, node)
@@ -252,7 +256,7 @@ class Statements:
         source = Target(self._queries, old)
         if source.table is None:
             raise NotUnderstoodError("renaming a temporary table")
-        if len(new) == 1 and self._script.dialect != "snowflake":
+        if len(new) == 1 and self._script.dialect.renames_within_schema:
             new = (*old[:-1], *new)
         self._define(new, self._queries.named(old))
         self._set_aside.append(_Move(self._script.table(new), source.table, len(source.table.readings) - 1))

@@ -19,8 +19,6 @@ BUILT_IN = re.compile(
     r"|int4range|int8range|numrange|all|any|some|grouping|named_struct|nvl2|pmod|xxhash64|zeroifnull"
     r"|pg_(try_)?advisory_\w+|pg_sleep|nextval"
 )
-# In these, a scalar function cannot run a query.
-PURE_FUNCTION_DIALECTS = ("spark", "trino", "presto", "redshift")
 ROW_MAKERS = re.compile(r"explod|unnest|generate|inline|stack|each|elements|keys|table|matches|recordset|query|tuple")
 
 
@@ -42,7 +40,9 @@ def spelling_of(table: exp.Expr) -> tuple[str, ...]:
     parts = table.parts if isinstance(table, exp.Table) else ()
     if not parts or not all(isinstance(part, exp.Identifier) and not re.search("[*$@]", part.name) for part in parts):
         raise OpaqueQueryError("a table with no fixed name")  # a stage, a wildcard, a function or a partition's alias
-    return tuple(part.name if part.args.get("quoted") else part.name.lower() for part in parts)
+    *schemas, name = (part.name if part.args.get("quoted") else part.name.lower() for part in parts)
+    # sqlglot takes the # off T-SQL's temporary tables. Those with ## are shared with other sessions.
+    return (*schemas, "#" * (2 if parts[-1].args.get("global_") else bool(parts[-1].args.get("temporary"))) + name)
 
 
 def column_names(node: exp.Expr) -> list[str]:

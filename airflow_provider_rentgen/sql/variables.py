@@ -1,4 +1,4 @@
-"""BigQuery's DECLARE and SET, and Snowflake's SET. Each use of a variable is replaced by its value."""
+"""Variables, which DECLARE and SET give a value. Each use of a variable is replaced by its value."""
 
 from __future__ import annotations
 
@@ -15,21 +15,25 @@ from airflow_provider_rentgen.sql.targets import Target
 class Variables:
     def __init__(self, queries: Queries, read: Callable[[exp.Expr], None]) -> None:
         self._read, self._stores = read, 0
-        self._queries, self._dialect = queries, queries.script.dialect
+        self._queries, self._style = queries, queries.script.dialect.variables
         self._values: dict[str, exp.Expr] = {}
         self._types: dict[str, exp.DataType] = {}
 
     def assign(self, statement: exp.Expr) -> bool:
         """False if the statement does something else."""
-        if isinstance(statement, exp.Declare) and self._dialect == "bigquery":
+        if isinstance(statement, exp.Declare) and self._style in ("name", "@name"):
             for item in statement.expressions:
                 for name in map(name_of, item.this):
                     if kind := item.args.get("kind"):
+                        if not isinstance(kind, exp.DataType):
+                            raise NotUnderstoodError("a variable that holds a table")
                         self._types[name] = kind
                     self._set(name, item.args.get("default") or exp.null())
             return True
-        if not isinstance(statement, exp.Set) or self._dialect not in ("bigquery", "snowflake"):
+        if not isinstance(statement, exp.Set) or not self._style:
             return False
+        if self._style == "@name":
+            return self._assign_each(statement)
         (item,) = statement.expressions
         if isinstance(item.this.this, exp.Parameter):  # a setting, such as @@time_zone
             return False
@@ -38,10 +42,20 @@ class Variables:
         self._set(name_of(item.this.this), item.this.expression)
         return True
 
+    def _assign_each(self, statement: exp.Set) -> bool:
+        pairs = [item.this for item in statement.expressions if item.this and isinstance(item.this.this, exp.Parameter)]
+        if pairs and len(pairs) < len(statement.expressions):
+            raise NotUnderstoodError("variables among settings")
+        for pair in pairs:
+            self._set(name_of(pair.this), pair.expression)
+        return bool(pairs)
+
     def fill(self, root: exp.Expr) -> None:
+        if self._style == "@name" and any(map(_is_assigned, root.find_all(exp.Parameter))):
+            raise NotUnderstoodError("a variable that a query sets")
         if not self._values:
             return
-        kind = exp.Column if self._dialect == "bigquery" else exp.Parameter
+        kind = exp.Column if self._style == "name" else exp.Parameter
         uses = [use for use in root.find_all(kind) if name_of(use) in self._values and not use.args.get("table")]
         if uses and kind is exp.Column and self._may_name_columns(root, {name_of(use) for use in uses}):
             raise NotUnderstoodError("a variable, or a column that hides it")
@@ -84,3 +98,11 @@ class Variables:
                 if columns is None or names.intersection(columns):
                     return True
         return False
+
+
+def _is_assigned(variable: exp.Parameter) -> bool:
+    """As in `SELECT @n = max(id)`, `UPDATE t SET @n = id`, `@n := 1` and `INTO @n`."""
+    parent = variable.parent
+    is_listed = isinstance(parent, exp.EQ) and isinstance(parent.parent, exp.Select | exp.Update)
+    is_set = (is_listed or isinstance(parent, exp.PropertyEQ)) and variable.arg_key == "this"
+    return is_set or variable.arg_key == "alias" or variable.find_ancestor(exp.Into) is not None

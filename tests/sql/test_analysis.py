@@ -61,7 +61,7 @@ def analyse(query, dialect="postgres", schemas=SCHEMAS):
         ("redshift", f"trunc(ts) = {D}", TS_DAY),
         ("redshift", "trunc(amount) = 5", ALL),
         ("bigquery", f"ds IN UNNEST([DATE {D}])", DAY),
-        (None, f"ds = CAST({D} AS DATE)", DAY),
+        ("duckdb", f"ds = CAST({D} AS DATE)", DAY),
         *(
             ("postgres", where, ALL)
             for where in (
@@ -387,7 +387,7 @@ def test_too_many_alternatives_widen_and_keep_the_plain_comparison():
 
 def test_dialects_of_namespaces():
     namespaces = ("postgres://dwh:5432", "bigquery", "hive://metastore:9083", "arn:aws:glue:eu:1", "kafka://k")
-    assert list(map(sql.dialect_of, namespaces)) == ["postgres", "bigquery", "spark", "spark", None]
+    assert [sql.dialect_of(each).name for each in namespaces] == ["postgres", "bigquery", "hive", "spark", "kafka"]
 
 
 def test_all_recorded_airflow_sql_is_exact(shared):

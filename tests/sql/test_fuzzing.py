@@ -5,12 +5,13 @@ from hypothesis import strategies as st
 
 from airflow_provider_rentgen import sql
 from airflow_provider_rentgen.sql.analysis import Analysis
+from airflow_provider_rentgen.sql.dialects import KNOWN
 from airflow_provider_rentgen.sql.parser import parse
 from airflow_provider_rentgen.sql.summary import Summary
 from tests.support.random_sql import COLUMNS, Scripts
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=200)
-dialects = st.sampled_from([None, "postgres", "snowflake", "bigquery", "redshift", "trino", "spark", "no such dialect"])
+dialects = st.sampled_from([None, "no such dialect", *(dialect.name for dialect in KNOWN)])
 SCHEMAS = {"db.a": COLUMNS, "db.t": COLUMNS}
 STRAY = ["'", '"', "\\", "--", "-- x", "/* ", " */", "/* 1 */", "$$", "\n", ";", "(", ")", "*", ".", "1", "e", "\0", ""]
 
@@ -34,5 +35,5 @@ def test_a_cached_shape_answers_as_a_fresh_parse_does_even_for_damaged_scripts(s
         for position, stray in damage:
             words[position % len(words)] = stray
         script = "".join(words)
-        fresh, _ = parse([script], dialect and sql.dialect_of(dialect), tuple(SCHEMAS.items()))
+        fresh, _ = parse([script], sql.dialect_of(dialect), tuple(SCHEMAS.items()))
         assert answers(sql.analyse(script, dialect, SCHEMAS)) == answers(Analysis(Summary(fresh), (), script))

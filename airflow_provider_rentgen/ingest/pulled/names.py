@@ -5,18 +5,17 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from sqlglot import Dialect, exp
+from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
 from airflow_provider_rentgen.errors import InputError, NotFoundError
 from airflow_provider_rentgen.events import naming
-from airflow_provider_rentgen.sql.dialects import DEFAULT_SCHEMAS, grammar_of
+from airflow_provider_rentgen.sql.dialects import UNKNOWN, dialect_of
 from airflow_provider_rentgen.sql.listing import parts_of
+from airflow_provider_rentgen.sql.parser import grammar_of
 from airflow_provider_rentgen.store.catalog import Catalog
 from airflow_provider_rentgen.store.merges import Name
 
-# Their tables are DATABASE.TABLE. Elsewhere they are DATABASE.SCHEMA.TABLE.
-TWO_PARTS = {"clickhouse", "hive", "mariadb", "mysql", "spark", "sqlite", "teradata"}
 BARE_NAMESPACES = ("asset/", "bigquery/", "dbfs/", "file/", "pubsub/")
 
 
@@ -35,20 +34,21 @@ class Place:
 
     @property
     def sql_dialect(self) -> str | None:
-        wanted = grammar_of(self.dialect or self.system)
-        if Dialect.get(wanted) is None and self.dialect:
+        dialect = dialect_of(self.dialect or self.system)
+        if (grammar := grammar_of(dialect)) is None and self.dialect and dialect is not UNKNOWN:
             raise InputError(f"{self.dialect!r} is no SQL dialect that is known. Try postgres, snowflake or bigquery.")
-        return wanted if wanted and Dialect.get(wanted) else None
+        return grammar
 
     def parts(self, table: exp.Table) -> list[str]:
-        return parts_of(table, self.sql_dialect)
+        return parts_of(table, dialect_of(self.sql_dialect))
 
     def completed(self, parts: Sequence[str]) -> list[str] | None:
         """None if the defaults do not reach that far."""
-        if self.system in TWO_PARTS:
+        dialect = dialect_of(self.system)
+        if not dialect.has_schemas:
             defaults = [self.schema or self.database]
         else:
-            defaults = [self.database, self.schema or DEFAULT_SCHEMAS.get(self.system, "")]
+            defaults = [self.database, self.schema or dialect.default_schema]
         missing = defaults[: max(len(defaults) + 1 - len(parts), 0)]
         return [*missing, *parts] if self.namespace and all(missing) else None
 

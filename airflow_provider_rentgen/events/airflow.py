@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import re
 from collections.abc import Iterable
 from typing import Any
@@ -13,6 +14,7 @@ from airflow_provider_rentgen.events.datasets import mention_of
 from airflow_provider_rentgen.events.memos import memo
 from airflow_provider_rentgen.events.model import DagRun, Mention, StoredFacet, dag_run_key
 from airflow_provider_rentgen.events.naming import split_uri
+from airflow_provider_rentgen.events.slices.values import MOMENT
 from airflow_provider_rentgen.events.values import (
     ABSENT,
     Shape,
@@ -26,6 +28,7 @@ from airflow_provider_rentgen.events.values import (
 # Lists arrive as Python's repr of them. An asset's `extra` may hold any object, so they are searched, not evaluated.
 _QUOTED = re.compile(r"""['"]([^'"]+)['"]""")
 _ASSET_URI = re.compile(r"""\buri['"]?[:=] ?(?:'([^']+)'|"([^"]+)")""")
+MAX_PARAMETERS_LENGTH = 2000
 
 
 class _Dag(msgspec.Struct, gc=False):
@@ -68,6 +71,7 @@ class _Task(msgspec.Struct, gc=False):
     external_task_ids: Any = None
     external_task_group_id: Any = None
     external_dates_filter: Any = None
+    parameters: Any = None
 
 
 class _GraphTask(msgspec.Struct):
@@ -219,7 +223,25 @@ def _tasks(piece: msgspec.Raw, dag_id: str) -> TaskDefinition | None:
         time.timestamp() for text in str(found.external_dates_filter or "").split(",") if (time := read_time(text))
     ]
     awaited = facets.AwaitedDates(tuple(dates)) if dates else None
-    return TaskDefinition(task_id, stored(task, awaited), _listed_assets(found.inlets), outlets)
+    return TaskDefinition(
+        task_id, stored(task, awaited, _bound_dates(found.parameters)), _listed_assets(found.inlets), outlets
+    )
+
+
+def _bound_dates(parameters: object) -> facets.BoundDates | None:
+    def moment(value: object) -> str | None:
+        return value if isinstance(value, str) and MOMENT.fullmatch(value) else None
+
+    if isinstance(parameters, dict):
+        named = {name: value for name, value in parameters.items() if moment(value)}
+        return facets.BoundDates(named) if named else None
+    if isinstance(parameters, str) and len(parameters) <= MAX_PARAMETERS_LENGTH:
+        try:
+            parameters = ast.literal_eval(parameters)
+        except (ValueError, SyntaxError, TypeError, MemoryError):  # it holds objects, or is nested too deeply
+            return None
+    positional = tuple(map(moment, parameters)) if isinstance(parameters, list) else ()
+    return facets.BoundDates(positional=positional) if any(positional) else None
 
 
 def _task_ids(listed: object) -> tuple[str, ...]:

@@ -9,7 +9,7 @@ from typing import Any, Generic, TypeVar
 
 import msgspec
 
-from airflow_provider_rentgen.events import airflow, facets, spark
+from airflow_provider_rentgen.events import airflow, bigquery, facets, spark
 from airflow_provider_rentgen.events.datasets import dataset_lists, mention_of, read_dataset
 from airflow_provider_rentgen.events.jobs import in_airflow, job_sections, parents
 from airflow_provider_rentgen.events.memos import memo
@@ -47,6 +47,7 @@ class _RunFacets(msgspec.Struct, rename="camel", gc=False):
     rentgen_step: msgspec.Raw = ABSENT
     rentgen_census: msgspec.Raw = ABSENT
     external_query: msgspec.Raw = ABSENT
+    big_query_job: msgspec.Raw = ABSENT
     tags: msgspec.Raw = ABSENT
     spark_plan: msgspec.Raw = msgspec.field(default=ABSENT, name=spark.PLAN_FACET)
 
@@ -181,6 +182,8 @@ def _add_run_facets(event: Event, job: Job, found: _RunFacets) -> None:
         event.facets += stored(facets.Error(error.message[:MAX_ERROR_LENGTH]))
     if found.airflow_state:
         event.facets += airflow.task_states(found.airflow_state)
+    if found.big_query_job:
+        event.facets += bigquery.read_job(found.big_query_job)
     if found.spark_plan:
         event.facets += spark.read_plan(found.spark_plan)
     elif found.tags:

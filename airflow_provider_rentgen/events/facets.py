@@ -98,6 +98,20 @@ class Sql(Facet, frozen=True):
     dialect: str | None = None
 
 
+class BoundDates(Facet, frozen=True):
+    """The dates and times among the `parameters` of a SQL operator. Other values may be secret, and are not kept."""
+
+    named: dict[str, str] = {}
+    positional: tuple[str | None, ...] = ()
+
+
+class Destination(Facet, frozen=True):
+    """The table into which a BigQuery job put its result, and what it emptied first."""
+
+    table: str
+    empties: Literal["table", "partition"] | None = None
+
+
 class QueryPlan(Facet, frozen=True):
     """Spark's plan of a query, as the parts of it that the listener's column lineage does not follow."""
 

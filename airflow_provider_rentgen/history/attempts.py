@@ -8,8 +8,9 @@ from airflow_provider_rentgen.events.facets import Declaration, Facet, facets_of
 from airflow_provider_rentgen.events.model import KnownDataset, run_state
 from airflow_provider_rentgen.history.model import STILL, Attempt
 from airflow_provider_rentgen.history.operations import Operation, Read, Write
+from airflow_provider_rentgen.history.producers.airflow import is_last_reported_query
 from airflow_provider_rentgen.history.records import Records, RunRecord
-from airflow_provider_rentgen.history.statements import defines_view, may_have_temporary_tables
+from airflow_provider_rentgen.history.statements import bind_dates, defines_view, may_have_temporary_tables
 
 
 def end_of(run: RunRecord) -> float:
@@ -24,8 +25,11 @@ def state_of(run: RunRecord) -> str:
 
 def fill(attempt: Attempt, top: RunRecord, below: Sequence[RunRecord], records: Records) -> None:
     """Adds the operations, and widens the attempt's time to hold them. `below` is oldest first."""
+    if top.sql:
+        bind_dates(top, below)
     declarations = facets_of(top.facets, Declaration)
     for run in below:
+        attempt.has_unreported_queries |= is_last_reported_query(run.job)
         declarations += facets_of(run.facets, Declaration)
         attempt.has_failed_part |= run.failed_at is not None
     attempt.declaration = _merge(declarations) if declarations else None
@@ -75,7 +79,7 @@ def _add_accesses(operation: Operation, run: RunRecord, detailed: Container[tupl
         # Two tasks' temporary tables of one name are not the same table.
         if statements and statements.is_temporary(access.dataset):
             continue
-        if run.producer.only_reports_on(access):
+        if run.producer.only_reports_on(run, access):
             continue
         if access.is_write:
             operation.writes.append(

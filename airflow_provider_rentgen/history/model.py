@@ -41,6 +41,7 @@ class Attempt(msgspec.Struct, eq=False, dict=True):
     bare_queries: list[RunRecord] = []  # its runs that have SQL and no datasets
     declaration: Declaration | None = None
     has_failed_part: bool = False  # an application can complete over a failed operation
+    has_unreported_queries: bool = False  # its hooks ran more than Airflow reports
     lacks_events: bool = False  # Airflow's record stands in for some or all of them
     proves_nothing: bool = False  # it picked up an earlier try's job, or is dated in the future (rule 14)
     # By Airflow's own order, whatever the clock of its worker said.

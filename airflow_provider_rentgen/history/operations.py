@@ -17,7 +17,7 @@ from airflow_provider_rentgen.history.manners import Manner, WriteKind, kind_of,
 from airflow_provider_rentgen.history.model import Attempt
 from airflow_provider_rentgen.history.producers.base import ANY_PRODUCER, Producer
 from airflow_provider_rentgen.history.records import RunRecord
-from airflow_provider_rentgen.history.statements import Statements
+from airflow_provider_rentgen.history.statements import Statements, may_read_the_past
 
 
 class Operation(msgspec.Struct, eq=False, dict=True):
@@ -78,6 +78,19 @@ class Read(Access):
         declaration = None if self.through else self.attempt.declaration
         return self._slice(self._own(declaration.reads) if declaration else [], self.in_sql)
 
+    @lazy
+    def past(self) -> list[tuple[float, float]]:
+        """With time travel, the periods that hold the moments as of which it read the dataset."""
+        run, attempt = self.operation.run, self.attempt
+        if run is None or not may_read_the_past(run) or (statements := self.operation.statements) is None:
+            return []
+        return [
+            (attempt.start + past.earliest, attempt.end + past.latest)
+            if past.is_relative
+            else (past.earliest, min(past.latest, attempt.end))
+            for past in statements.past_reads(self.through or self.dataset)
+        ]
+
 
 class Write(Access):
     is_view: bool = False
@@ -105,7 +118,7 @@ class Write(Access):
             return claimed if self.slice.covers(claimed) else None
         if "TRUNCATE" in self.changes and not facets_of(self.facets, Subset) and self.slice.is_whole:
             return WHOLE
-        return None
+        return WHOLE if self.operation.producer.empties_table(self) else None
 
     @property
     def replaces_whole(self) -> bool:

@@ -3,17 +3,28 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 from airflow_provider_rentgen import sql
-from airflow_provider_rentgen.events.facets import DatasetType, Schema, Unlisted, facets_of
+from airflow_provider_rentgen.events.facets import (
+    BoundDates,
+    DatasetType,
+    Destination,
+    Schema,
+    Sql,
+    Unlisted,
+    facets_of,
+)
 from airflow_provider_rentgen.events.model import KnownDataset
 from airflow_provider_rentgen.events.naming import name_in_sql
 from airflow_provider_rentgen.history.records import AccessRecord, RunRecord
 from airflow_provider_rentgen.sql.script import may_be_one
+from airflow_provider_rentgen.sql.skimming import code_of
+from airflow_provider_rentgen.sql.travel import Past, may_travel, past_reads
 
 _MASKED_CONSTANT = re.compile(r"'[^'\n]*\*\*\*[^'\n]*'")  # Airflow hides whatever equals a secret
+_QUERY = re.compile(r"\(|(?:select|with)\b", re.IGNORECASE)
 _PARAMETER = re.compile(r"%s|%\(|\?|(?<![:\w]):\w|[$@]\w|\{\{")
 
 
@@ -28,7 +39,11 @@ class Statements:
             return
         schemas, dialect, has_namesakes = _tables_of(run.accesses)
         self._analyses = [
-            sql.analyse(text.query, run.producer.sql_dialect or sql.stated_or(text.dialect, dialect), schemas)
+            sql.analyse(
+                _as_statement(text.query, run),
+                run.producer.sql_dialect or sql.stated_or(text.dialect, dialect),
+                schemas,
+            )
             for text in texts
         ]
         # Of two texts the order is unknown, and two datasets of one name cannot be told apart in either.
@@ -47,6 +62,10 @@ class Statements:
 
     def write(self, dataset: KnownDataset) -> sql.TableWrite | None:
         return self._trusted.write(table_name(dataset)) if self._trusted else None
+
+    def past_reads(self, dataset: KnownDataset) -> list[Past]:
+        found = (past for each in self._analyses for past in past_reads(each.query, each.dialect))
+        return [past for past in found if may_be_one(past.table, table_name(dataset))]
 
     def kinds(self, dataset: KnownDataset) -> set[str]:
         """Also from SQL that proves nothing, since a hazard needs no proof."""
@@ -78,6 +97,25 @@ class Statements:
         return all(each.understood and not each.reads and not each.hides_reads for each in self._analyses)
 
 
+def bind_dates(task: RunRecord, below: Sequence[RunRecord]) -> None:
+    """Writes an operator's `parameters` into its SQL, and into those queries of its hook that are parts of that."""
+    if len(bound := facets_of(task.facets, BoundDates)) != 1:
+        return
+    scripts = [text.query for text in facets_of(task.facets, Sql)]
+    for run in (task, *below):
+        if (texts := facets_of(run.facets, Sql)) and all(any(t.query in each for each in scripts) for t in texts):
+            run.sql = [Sql(sql.with_values(t.query, bound[0].named, bound[0].positional), t.dialect) for t in texts]
+
+
+def _as_statement(query: str, run: RunRecord) -> str:
+    """BigQuery puts the result of a SELECT into the job's destination. This is the statement that does the same."""
+    found = facets_of(run.facets, Destination)
+    if len(found) != 1 or not _QUERY.match(code_of(query, sql.dialect_of("bigquery"))):
+        return query
+    start = {"table": "CREATE OR REPLACE TABLE `{}` AS", "partition": "INSERT OVERWRITE `{}`", None: "INSERT INTO `{}`"}
+    return f"{start[found[0].empties].format(found[0].table)} {query}"
+
+
 @lru_cache(maxsize=1024)
 def _tables_of(accesses: tuple[AccessRecord, ...]) -> tuple[dict[str, tuple[str, ...]], sql.Dialect, bool]:
     """The columns by table, the dialect, and whether two of the datasets have one name in SQL."""
@@ -106,6 +144,10 @@ def have_constant_sql(runs: Iterable[RunRecord]) -> bool:
 
 def may_have_temporary_tables(run: RunRecord) -> bool:
     return _mentions(run, "temp", "volatile")
+
+
+def may_read_the_past(run: RunRecord) -> bool:
+    return any(may_travel(text.query) for text in run.sql)
 
 
 def defines_view(run: RunRecord, write: AccessRecord) -> bool:

@@ -11,6 +11,7 @@ from airflow_provider_rentgen.history.answers import answers_in_force
 from airflow_provider_rentgen.history.assembly import assemble
 from airflow_provider_rentgen.history.fetching import Fetcher, day_of
 from airflow_provider_rentgen.history.model import History
+from airflow_provider_rentgen.history.producers.airflow import LAST_REPORTED_QUERY
 from airflow_provider_rentgen.history.records import Records
 from airflow_provider_rentgen.history.statements import Statements
 from airflow_provider_rentgen.history.tracing import UntracedTask, provably_reads_nothing
@@ -23,7 +24,8 @@ SQL = queries("coverage")
 def untraced_tasks(catalog: Catalog, since: float, until: float) -> list[UntracedTask]:
     """Those that ran in the period, whatever people have answered for them."""
     database = catalog.database
-    job_ids = id_array(job_id for (job_id,) in database.rows(SQL["without_reads"]))
+    jobs = database.rows(SQL["without_reads"]) + database.rows(SQL["jobs_ending_in"], ending=LAST_REPORTED_QUERY)
+    job_ids = id_array(job_id for (job_id,) in jobs)
     period = {"since": datetime.fromtimestamp(since, UTC), "until": datetime.fromtimestamp(until, UTC)}
     run_ids = [run_id for (run_id,) in database.rows(SQL["a_run_between"], ids=job_ids, **period)]
     records = Records()
@@ -31,6 +33,8 @@ def untraced_tasks(catalog: Catalog, since: float, until: float) -> list[Untrace
     fetcher.with_ancestors(run_ids)
     fetcher.take_new()
     runs = [records.runs[run_id] for run_id in run_ids]
+    cut_short = {records.top(run).job.id: records.top(run) for run in runs if not run.task}
+    runs = [*(run for run in runs if run.task and run.job.id not in cut_short), *cut_short.values()]
     traits = catalog.current_facets(run.job.id for run in runs)
     found = []
     for run in runs:
@@ -38,7 +42,16 @@ def untraced_tasks(catalog: Catalog, since: float, until: float) -> list[Untrace
             own = traits.get(run.job.id, [])
             keywords = keywords_of(" ".join(text.query for text in run.sql))
             keywords.update(*(definition.keywords for definition in facets_of(own, Definition)))
-            found.append(UntracedTask(run.task_key, run.job, run.task.operator, frozenset(keywords), owners_of(own)))
+            found.append(
+                UntracedTask(
+                    run.task_key,
+                    run.job,
+                    run.task.operator,
+                    frozenset(keywords),
+                    owners_of(own),
+                    run.job.id in cut_short,
+                )
+            )
     return found
 
 

@@ -9,7 +9,7 @@ from airflow_provider_rentgen.history.model import STILL, TaskRun
 from airflow_provider_rentgen.history.operations import Read
 from airflow_provider_rentgen.impact.plan import Reason
 from airflow_provider_rentgen.impact.rules import columns
-from airflow_provider_rentgen.impact.rules.spread import Cause, Damage, Stain, escape, overlaps_by_clock
+from airflow_provider_rentgen.impact.rules.spread import Cause, Damage, Stain, escape, overlaps_by_clock, travels_to
 from airflow_provider_rentgen.times import format_time
 
 
@@ -49,6 +49,8 @@ def _bad_read(read: Read, stain: Stain) -> str:
     through = f" (through {read.through.name})" if read.through else ""
     what = f"{verb} {read.dataset.name}{through}{_where(read)}"
     part = f"column {', '.join(sorted(stain.columns))}" if stain.columns else "it"
+    if travels_to(read, stain):
+        return f"{what} by time travel, as of a time when {part} may have been bad."
     if not overlaps_by_clock(read, stain) and not read.attempt.proves_nothing:
         return f"{what} within {SKEW:.0f} s of the time in which {part} was bad, and clocks can differ by that much."
     if read.attempt.task_run.is_presumed:

@@ -17,10 +17,11 @@ from airflow_provider_rentgen.events import facets
 from airflow_provider_rentgen.events.datasets import MAX_DATASETS, as_list, mention_of
 from airflow_provider_rentgen.events.memos import memo
 from airflow_provider_rentgen.events.model import Dataset, Event, Mention, StoredFacet
-from airflow_provider_rentgen.events.naming import is_path, name_in_sql
+from airflow_provider_rentgen.events.naming import is_path, name_in_sql, split_uri
 from airflow_provider_rentgen.events.values import MAX_NAME_LENGTH, stored
 from airflow_provider_rentgen.ingest.places import Listed, Names, Place, is_system_table
 from airflow_provider_rentgen.sql.dialects import SPARK, UNKNOWN, dialect_among, dialect_of, stated_or
+from airflow_provider_rentgen.sql.moves import may_move_rows, named_paths
 from airflow_provider_rentgen.sql.spotting import running_code, spot_tables, without_values
 
 if TYPE_CHECKING:
@@ -123,8 +124,12 @@ class _Completion:
         by_tables = dialect_among(table.name.namespace for table in tables)
         self._dialect = SPARK if self._is_spark else stated_or(script.dialect, by_tables)
         self._code = running_code(script.query[:LONGEST_READ], self._dialect)
+        for uri, is_write in islice(() if self._is_spark else named_paths(self._code), MAX_DATASETS):
+            mention = _mention(*split_uri(uri))
+            if mention and all(table.name != mention.dataset for table in self._side(is_write).tables):
+                (self.writes if is_write else self.reads).append(_marked(mention))
         spotted = {(QUOTES.sub("", name), is_write) for name, is_write in spot_tables(self._code)}
-        if all(self._side(is_write).called(name) for name, is_write in spotted):
+        if all(self._side(is_write).called(name) for name, is_write in spotted) and not may_move_rows(self._code):
             return
         named = self._listing().tables
         place = Place(self._inputs, self._outputs, [table.parts for table in named], self._dialect)

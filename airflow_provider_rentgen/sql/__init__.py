@@ -3,6 +3,7 @@
 from airflow_provider_rentgen.sql.analysis import Analysis, TableRead, TableWrite
 from airflow_provider_rentgen.sql.dialects import Dialect, dialect_among, dialect_of, stated_or
 from airflow_provider_rentgen.sql.origins import Origin
+from airflow_provider_rentgen.sql.parameters import with_values
 from airflow_provider_rentgen.sql.picks import Pick
 from airflow_provider_rentgen.sql.shapes import analyse
 from airflow_provider_rentgen.sql.skimming import appended_tables, kind_of, runs_unseen_code
@@ -21,4 +22,5 @@ __all__ = [
     "kind_of",
     "runs_unseen_code",
     "stated_or",
+    "with_values",
 ]

@@ -13,8 +13,10 @@ from sqlglot import exp
 from sqlglot.optimizer.normalize_identifiers import normalize_identifiers
 
 from airflow_provider_rentgen.sql.dialects import POSTGRES, Dialect
+from airflow_provider_rentgen.sql.moves import moved_tables
 from airflow_provider_rentgen.sql.parser import grammar_of, parse_quietly
 from airflow_provider_rentgen.sql.queries import TEMPORARY_SCHEMAS
+from airflow_provider_rentgen.sql.respelling import plain_text
 from airflow_provider_rentgen.sql.shapes import LONGEST_SCRIPT
 from airflow_provider_rentgen.sql.skimming import TEMPORARY
 from airflow_provider_rentgen.sql.spotting import spot_tables
@@ -36,6 +38,7 @@ CTE_NAME = re.compile(r'(\w+)["`]? (?:\([\w, ]*\) )?as (?:not )?(?:materialized 
 MOVES_NO_ROWS = re.compile(
     r"(?:grant|revoke|comment|explain|show|describe|desc|vacuum|analyze|lock|fetch)\b", re.IGNORECASE
 )
+UNLOAD_END = re.compile(r"(?<=\)) to '.*", re.IGNORECASE)
 MOST_STARTS = 3
 MOST_STATEMENTS = 500
 
@@ -55,7 +58,7 @@ class Listing:
 def list_tables(code: str, dialect: Dialect) -> Listing:
     """`code` comes from `spotting.running_code`."""
     lister = _Lister(dialect, is_block=" begin " in f" {code.lower()}")
-    statements = list(dict.fromkeys(filter(None, map(str.strip, code.split(";")))))
+    statements = list(dict.fromkeys(filter(None, map(str.strip, plain_text(code).split(";")))))
     for number, statement in enumerate(statements):
         with suppress(Exception):  # sqlglot builds trees of every shape from odd text, and the event must still be kept
             lister.read(statement, may_parse=number < MOST_STATEMENTS and len(statement) <= LONGEST_SCRIPT)
@@ -68,17 +71,22 @@ class _Lister:
         self._dialect, self._is_block = dialect, is_block
         self._temporary: set[str] = set()
         self._made: set[tuple[str, ...]] = set()  # lasting tables that hold only what the script put there
+        self._set_aside: dict[tuple[str, ...], Named] = {}  # by the new name of a renamed table, the read of its rows
         self._database: tuple[str, ...] = ()
         self._schema: tuple[str, ...] = ()
 
     def read(self, statement: str, may_parse: bool) -> None:
         if moved := DEFAULTS.fullmatch(statement):
             self._move(moved)
+        elif moves := list(moved_tables(statement)):
+            for name, is_write in moves:
+                if (parts := self._spelled(name)) and (is_write or parts not in self._made):
+                    self.listing.tables[Named(parts, is_write)] = None
         elif not MOVES_NO_ROWS.match(statement):
             self._temporary.update(name.strip('"`').rpartition(".")[2] for name in TEMPORARY.findall(statement.lower()))
             starts = [found.start() for found in islice(START.finditer(statement), MOST_STARTS if may_parse else 0)]
             for start in starts:
-                if tree := parse_quietly(TRAILER.sub("", statement[start:]), self._dialect):
+                if tree := parse_quietly(TRAILER.sub("", UNLOAD_END.sub("", statement[start:])), self._dialect):
                     statement = statement[:start]
                     self._read_tree(tree, {name.lower() for name in CTE_NAME.findall(statement)})
                     break
@@ -132,23 +140,32 @@ class _Lister:
 
     def _drop_or_rename(self, tree: exp.Expr) -> None:
         """A table that the script makes and then drops, or renames, was only a helper."""
-        rename = tree.find(exp.AlterRename)
+        rename, tables = tree.find(exp.AlterRename), self.listing.tables
         for table in [tree.this] if rename else tree.args.get("tables") or ():
-            if (parts := self._lasting(table)) in self._made:
+            parts = self._lasting(table)
+            is_helper = parts in self._made
+            if is_helper:
                 self._made.remove(parts)
-                self.listing.tables.pop(Named(parts, is_write=True), None)
+                tables.pop(Named(parts, is_write=True), None)
                 self.listing.local.add(table.name.lower())
-                if rename:
-                    new = tuple(parts_of(rename.this, self._dialect))
-                    self._made.add(new := (*parts[: -len(new)], *new))
-                    self.listing.tables[Named(new, is_write=True)] = None
+            if not rename and parts in self._set_aside:
+                tables.pop(self._set_aside.pop(parts), None)
+            if rename and parts:
+                new = tuple(parts_of(rename.this, self._dialect))
+                self._made.add(new := (*parts[: -len(new)], *new))
+                tables[Named(new, is_write=True)] = None
+                if not is_helper and Named(parts) not in tables:
+                    tables[self._set_aside.setdefault(new, Named(parts))] = None
 
     def _read_words(self, statement: str) -> None:
         """For what cannot be parsed. Only a name with a dot is surely no CTE and no variable."""
         for name, is_write in spot_tables(statement):
-            tree = parse_quietly(f"SELECT 1 FROM {name}", self._dialect) if "." in name and not is_write else None
-            if tree and (table := tree.find(exp.Table)) and (parts := self._lasting(table)) and parts not in self._made:
+            if "." in name and not is_write and (parts := self._spelled(name)) and parts not in self._made:
                 self.listing.tables[Named(parts)] = None
+
+    def _spelled(self, name: str) -> tuple[str, ...]:
+        tree = parse_quietly(f"SELECT 1 FROM {name}", self._dialect)
+        return self._lasting(table) if tree and (table := tree.find(exp.Table)) else ()
 
     def _lasting(self, table: exp.Table) -> tuple[str, ...]:
         """Empty for a temporary table, a stage, a wildcard, a template, or an array in a table beside it."""

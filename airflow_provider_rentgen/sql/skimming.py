@@ -90,7 +90,7 @@ def runs_unseen_code(analysis: Analysis) -> bool:
 
 @lru_cache(maxsize=256)
 def _targets(query: str, dialect: Dialect) -> list[str]:
-    code = re.sub(r'["`\[\]]', "", code_of(query, dialect).lower())
+    code = unquoted(code_of(query, dialect).lower())
     temporary = set(TEMPORARY.findall(code))
     names = dict.fromkeys(name for name in ADDS_TO.findall(code) if name not in temporary and name[0] != "#")
     return list(names)
@@ -150,6 +150,10 @@ def code_of(query: str, dialect: Dialect) -> str:
         return "''" if re.search(r"[a-z]\s|;", inside, re.IGNORECASE) else found[0]
 
     return " ".join(re.sub(pattern, plain, query, flags=re.IGNORECASE | re.DOTALL).split())
+
+
+def unquoted(text: str) -> str:
+    return re.sub(r'["`\[\]]', "", text)
 
 
 def _changes_to(name: str, code: str) -> Iterator[str]:

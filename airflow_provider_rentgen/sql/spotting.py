@@ -20,12 +20,13 @@ DOLLAR_QUOTED = re.compile(r"(\bdo (?:language \w+ )?|\bimmediate )?(\$\w*\$)(.*
 ROUTINE = re.compile(
     r"\b(?:create|alter) (?:or \w+ |definer\S* |temp\w* )*(?:function|proc\w*|trigger) [^;]*", re.IGNORECASE
 )
+UNLOADED_QUERY = re.compile(r"\bunload\s*\(\s*'((?:[^'\\]|\\.|'')*+)'\s*\)", re.IGNORECASE | re.DOTALL)
 VALUE = re.compile(r"'[^']*'|(?<![\w.$-])\d+(?![\w.])|%s|%\(\w+\)s")
 
 
 def running_code(query: str, dialect: Dialect) -> str:
     """On one line, without comments, and without the bodies of routines that it only defines."""
-    code = code_of(query, dialect)
+    code = code_of(UNLOADED_QUERY.sub(_as_code, query) if "unload" in query.lower() else query, dialect)
     if "$" in code:
         code = DOLLAR_QUOTED.sub(lambda found: f"; {found[3]};" if found[1] else "''", code)
     lowered = code.lower()
@@ -72,6 +73,11 @@ def spot_tables(code: str) -> list[tuple[str, bool]]:
             in_list = expected = False
         last = word
     return found
+
+
+def _as_code(found: re.Match[str]) -> str:
+    """Redshift's UNLOAD takes its query as a text."""
+    return "UNLOAD ({}\n)".format(found[1].replace("''", "'").replace("\\'", "'"))
 
 
 def _any_value(found: re.Match[str]) -> str:

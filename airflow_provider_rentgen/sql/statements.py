@@ -8,6 +8,7 @@ from typing import NamedTuple
 from sqlglot import exp
 
 from airflow_provider_rentgen.sql import changes
+from airflow_provider_rentgen.sql.moves import REFRESH
 from airflow_provider_rentgen.sql.picking import Picking
 from airflow_provider_rentgen.sql.predicates import ALWAYS, NEVER, all_of
 from airflow_provider_rentgen.sql.queries import TEMPORARY_SCHEMAS, Queries
@@ -106,12 +107,20 @@ class Statements:
         text = " ".join(node.sql(comments=False).lower().split())
         if HARMLESS_TEXT.fullmatch(text):
             return
+        if found := REFRESH.match(text):
+            self._refresh(spelling_of(exp.to_table(found["one"])))
+            return
         is_setting = re.match(r"(set|use|alter session)\b", text) and not (
             CHANGES_TIMES.search(text) or CHANGES_EFFECTS.search(text)
         )
         # After a change of the default schema, one name may mean two tables.
         if not is_setting or SWALLOWED.search(text) or (self._script.tables and CHANGES_NAMES.search(text)):
             raise NotUnderstoodError(node.key)
+
+    def _refresh(self, spelling: tuple[str, ...]) -> None:
+        """The view's rows are made anew, by a query that the script does not show."""
+        self._script.hides_reads = True
+        self._define(spelling, Blend([]), replaces=True)
 
     def _query(self, node: exp.Query) -> None:
         into = node.args.get("into")

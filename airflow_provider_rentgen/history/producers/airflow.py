@@ -6,13 +6,17 @@ import re
 from functools import cache
 from typing import TYPE_CHECKING
 
+from airflow_provider_rentgen.events.facets import Destination, Unlisted, facets_of
+from airflow_provider_rentgen.events.model import Job, KnownDataset
 from airflow_provider_rentgen.events.naming import ASSET_NAMESPACE, OBJECT_STORES
 from airflow_provider_rentgen.history.producers.base import Producer
 
 if TYPE_CHECKING:
     from airflow_provider_rentgen.history.manners import Manner
     from airflow_provider_rentgen.history.operations import Write
+    from airflow_provider_rentgen.history.records import AccessRecord, RunRecord
 
+LAST_REPORTED_QUERY = ".query.200"
 EMPTY_OPERATORS = ("EmptyOperator", "DummyOperator", "ExternalTaskMarker")
 BRANCHING_OPERATORS = re.compile("Branch|ShortCircuit|LatestOnly")
 
@@ -20,7 +24,7 @@ _SENSORS = re.compile(r"Sensor(Async|Operator)?$")
 _OTHER_STEERING = ("TriggerDagRunOperator", "ApprovalOperator", "HITLOperator", "HITLEntryOperator")
 _RUNS_USERS_CODE = re.compile("Python|Bash|Decorated|ShortCircuit|Sql|SQL")
 _RUNS_ONLY_ITS_SQL = re.compile(
-    r"(SQLExecuteQuery|_SQLDecorated|BranchSQL|Postgres|MySql|MsSql|Oracle|Sqlite|Jdbc|Trino|Snowflake|SnowflakeSqlApi"
+    r"(SQLExecuteQuery|_SQLDecorated|BranchSQL|Postgres|MySql|MsSql|Oracle|Sqlite|Jdbc|Trino|Athena|Snowflake|SnowflakeSqlApi"
     r"|\w+Check)Operator|SqlSensor"
 )
 _OBJECT_NAME = re.compile(r"\.\w{2,8}$")
@@ -33,11 +37,28 @@ class Airflow(Producer):
         namespace, name = write.dataset.names[0]
         if write.is_signal:
             return "replace"
+        if destination := destination_of(write.operation.run, write.dataset):
+            return "replace" if destination.empties else "append"
         # An object store cannot append, so to write s3://exports/day.csv is to replace it.
         is_object = namespace.partition(":")[0] in OBJECT_STORES and _OBJECT_NAME.search(name)
         if is_object and not write.attempt.has_read(write.dataset):
             return "replace"
         return super().manner_of(write)
+
+    def empties_table(self, write: Write) -> bool:
+        run = write.operation.run
+        if destination := destination_of(run, write.dataset):
+            return destination.empties == "table"
+        # With `method="REPLACE"` it runs a DELETE with no condition. Spark's OVERWRITE may mean one partition.
+        return _operator_of(run) == "S3ToRedshiftOperator" and "OVERWRITE" in write.changes
+
+    def only_reports_on(self, run: RunRecord, access: AccessRecord) -> bool:
+        """Athena lists the folder in which it keeps the results of all queries."""
+        if not access.is_write or _operator_of(run) != "AthenaOperator" or run.task is None or run.task.has_outlets:
+            return False
+        return all(name[0].startswith("s3:") for name in access.dataset.names) and not facets_of(
+            access.facets, Unlisted
+        )
 
     def only_signals(self, write: Write) -> bool:
         """An outlet that is only a name, or that the SQL of a SQL operator never touches, just starts other DAGs."""
@@ -47,6 +68,21 @@ class Airflow(Producer):
         if run is None or run.task is None or statements is None or not runs_only_its_sql(run.task.operator):
             return False
         return statements.leaves_alone(write.dataset)
+
+
+def destination_of(run: RunRecord | None, dataset: KnownDataset) -> Destination | None:
+    """Of a BigQuery job that has no SQL, such as a load or a copy."""
+    found = facets_of(run.facets, Destination) if run and not run.sql else []
+    return found[0] if len(found) == 1 and ("bigquery", found[0].table) in dataset.names else None
+
+
+def _operator_of(run: RunRecord | None) -> str:
+    return run.task.operator if run and run.task else ""
+
+
+def is_last_reported_query(job: Job) -> bool:
+    """Airflow reports the first 200 different queries of a task's hooks, and drops the rest without a sign."""
+    return job.name.endswith(LAST_REPORTED_QUERY)
 
 
 def is_sensor(operator: str) -> bool:

@@ -23,7 +23,7 @@ class Producer:
         """Whether the run only looked at a dataset's schema, on behalf of another that reads it."""
         return False
 
-    def only_reports_on(self, access: AccessRecord) -> bool:
+    def only_reports_on(self, run: RunRecord, access: AccessRecord) -> bool:
         """Whether a run lists the dataset as an output without having written it."""
         return False
 
@@ -35,6 +35,10 @@ class Producer:
         is_emptied = bool(changes & {"OVERWRITE", "TRUNCATE"}) or changes >= {"DROP", "CREATE"}
         # A job that reads a table, adds a day and overwrites it would add that day again.
         return "replace" if is_emptied and not write.carries_old_rows else "unknown"
+
+    def empties_table(self, write: Write) -> bool:
+        """Whether it is known, other than by SQL, to remove all of the dataset's rows before it writes."""
+        return False
 
     def only_signals(self, write: Write) -> bool:
         """Whether an output is known to hold no data of the run's."""

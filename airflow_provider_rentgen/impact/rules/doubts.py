@@ -138,11 +138,12 @@ def of_untraced(
             ranked.append((*mentions.of(task), task))
     for _, mentioned, task in sorted(ranked, key=lambda entry: (-entry[0], entry[2].job.name)):
         hint = f" Its code or arguments mention {', '.join(each.name for each in mentioned)}." if mentioned else ""
+        gap = "ran more queries than Airflow reports" if task.is_cut_short else "has never shown what it reads"
         yield Raised(
             Doubt(
                 key=untraced_key(task.key),
                 kind="untraced",
-                message=f"It ran while data was bad, and has never shown what it reads.{hint}",
+                message=f"It ran while data was bad, and {gap}.{hint}",
                 remedy="Answer what it reads.",
                 job=JobName(task.job.namespace, task.job.name),
                 dag_id=task.key[1],

@@ -13,7 +13,7 @@ from airflow_provider_rentgen.impact.rules import kinds
 from airflow_provider_rentgen.impact.rules.kinds import names
 from airflow_provider_rentgen.impact.rules.replacements import Replacements
 from airflow_provider_rentgen.impact.rules.selection import Selection
-from airflow_provider_rentgen.impact.rules.spread import Damage
+from airflow_provider_rentgen.impact.rules.spread import Damage, travels_to
 
 
 @dataclass
@@ -35,6 +35,16 @@ def hazards(step: TaskRun, findings: Findings, too_late: Iterable[TaskRun]) -> I
     if merged := [stain.write for stain in stains if stain.write and kinds.may_leave_extra_rows(stain, replacements)]:
         message = f"It merges into {names(merged)}. A rerun corrects values, but keeps rows that should not exist."
         yield Hazard("merges", message, needs_person=False)
+    if (
+        (cause := findings.damage.causes.get(step.attempts[-1]))
+        and (read := cause.read)
+        and cause.stain
+        and travels_to(read, cause.stain)
+    ):
+        message = (
+            f"It reads {read.dataset.name} as it was at an earlier time, which no repair changes. First change its SQL."
+        )
+        yield Hazard("cannot_repair", message, needs_person=True)
     declared = [attempt.declaration for attempt in step.attempts if attempt.declaration]
     if bans := [declaration.reason for declaration in declared if declaration.never_rerun]:
         reason = f": {bans[-1]}" if bans[-1] else "."

@@ -97,6 +97,8 @@ def unseen_writes(attempt: Attempt) -> str | None:
     declared = attempt.declaration.writes if attempt.declaration else ()
     if declared and all(entry.mode for entry in declared):
         return None
+    if attempt.has_unreported_queries:
+        return "Its hooks ran more queries than Airflow reports"
     for statements in attempt.scripts():
         if statements.runs_unseen_code():
             return "It runs a procedure or dynamic SQL, whose writes no event shows"

@@ -61,7 +61,9 @@ def escape(read: Read, stain: Stain) -> Escape | None:
     # Spark reads lazily and caches, so an operation's own times only count against others of its attempt.
     if surely_ended_before(attempt, stain.start, stain.write.attempt if stain.write else None):
         return "before"
-    if surely_began_after(attempt, stain.end, stain.ended_by.attempt if stain.ended_by else None):
+    if surely_began_after(attempt, stain.end, stain.ended_by.attempt if stain.ended_by else None) and not travels_to(
+        read, stain
+    ):
         return "after"
     if stain.ended_by and stain.ended_by.attempt is attempt and operation.start >= stain.end:
         return "after"
@@ -82,6 +84,11 @@ def escape(read: Read, stain: Stain) -> Escape | None:
     return None
 
 
+def travels_to(read: Read, stain: Stain) -> bool:
+    """Whether it may have read the dataset as it was while it was bad."""
+    return any(earliest < stain.end and latest >= stain.start for earliest, latest in read.past)
+
+
 def overlaps_by_clock(read: Read, stain: Stain) -> bool:
     """If not, the read is only bad in case a clock was off."""
     return read.attempt.end >= stain.start and read.attempt.start < stain.end
@@ -98,6 +105,7 @@ class _Spread:
         self._readers: dict[KnownDataset, SliceIndex[Read]] = {}
         # What a stain of these columns and this certainty has yet to reach, among the readers of a slice or (None) all.
         self._unreached: dict[tuple[KnownDataset, Slice | None, Columns, bool], Timeline[Read]] = {}
+        self._travellers: dict[KnownDataset, list[Read]] = {}
         self._unspoiled: dict[tuple[DagRun, str], Timeline[Attempt]] = {}
         self._unfed: dict[tuple[Attempt, bool, bool], list[Operation]] = {}
         # Certain before possible and early before late, so that the first cause found is the plainest.
@@ -111,6 +119,8 @@ class _Spread:
             item = heapq.heappop(self._queue)[3]
             if isinstance(item, Stain):
                 self._reach_readers(item)
+                if item.end != STILL:
+                    self._reach_time_travellers(item)
             else:
                 self._reach_followers(item)
         return Damage(self._causes, self._stains, incident)
@@ -133,6 +143,13 @@ class _Spread:
             span = timeline.span(stain.start - SKEW, stain.end + SKEW)
             for read in timeline.take(span, lambda read: not escape(read, stain)):
                 self._read_bad(read, stain, certain and not read.is_assumed and overlaps_by_clock(read, stain))
+
+    def _reach_time_travellers(self, stain: Stain) -> None:
+        if stain.dataset not in self._travellers:
+            self._travellers[stain.dataset] = [read for read in self._history.reads.get(stain.dataset, ()) if read.past]
+        for read in self._travellers[stain.dataset]:
+            if travels_to(read, stain) and not escape(read, stain) and read.slice.overlaps(stain.slice):
+                self._read_bad(read, stain, certain=False)
 
     def _readers_of(self, dataset: KnownDataset) -> SliceIndex[Read]:
         if dataset not in self._readers:

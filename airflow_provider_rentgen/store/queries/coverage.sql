@@ -43,6 +43,9 @@ WITH RECURSIVE family (task_job_id, job_id) AS (
 SELECT task_job_id FROM family GROUP BY task_job_id
 HAVING NOT bool_or(EXISTS (SELECT FROM rentgen.edge WHERE job_id = family.job_id AND NOT is_write OFFSET 0));
 
+-- name: jobs_ending_in
+SELECT id FROM rentgen.job WHERE task_id IS NULL AND right(name, length(%(ending)s)) = %(ending)s;
+
 -- name: a_run_between
 -- One run of each job that was running at some time in the period. A try that was killed sent no end, but its DAG
 -- run did.

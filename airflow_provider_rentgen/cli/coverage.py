@@ -63,7 +63,8 @@ def _show(coverage: Coverage, arguments: argparse.Namespace) -> None:
     if arguments.format == "json":
         print(msgspec.json.encode(report).decode())
     else:
-        print("\n".join(printable(line).rstrip() for line in _lines(report, everything=arguments.all)))
+        lines = (*_lines(report, everything=arguments.all), *_merge_lines(report, everything=arguments.all))
+        print("\n".join(printable(line).rstrip() for line in lines))
 
 
 def _lines(report: CoverageReport, *, everything: bool) -> Iterator[str]:
@@ -93,6 +94,19 @@ def _lines(report: CoverageReport, *, everything: bool) -> Iterator[str]:
         yield f"  {key}: {answer_in_words(answer)} ({answer.by}, {format_time(answer.at)}){lapsed} {answer.note}"
     if not everything and len(answers) > MAX_TASKS_LISTED:
         yield f"  … and {len(answers) - MAX_TASKS_LISTED:,} more; --all lists them."
+
+
+def _merge_lines(report: CoverageReport, *, everything: bool) -> Iterator[str]:
+    merges = report.likely_merges
+    if not merges:
+        return
+    yield from ("", "Likely merges", "Plans take these names for one table. Where they are, add the rule to [rentgen].")
+    for merge in merges if everything else merges[:MAX_TASKS_LISTED]:
+        more = f", and {counted(len(merge.pairs) - 1, 'more table')}" if len(merge.pairs) > 1 else ""
+        yield from (f"  {' and '.join(merge.pairs[0])}{more}", f"    {merge.setting} = {merge.rule}")
+    if not everything and len(merges) > MAX_TASKS_LISTED:
+        yield f"  … and {len(merges) - MAX_TASKS_LISTED:,} more; --all lists them."
+    yield "Where two namespaces are different systems, list either in distinct_namespaces."
 
 
 def _answer(coverage: Coverage, arguments: argparse.Namespace) -> None:

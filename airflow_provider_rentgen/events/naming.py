@@ -1,6 +1,7 @@
 """One spelling for each dataset, whichever producer or person names it.
 
-Ids are hashes of these names, so a change here needs a migration that rebuilds the stored facts.
+Ids are hashes of these names, so a change here needs a migration that joins stored names to their new spellings.
+Those must come out the same whether `locate` is given the producer's spelling or the stored one.
 """
 
 from __future__ import annotations
@@ -10,30 +11,67 @@ import re
 from typing import Any
 from urllib.parse import unquote
 
+from airflow_provider_rentgen.events import spellings
+from airflow_provider_rentgen.events.globs import WILDCARD
+from airflow_provider_rentgen.events.spellings import DEFAULT_PORTS, GLUE, UNITY_CATALOG
+
+Name = tuple[str, str]  # a namespace, and a name in it
+
 UNKNOWN_NAMESPACE = "unknown"
 ASSET_NAMESPACE = "asset"  # for Airflow assets that have a name and no URI
 
 SCHEME_SPELLINGS = {
     "abfs": "abfss",
     "gcs": "gs",
+    "mariadb": "mysql",
     "postgresql": "postgres",
     "s3a": "s3",
     "s3n": "s3",
     "sqlserver": "mssql",
     "wasb": "wasbs",
 }
-DEFAULT_PORTS = {"hive": 9083, "mssql": 1433, "mysql": 3306, "oracle": 1521, "postgres": 5432, "redshift": 5439}
 OBJECT_STORES = {"abfss", "gs", "oss", "s3", "wasbs"}
 FILE_SYSTEMS = {"dbfs", "file", "ftp", "hdfs", "sftp", "viewfs"}
 # These ignore the case of names that are not quoted, and producers pass on whatever the query had.
 UPPER_CASE = {"oracle", "snowflake"}
-LOWER_CASE = {"awsathena", "databricks", "duckdb", "hive", "mssql", "redshift", "spark", "trino", "unitycatalog"}
+LOWER_CASE = {
+    "awsathena",
+    "databricks",
+    "duckdb",
+    "hive",
+    "mssql",
+    "presto",
+    "redshift",
+    "spark",
+    "trino",
+    "unitycatalog",
+    UNITY_CATALOG,
+}
 # Airflow's asset URIs for these part the table's name with slashes.
-TABLE_STORES = {*DEFAULT_PORTS, *UPPER_CASE, *LOWER_CASE, "bigquery", "clickhouse"}
+TABLE_STORES = {
+    *DEFAULT_PORTS,
+    *UPPER_CASE,
+    *LOWER_CASE,
+    "bigquery",
+    "clickhouse",
+    "db2",
+    "dremio",
+    "fabric-warehouse",
+    "teradata",
+}
 
 _URI = re.compile(r"(?:jdbc:)?([a-z][a-z0-9+.-]*):(?://([^/]*)|(?=/))(.*)", re.IGNORECASE | re.DOTALL)
 _PARTITION = re.compile(r"(\w+)=(.*)")
-_GLOB = re.compile(r"[*?\[{]")
+# What drivers put beside the scheme: `postgresql+psycopg2`, `jtds:sqlserver`, `mysql:replication`, `oracle:thin:@`.
+_DRIVER = re.compile(
+    r"^(?:jdbc:)?(?:jtds:)?(postgresql|mysql|mariadb|mssql|sqlserver|oracle|redshift|snowflake|databricks)"
+    r"(?:\+\w+|:[a-z]+)?:@?//(?:https://)?",
+    re.IGNORECASE,
+)
+_GLUE_CATALOG = re.compile(r"(?:arn:)?aws:glue:([a-z0-9-]+:\d+)(?::catalog)?/?")
+# Cosmos writes an asset as NAMESPACE/NAME. These namespaces have no host, so the asset does not look like a URI.
+_HOSTLESS_ASSET = re.compile(r"(bigquery|arn:aws:glue:[a-z0-9-]+:\d+)/([^/.]+(?:[/.][^/.]+){2,})")
+_DUCKDB_ASSET = re.compile(r"(duckdb://.+?\.(?:duckdb|ddb|db))/(.+)")
 
 
 def normalise(namespace: str, name: str) -> tuple[str, str]:
@@ -41,12 +79,20 @@ def normalise(namespace: str, name: str) -> tuple[str, str]:
 
 
 def locate(namespace: str, name: str) -> tuple[str, str, dict[str, str] | None]:
-    """The normal name, and the partition values of the part of it that a path picks out, if it picks one."""
+    """The normal name, and the partition values of the part of it that a path or a decorator picks out."""
+    if namespace == ASSET_NAMESPACE and (table := _HOSTLESS_ASSET.fullmatch(name)):
+        namespace, name = table[1], _dotted(table[2])
     scheme, namespace, folder = _split_namespace(namespace)
     if scheme in OBJECT_STORES or scheme in FILE_SYSTEMS:
         path, partition = _split_partition([part for part in f"{folder}/{name}".split("/") if part])
         return namespace, (path or "/") if scheme in OBJECT_STORES else f"/{path}", partition
-    if scheme in UPPER_CASE:
+    if scheme in TABLE_STORES:
+        name = spellings.unquoted(name)
+    if scheme == "bigquery":
+        return namespace + folder, *spellings.bigquery_table(name)
+    if scheme == GLUE:
+        name = spellings.glue_table(spellings.unquoted(name))
+    elif scheme in UPPER_CASE:
         name = name.upper()
     elif scheme in LOWER_CASE:
         name = name.lower()
@@ -64,14 +110,16 @@ def from_uri(uri: str) -> tuple[str, str]:
 
 def split_uri(uri: str) -> tuple[str, str]:
     """The namespace and name that OpenLineage gives to an Airflow asset, before they are normalised."""
+    if in_file := _DUCKDB_ASSET.fullmatch(uri):
+        return in_file[1], _dotted(in_file[2])
     match = _URI.fullmatch(uri)
     if not match:
         return ASSET_NAMESPACE, uri
     scheme, authority, path = match[1].lower(), match[2] or "", match[3].partition("?")[0].strip("/")
     if scheme == "bigquery":
-        return scheme, f"{authority}.{path}".strip(".").replace("/", ".")
+        return scheme, _dotted(f"{authority}.{path}".strip("."))
     if SCHEME_SPELLINGS.get(scheme, scheme) in TABLE_STORES:
-        path = path.replace("/", ".")
+        path = _dotted(path)
     return f"{scheme}://{authority}", path or "/"
 
 
@@ -89,33 +137,41 @@ def is_path(namespace: str) -> bool:
     return scheme in OBJECT_STORES or scheme in FILE_SYSTEMS
 
 
+def system_of(namespace: str) -> str:
+    return _split_namespace(namespace)[0]
+
+
+def _dotted(path: str) -> str:
+    return unquote(path.replace("/", "."))
+
+
 @functools.lru_cache(maxsize=1024)
 def _split_namespace(namespace: str) -> tuple[str, str, str]:
     """Its scheme, its normal form up to the authority, and any path that follows."""
-    match = _URI.fullmatch(namespace)
+    if glue := _GLUE_CATALOG.fullmatch(namespace):
+        return GLUE, f"{GLUE}:{glue[1]}", ""
+    match = _URI.fullmatch(_DRIVER.sub(r"\1://", namespace))
     if not match:
         return namespace.partition(":")[0].lower(), namespace.rstrip("/") or namespace, ""
     scheme = SCHEME_SPELLINGS.get(match[1].lower(), match[1].lower())
     authority = match[2] or ""
     if scheme not in ("abfss", "wasbs"):  # theirs is container@account; elsewhere it is a login
         authority = authority.rpartition("@")[2]
-    authority = authority.lower()
-    if authority and scheme in DEFAULT_PORTS and not re.search(r":\d+$", authority):
-        authority += f":{DEFAULT_PORTS[scheme]}"
+    scheme, authority = spellings.server(scheme, authority.lower())
     return scheme, f"{scheme}://{authority}" if authority else scheme, match[3].rstrip("/")
 
 
 def _split_partition(parts: list[str]) -> tuple[str, dict[str, str] | None]:
     """`orders/dt=1/part-0.parquet` and `orders/*.csv` both lie in the dataset `orders`."""
     end = len(parts)
-    if end > 1 and "=" not in parts[-1] and (_GLOB.search(parts[-1]) or ("." in parts[-1] and "=" in parts[-2])):
+    if end > 1 and "=" not in parts[-1] and (WILDCARD.search(parts[-1]) or ("." in parts[-1] and "=" in parts[-2])):
         end -= 1
     values = {}
     while end > 1:
         if match := _PARTITION.fullmatch(parts[end - 1]):
-            if not _GLOB.search(match[2]):
+            if not WILDCARD.search(match[2]):
                 values[match[1]] = unquote(match[2])
-        elif not _GLOB.search(parts[end - 1]):
+        elif not WILDCARD.search(parts[end - 1]):
             break
         end -= 1
     return "/".join(parts[:end]), values if end < len(parts) else None

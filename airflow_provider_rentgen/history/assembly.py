@@ -85,7 +85,7 @@ def _outside_airflow(top: RunRecord, below: list[RunRecord], records: Records) -
 
 
 def _mark_scratch(uses: dict[KnownDataset, list[Access]], records: Records) -> None:
-    # A view or a folder shows them to readers that do not name them.
+    # A view, a folder or a twin shows them to readers that do not name them.
     for dataset in {other for named in uses for other in records.also_read(named)}:
         uses.pop(dataset, None)
     for accesses in uses.values():
@@ -166,15 +166,20 @@ def _can_end_silently(task_run: TaskRun, *, was_not_run: bool) -> bool:
 
 
 def _index(history: History, records: Records) -> None:
-    also_read = {dataset: records.also_read(dataset) for dataset in (*records.view_sources, *records.overlapping_paths)}
+    also_read = {
+        each: records.also_read(each) for each in (*records.view_sources, *records.overlapping, *records.twins)
+    }
+    pairs = [(twin, dataset) for twin, datasets in records.twins.items() for dataset in datasets]
+    for one, other in sorted({*pairs, *((second, first) for first, second in pairs)}, key=lambda pair: pair[1].id):
+        history.twins[one].append(other)
     for task_run in history.task_runs.values():
         for attempt in task_run.attempts:
             for operation in attempt.operations:
                 if also_read:
                     operation.reads += [
-                        Read(attempt, operation, other, [], through=read.dataset, is_check=read.is_check)
+                        read.reaching(other, is_guess, is_twin=other in records.twins.get(read.dataset, ()))
                         for read in operation.reads
-                        for other in also_read.get(read.dataset, ())
+                        for other, is_guess in also_read.get(read.dataset, {}).items()
                     ]
                 attempt.reads += operation.reads
                 attempt.writes += operation.writes
@@ -186,3 +191,6 @@ def _index(history: History, records: Records) -> None:
                 history.writes[write.dataset].append(write)
                 if not write.is_scratch:
                     task_run.writes.append(write)
+    for dataset, twins in history.twins.items():
+        for write in history.writes.get(dataset, ()):
+            write.twins = twins

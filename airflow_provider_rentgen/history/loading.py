@@ -10,8 +10,7 @@ from collections.abc import Collection, Hashable, Iterable
 from datetime import date
 
 from airflow_provider_rentgen.events.facets import TaskGraph, facets_of
-from airflow_provider_rentgen.events.model import Job, KnownDataset, dag_run_key, dataset_id
-from airflow_provider_rentgen.events.naming import is_path
+from airflow_provider_rentgen.events.model import Job, KnownDataset, dag_run_key
 from airflow_provider_rentgen.history.answers import answers_in_force
 from airflow_provider_rentgen.history.fetching import Fetcher, day_of, start_of
 from airflow_provider_rentgen.history.keys import runs_of_key
@@ -21,6 +20,7 @@ from airflow_provider_rentgen.history.statements import defines_view
 from airflow_provider_rentgen.history.usual import SAMPLES
 from airflow_provider_rentgen.store.catalog import Catalog
 from airflow_provider_rentgen.store.database import queries
+from airflow_provider_rentgen.store.neighbours import Neighbours
 
 WHOLE_DAG = ""  # in place of a task id: a node that every task of the DAG follows
 
@@ -32,6 +32,7 @@ class HistoryLoader:
         """Column lineage is left out unless the question is `by_column`."""
         self.records = Records()
         self._catalog = catalog
+        self._neighbours = Neighbours(catalog)
         self._since = since
         self._first_day = day_of(since)
         self._fetcher = Fetcher(catalog, self.records, self._first_day, by_column=by_column)
@@ -63,7 +64,8 @@ class HistoryLoader:
         # Single runs, for the suspects and for inputs that have been replaced since they were read.
         inputs = {dataset for key in self._reached if isinstance(key, tuple) for dataset in self._inputs.get(key, ())}
         writers = self._fetcher.rows("last_writers", _ids(inputs - self._searched))
-        writers += self._fetcher.rows("writers_before", _ids(datasets))
+        twins = [twin for twin, others in self.records.twins.items() if not others.keys().isdisjoint(datasets)]
+        writers += self._fetcher.rows("writers_before", _ids([*datasets, *twins]))
         self._fetcher.with_ancestors(run_id for (run_id,) in writers)
         self._fetcher.take_new()
 
@@ -100,10 +102,11 @@ class HistoryLoader:
             self._reached |= fed
             todo += fed
         reached = {node for node in self._reached if isinstance(node, KnownDataset)}
-        self._relate_paths(reached - self._located)
+        self._find_neighbours(reached - self._located)
         # A neighbour's readers count, but its own neighbours do not: two files in a folder share nothing.
-        neighbours = {path for path, others in self.records.overlapping_paths.items() if others & reached}
-        fed = {node for path in neighbours for node in self._feeds.get(path, ())} - self._reached
+        related = (*self.records.overlapping.items(), *self.records.twins.items())
+        neighbours = {neighbour for neighbour, others in related if not reached.isdisjoint(others)}
+        fed = {node for neighbour in neighbours for node in self._feeds.get(neighbour, ())} - self._reached
         if fed:
             self._reached |= fed
             return self._spread()
@@ -111,22 +114,12 @@ class HistoryLoader:
         self._searched |= frontier
         return frontier
 
-    def _relate_paths(self, datasets: set[KnownDataset]) -> None:
+    def _find_neighbours(self, datasets: set[KnownDataset]) -> None:
         self._located |= datasets
-        spellings = self._catalog.merges.spellings
-        paths = [(dataset, name) for dataset in datasets for name in spellings(dataset.names) if is_path(name[0])]
-        if not paths:
-            return
-        namespaces, names = map(list, zip(*(name for _, name in paths), strict=True))
-        below = self._catalog.database.rows(queries("paths")["datasets_below"], namespaces=namespaces, names=names)
-        pairs = [(paths[position - 1][0], other_id) for position, other_id in below]
-        for dataset, (namespace, name) in paths:
-            while name := name.rpartition("/")[0]:
-                pairs += ((dataset, dataset_id(*folder)) for folder in spellings([(namespace, name)]))
-        known = self._catalog.datasets(other_id for _, other_id in pairs)
-        for dataset, other_id in pairs:
-            if other_id in known and known[other_id] is not dataset:
-                self.records.overlapping_paths[known[other_id]].add(dataset)
+        for dataset, other in self._neighbours.overlapping(datasets):
+            self.records.overlapping[other].add(dataset)
+        for (dataset, twin), rule in self._neighbours.twins(datasets).items():
+            self.records.twins[twin][dataset] = rule
 
     def _follow_declarations(self, datasets: set[KnownDataset]) -> None:
         rows = self._fetcher.rows("declared_readers", _ids(datasets))

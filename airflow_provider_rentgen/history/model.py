@@ -196,6 +196,8 @@ class History:
     waits: dict[DagRun, list[Wait]] = field(default_factory=lambda: defaultdict(list))  # by the awaited run
     reads: dict[KnownDataset, list[Read]] = field(default_factory=lambda: defaultdict(list))
     writes: dict[KnownDataset, list[Write]] = field(default_factory=lambda: defaultdict(list))
+    # The other names that each dataset may have, where the incident can have reached either (rule 16).
+    twins: dict[KnownDataset, list[KnownDataset]] = field(default_factory=lambda: defaultdict(list))
 
     def take_apart(self) -> None:
         """Cuts each link upward. With no cycles it is freed when dropped, several times quicker than by collection."""

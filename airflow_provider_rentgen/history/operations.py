@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 import msgspec
@@ -65,16 +65,28 @@ class Access(msgspec.Struct, eq=False, dict=True):
 
 
 class Read(Access):
-    through: KnownDataset | None = None  # the view or path that the run named, where that is not `dataset`
+    through: KnownDataset | None = None  # the view, path or twin that the run named, where that is not `dataset`
     is_check: bool = False
+    is_guess: bool = False  # it read `dataset` only if two names are one table (rule 16)
+    of_twin: Read | None = None  # the same read, under the name that the run gave
+
+    def reaching(self, other: KnownDataset, is_guess: bool, *, is_twin: bool) -> Read:
+        """The read of another dataset that this one amounts to."""
+        read = Read(self.attempt, self.operation, other, [], through=self.dataset, is_check=self.is_check)
+        read.is_guess, read.of_twin = is_guess, self if is_twin else None
+        return read
 
     @lazy
     def in_sql(self) -> sql.TableRead | None:
+        if self.of_twin:
+            return self.of_twin.in_sql
         statements = None if self.through else self.operation.statements
         return statements.read(self.dataset) if statements else None
 
     @lazy
     def slice(self) -> Slice:
+        if self.of_twin:
+            return self.of_twin.slice
         declaration = None if self.through else self.attempt.declaration
         return self._slice(self._own(declaration.reads) if declaration else [], self.in_sql)
 
@@ -94,6 +106,12 @@ class Read(Access):
 
 class Write(Access):
     is_view: bool = False
+    twins: Sequence[KnownDataset] = ()  # those that may be the same table (rule 16)
+
+    @property
+    def datasets(self) -> tuple[KnownDataset, ...]:
+        """All that it may have changed. Only of its own does it prove anything."""
+        return self.dataset, *self.twins
 
     @lazy
     def in_sql(self) -> sql.TableWrite | None:

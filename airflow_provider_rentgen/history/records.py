@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 import msgspec
 
 from airflow_provider_rentgen.events.facets import Facet, Recorded, Sql, Task
+from airflow_provider_rentgen.events.likeness import MergeRule
 from airflow_provider_rentgen.events.model import Job, KnownDataset, job_id
 from airflow_provider_rentgen.history.ancestry import Ancestry
 from airflow_provider_rentgen.history.producers.base import ANY_PRODUCER, Producer
@@ -82,9 +83,11 @@ class RunRecord(msgspec.Struct, eq=False, gc=False):
 class Records:
     runs: dict[str, RunRecord] = field(default_factory=dict)
     datasets: dict[int, KnownDataset] = field(default_factory=dict)  # those that the runs used, by each of their ids
-    # Reading a key means reading its values too: a view's tables, a folder's files, a file's folder.
+    # Reading a key means reading its values too: a view's tables, a folder's files, a file's folder, a glob's matches.
     view_sources: dict[KnownDataset, set[KnownDataset]] = field(default_factory=lambda: defaultdict(set))
-    overlapping_paths: dict[KnownDataset, set[KnownDataset]] = field(default_factory=lambda: defaultdict(set))
+    overlapping: dict[KnownDataset, set[KnownDataset]] = field(default_factory=lambda: defaultdict(set))
+    # A key may be the same table as its values (rule 16). The rule would join the two.
+    twins: dict[KnownDataset, dict[KnownDataset, MergeRule]] = field(default_factory=lambda: defaultdict(dict))
     declared_readers: dict[Job, set[KnownDataset]] = field(default_factory=lambda: defaultdict(set))
     answers: dict[TaskKey, Answers] = field(default_factory=dict)
 
@@ -104,14 +107,26 @@ class Records:
         parent = self.runs.get(run.parent_id or "")
         return parent.started_at if parent else None
 
-    def also_read(self, dataset: KnownDataset) -> list[KnownDataset]:
-        """What else a reader of the dataset sees."""
-        if dataset not in self.view_sources and dataset not in self.overlapping_paths:
-            return []
-        seen, todo = {dataset}, [dataset]
+    def also_read(self, dataset: KnownDataset) -> dict[KnownDataset, bool]:
+        """What else a reader of the dataset sees, each with whether that rests on a guess that two names are one."""
+        if dataset not in self.view_sources and dataset not in self.overlapping and dataset not in self.twins:
+            return {}
+        sure = self._behind_views({dataset})
+        seen = set(sure)
+        # A twin may be a view, whose sources may have twins in turn. A twin's own twins do not count.
+        named = sure
+        while twins := {twin for each in named for twin in self.twins.get(each, ())} - seen:
+            named = self._behind_views(twins) - twins - seen
+            seen |= twins | named
+        for found in (sure, seen):
+            found.update(*(self.overlapping.get(each, ()) for each in list(found)))
+        return {each: each not in sure for each in sorted(seen - {dataset}, key=lambda each: each.id)}
+
+    def _behind_views(self, datasets: set[KnownDataset]) -> set[KnownDataset]:
+        """These, and all that the views among them select from."""
+        seen, todo = set(datasets), list(datasets)
         while todo:
             sources = self.view_sources.get(todo.pop(), set()) - seen
             seen |= sources
             todo += sources
-        seen.update(*(self.overlapping_paths.get(each, ()) for each in list(seen)))
-        return sorted(seen - {dataset}, key=lambda each: each.id)
+        return seen

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
+from airflow_provider_rentgen.events.likeness import MergeRule
+from airflow_provider_rentgen.events.model import KnownDataset
 from airflow_provider_rentgen.history.model import STILL, TaskRun
+from airflow_provider_rentgen.history.records import Records
 from airflow_provider_rentgen.impact.plan import BlindSpot, Doubt
 from airflow_provider_rentgen.impact.rules.hazards import Findings, reads_of_own_output
 from airflow_provider_rentgen.impact.rules.kinds import has_unknown_outputs, replaced_inputs
@@ -51,6 +55,27 @@ def of_plan(findings: Findings, ids: Mapping[TaskRun, int], doubts: Iterable[Dou
     if count := kinds.count("declared_only"):
         message = f"Jobs that are declared to read bad data but send no runs, so that the trail ends: {count:,}."
         yield BlindSpot("declared_only", message)
+
+
+def of_twins(findings: Findings, records: Records, ids: Mapping[TaskRun, int]) -> Iterator[BlindSpot]:
+    """Rule 16: one for each merge rule that would settle a guess about bad data."""
+    if not records.twins:
+        return
+    history, damage = findings.history, findings.damage
+    bad = {stain.dataset for stain in (*damage.incident, *damage.stains.values())}
+    pairs: dict[MergeRule, list[tuple[KnownDataset, KnownDataset]]] = defaultdict(list)
+    for twin, rules in records.twins.items():
+        for dataset in bad.intersection(rules) if twin in history.reads or twin in history.writes else ():
+            pairs[rules[dataset]].append((dataset, twin))
+    for rule, joined in sorted(pairs.items()):
+        reads = (read for dataset, _ in joined for read in history.reads.get(dataset, ()) if read.is_guess)
+        steps = {ids[read.attempt.task_run] for read in reads if read.attempt.task_run in ids}
+        one, other = min(sorted(each.full_name for each in pair) for pair in joined)
+        message = (
+            f"{one} and {other} may be one table, so a read of either counts as a read of both. "
+            f"If they are, add this to [rentgen] {rule.setting}: {rule.rule}"
+        )
+        yield BlindSpot("may_be_one", message, sorted(steps))
 
 
 def _is_assumed(task_run: TaskRun) -> bool:

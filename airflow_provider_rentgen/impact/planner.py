@@ -36,6 +36,7 @@ from airflow_provider_rentgen.impact.rules.said import Said
 from airflow_provider_rentgen.impact.rules.spread import Damage, Stain
 from airflow_provider_rentgen.store.catalog import Catalog
 from airflow_provider_rentgen.store.database import id_array, queries
+from airflow_provider_rentgen.store.neighbours import Neighbours
 from airflow_provider_rentgen.times import format_time, now
 
 MAX_DATASETS = 1000
@@ -129,6 +130,7 @@ class Planner:
                 blind_spots=[
                     *holes.blind_spots(),
                     *_unread(catalog, history, datasets),
+                    *blind_spots.of_twins(findings, records, ids),
                     *blind_spots.of_plan(findings, ids, (each.doubt for each in raised)),
                 ],
                 verdict="unproven" if steps or open_doubts or exposure.end > made_at.timestamp() + SKEW else "clean",
@@ -171,7 +173,7 @@ def _explanation(key: str, outcome: _Outcome) -> Explanation:
 
 
 def _incident(catalog: Catalog, question: Question) -> dict[str, Stain]:
-    """By full name, which keeps the partition that a path picks out."""
+    """By full name, which keeps the partition that a path or a decorator picks out."""
     if not 0 < len(question.datasets) <= MAX_DATASETS:
         raise InputError(f"Name between 1 and {MAX_DATASETS:,} datasets that were bad.")
     if any(time and time.tzinfo is None for time in (question.since, question.until)):
@@ -185,14 +187,16 @@ def _incident(catalog: Catalog, question: Question) -> dict[str, Stain]:
     start, end = question.since.timestamp(), question.until.timestamp() if question.until else STILL
     stains = {}
     for name in map(str.strip, question.datasets):
-        dataset, folder = catalog.find_dataset(name), _partition_in(name).without(columns or ())
+        dataset = Neighbours(catalog).find_dataset(name)
+        folder = _partition_in(name, dataset).without(columns or ())
         stain = Stain(dataset, part & folder, columns, start, end, certain=True)
         stains[dataset.full_name if folder.is_whole else name] = stain
     return stains
 
 
-def _partition_in(name: str) -> Slice:
-    return from_condition(partition_condition(locate(*split_uri(name))[2]))
+def _partition_in(name: str, dataset: KnownDataset) -> Slice:
+    whole_name = ("bigquery", name) if dataset.namespace == "bigquery" else split_uri(name)  # an ending will do there
+    return from_condition(partition_condition(locate(*whole_name)[2]))
 
 
 def _check_columns(catalog: Catalog, records: Records, question: Question, datasets: list[KnownDataset]) -> None:

@@ -46,7 +46,7 @@ def _message(cause: Cause) -> str:
 
 def _bad_read(read: Read, stain: Stain) -> str:
     verb = "It usually reads" if read.is_assumed else "It read"
-    through = f" (through {read.through.name})" if read.through else ""
+    through = _through(read)
     what = f"{verb} {read.dataset.name}{through}{_where(read)}"
     part = f"column {', '.join(sorted(stain.columns))}" if stain.columns else "it"
     if travels_to(read, stain):
@@ -60,6 +60,14 @@ def _bad_read(read: Read, stain: Stain) -> str:
     if stain.write.attempt.state in ("failed", "upstream_failed", "skipped"):
         return f"{what} while an affected run's output was missing from it."
     return f"{what} after an affected run had written {part}."
+
+
+def _through(read: Read) -> str:
+    if read.through is None:
+        return ""
+    if read.of_twin:
+        return f" (as {read.through.full_name}, which may be the same table)"
+    return f" ({'perhaps ' if read.is_guess else ''}through {read.through.name})"
 
 
 def _where(read: Read) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Literal, get_args
@@ -11,6 +12,7 @@ from msgspec import UNSET, UnsetType
 
 from airflow_provider_rentgen.errors import InputError, NotFoundError
 from airflow_provider_rentgen.events.facets import Definition, Facet, facets_of, owners_of
+from airflow_provider_rentgen.events.likeness import MergeRule
 from airflow_provider_rentgen.events.model import Job
 from airflow_provider_rentgen.history.answers import all_answers, with_code
 from airflow_provider_rentgen.history.manners import WriteKind
@@ -23,6 +25,7 @@ from airflow_provider_rentgen.impact.rules.kinds import write_kind
 from airflow_provider_rentgen.recovery.incidents import checked
 from airflow_provider_rentgen.recovery.model import Name, Names, Notes
 from airflow_provider_rentgen.store.catalog import Catalog
+from airflow_provider_rentgen.store.neighbours import Neighbours
 from airflow_provider_rentgen.times import now
 from airflow_provider_rentgen.viewer import Viewer
 
@@ -44,12 +47,21 @@ class TaskCoverage(msgspec.Struct, kw_only=True):
     may_answer: bool
 
 
+class LikelyMerge(msgspec.Struct, kw_only=True):
+    """A merge rule that would join names which plans can only guess to be one table (rule 16)."""
+
+    setting: str  # of the section [rentgen]
+    rule: str
+    pairs: list[tuple[str, str]]  # the full names that it would join
+
+
 class CoverageReport(msgspec.Struct, kw_only=True):
     """Of the tasks that the viewer may read."""
 
     task_count: int
     known_count: int  # those whose reads and writes are both known
     tasks: list[TaskCoverage]  # those with open topics first
+    likely_merges: list[LikelyMerge]  # those that join most first; none in the report of one DAG
 
 
 class Answering(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
@@ -83,6 +95,7 @@ class Coverage:
             traits = catalog.current_facets(job.id for job in jobs)
             history = telling_history(catalog, [job.id for job in jobs], now().timestamp())
             answers = all_answers(catalog)
+            merges = _likely_merges(catalog) if dag_id is None else []
         tasks = [
             self._of_task(job, own, history, answers.get((job.namespace, job.dag_id, job.task_id or ""), []))
             for job in jobs
@@ -91,7 +104,7 @@ class Coverage:
         ]
         tasks.sort(key=lambda task: (not task.open_topics, task.dag_id, task.task_id))
         known = sum("unknown" not in (task.reads, task.writes) for task in tasks)
-        return CoverageReport(task_count=len(tasks), known_count=known, tasks=tasks)
+        return CoverageReport(task_count=len(tasks), known_count=known, tasks=tasks, likely_merges=merges)
 
     def tasks(self, dag_id: str | None = None) -> list[Job]:
         """Those that the viewer may read."""
@@ -164,6 +177,14 @@ class Coverage:
             answers=answers,
             may_answer=self.viewer.may_clear(job.dag_id),
         )
+
+
+def _likely_merges(catalog: Catalog) -> list[LikelyMerge]:
+    pairs: dict[MergeRule, list[tuple[str, str]]] = defaultdict(list)
+    for (one, other), rule in Neighbours(catalog).all_twins().items():
+        pairs[rule].append((one.full_name, other.full_name))
+    ranked = sorted(pairs, key=lambda rule: (-len(pairs[rule]), rule))
+    return [LikelyMerge(setting=rule.setting, rule=rule.rule, pairs=sorted(pairs[rule])) for rule in ranked]
 
 
 def _known_reads(operator: str, runs: list[TaskRun]) -> Knowledge | None:

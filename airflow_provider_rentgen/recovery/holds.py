@@ -9,10 +9,14 @@ from contextlib import suppress
 import msgspec
 
 from airflow_provider_rentgen.errors import NotFoundError
+from airflow_provider_rentgen.impact.plan import Plan
 from airflow_provider_rentgen.recovery.incidents import Incidents
+from airflow_provider_rentgen.recovery.model import Incident
 from airflow_provider_rentgen.recovery.progress import SQL
 from airflow_provider_rentgen.store.catalog import Catalog
 from airflow_provider_rentgen.store.database import Database
+from airflow_provider_rentgen.store.merges import readings
+from airflow_provider_rentgen.store.neighbours import Neighbours
 from airflow_provider_rentgen.times import now
 
 UsualInputs = Callable[..., Iterable[str]]  # of a DAG's id, then those of its tasks
@@ -44,12 +48,10 @@ def update(
         if drain:
             drain()
         plans = incidents.open_plans(now() if drain else None)
-        inputs = _inputs(incidents.catalog(), gate, usual_inputs)
+        catalog = incidents.catalog()
+        inputs = _inputs(catalog, gate, usual_inputs)
         for incident, plan in plans:
-            bad = {dataset.name for dataset in plan.stained if dataset.until is None}
-            if incident.until is None or incident.until > now():
-                bad.update(plan.question.datasets)
-            if names := sorted(bad & inputs):
+            if names := _bad_among(catalog, incident, plan, inputs):
                 causes[incident.id] = names
     database.execute(SQL["hold" if causes else "release"], **fields)
     return causes
@@ -72,3 +74,16 @@ def _inputs(catalog: Catalog, gate: Gate, usual_inputs: UsualInputs) -> set[str]
         with suppress(NotFoundError):
             inputs.add(catalog.find_dataset(uri).full_name)
     return inputs
+
+
+def _bad_among(catalog: Catalog, incident: Incident, plan: Plan, inputs: set[str]) -> list[str]:
+    """A task that reads `raw.events_*` must wait while `raw.events_20260302` is bad, as a plan would rerun it."""
+    neighbours = Neighbours(catalog)
+    stained = (dataset.name for dataset in plan.stained if dataset.until is None)
+    bad = catalog.datasets_named(name for each in stained for name in readings(each))
+    if incident.until is None or incident.until > now():
+        for name in plan.question.datasets:
+            with suppress(NotFoundError):  # retention may have dropped it since the plan was made
+                bad.append(neighbours.find_dataset(name))
+    pairs = (*((dataset, dataset) for dataset in bad), *neighbours.overlapping(bad), *neighbours.twins(bad))
+    return sorted({dataset.full_name for dataset, seen_as in pairs if seen_as.full_name in inputs})

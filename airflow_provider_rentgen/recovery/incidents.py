@@ -35,6 +35,7 @@ from airflow_provider_rentgen.recovery.model import (
 from airflow_provider_rentgen.recovery.visibility import dags_in, dags_using, may_see_key, visible_plan
 from airflow_provider_rentgen.store.catalog import Catalog
 from airflow_provider_rentgen.store.database import Database
+from airflow_provider_rentgen.store.neighbours import Neighbours
 from airflow_provider_rentgen.times import format_time, now, parse_time
 from airflow_provider_rentgen.viewer import UNKNOWN_DAG, Viewer
 
@@ -291,9 +292,9 @@ class Incidents:
 
     def _understood(self, typed: dict[str, Any]) -> dict[str, Any]:
         """The fields as they are stored: full names, fixed times, and no stray space."""
-        catalog = self.catalog()
+        find = Neighbours(self.catalog()).find_dataset
         readers: dict[str, Callable[[Any], Any]] = {
-            "datasets": lambda names: _distinct(catalog.find_dataset(name).full_name for name in _distinct(names)),
+            "datasets": lambda names: _distinct(find(name).full_name for name in _distinct(names)),
             "columns": _distinct,
             "slice": lambda text: (text or "").strip() or None,
             "since": parse_time,

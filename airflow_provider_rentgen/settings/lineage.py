@@ -10,9 +10,12 @@ _NOISE = (
     "*/tmp.*, *.tmp.*, */temp.*, *.temp.*, *.tmp_*, *pg_temp*.*, *__dbt_tmp*, *__dbt_backup"
 )
 
+# The commas of a host list, as in postgres://db:5432,standby:5432, part no entries.
+_ENTRY = re.compile(r"(?:://[^\s,/=]+(?:,[^\s,/=]+:\d+)+|[^,\n])+")
+
 
 def _entries(text: str) -> tuple[str, ...]:
-    return tuple(filter(None, map(str.strip, re.split(r"[,\n]", text))))
+    return tuple(filter(None, map(str.strip, _ENTRY.findall(text))))
 
 
 def _patterns(text: str) -> tuple[str, ...]:
@@ -64,4 +67,11 @@ MERGE_DATASETS = Setting(
     "",
     "Full names that are one dataset, such as `s3://lake/orders = hive://metastore:9083/raw.orders`, with commas "
     "between rules. The last name is shown. Graphs and rerun plans follow them, for all history.",
+)
+DISTINCT_NAMESPACES = Setting(
+    "distinct_namespaces",
+    _entries,
+    "",
+    "Namespaces that are a system of their own, such as `postgres://10.0.0.8:5432`, with commas between them. Rerun "
+    "plans never guess that one of their tables is also a table of another namespace.",
 )

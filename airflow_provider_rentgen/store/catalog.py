@@ -12,10 +12,11 @@ from airflow_provider_rentgen.errors import NotFoundError
 from airflow_provider_rentgen.events import naming
 from airflow_provider_rentgen.events.facets import KINDS, Facet
 from airflow_provider_rentgen.events.model import Job, KnownDataset, dataset_id
+from airflow_provider_rentgen.events.naming import Name
 from airflow_provider_rentgen.events.values import MAX_NAME_LENGTH
 from airflow_provider_rentgen.store.database import Database, Row, id_array, queries
 from airflow_provider_rentgen.store.lookups import Lookups
-from airflow_provider_rentgen.store.merges import Merges, Name, readings
+from airflow_provider_rentgen.store.merges import Merges, readings
 
 MAX_SUGGESTIONS = 8
 
@@ -25,7 +26,7 @@ _DECODERS = {name: msgspec.json.Decoder(kind) for name, kind in KINDS.items()}
 class Catalog:
     def __init__(self, database: Database, merges: Merges | None = None) -> None:
         self.database = database
-        self.merges = merges or Merges()
+        self.merges = Merges() if merges is None else merges
         self.lookups = Lookups(database)
         self._datasets: dict[int, KnownDataset] = {}
         self._jobs: dict[int, Job] = {}
@@ -88,7 +89,8 @@ class Catalog:
     def datasets_called(self, text: str) -> list[KnownDataset]:
         if text != text.strip():  # a stored name may itself end in a space
             return self.datasets_named(readings(text)) or self.datasets_called(text.strip())
-        endings = dict.fromkeys((text, text.rstrip("/"), text.replace('"', "").replace("`", "").rstrip("/")))
+        bare = text.replace('"', "").replace("`", "").rstrip("/")
+        endings = dict.fromkeys((text, text.rstrip("/"), bare, naming.normalise("bigquery", bare)[1]))
         by_ending = filter(None, map(self._by_ending, filter(None, endings)))
         return self.datasets_named(readings(text)) or next(by_ending, [])
 
@@ -113,8 +115,9 @@ class Catalog:
                 group |= more
             growing = [group for group, more in zip(growing, joined, strict=True) if more]
 
-    def _rank(self, name: Name) -> tuple[bool, bool, Name]:
-        return self.merges.is_outranked(*name), naming.is_path(name[0]), name
+    def _rank(self, name: Name) -> tuple[bool, bool, bool, Name]:
+        is_old_spelling = naming.normalise(*name) != name
+        return is_old_spelling, self.merges.is_outranked(*name), naming.is_path(name[0]), name
 
     def _by_ending(self, ending: str) -> list[KnownDataset]:
         last_part = ending.rpartition("/")[2]

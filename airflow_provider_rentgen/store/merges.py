@@ -6,15 +6,17 @@ import re
 from collections.abc import Iterable, Sequence
 
 from airflow_provider_rentgen.events import naming
+from airflow_provider_rentgen.events.naming import Name
 
-Name = tuple[str, str]
 Rules = Sequence[Sequence[str]]
 
 
 class Merges:
     """Each rule lists the namespaces, or the full names, of one thing. Its last is the one to show."""
 
-    def __init__(self, namespaces: Rules = (), datasets: Rules = ()) -> None:
+    def __init__(self, namespaces: Rules = (), datasets: Rules = (), distinct: Iterable[str] = ()) -> None:
+        """`distinct` are the namespaces that are never guessed to be another."""
+        self._distinct = {naming.normalise(namespace, "")[0] for namespace in distinct}
         self._namespaces: dict[str, set[str]] = {}
         self._datasets: dict[Name, set[Name]] = {}
         self._outranked: set[str | Name] = set()
@@ -42,6 +44,9 @@ class Merges:
             todo += new - found
             found |= new
         return found
+
+    def keeps_apart(self, *namespaces: str) -> bool:
+        return len(set(namespaces)) > 1 and not self._distinct.isdisjoint(namespaces)
 
     def is_outranked(self, namespace: str, name: str) -> bool:
         return namespace in self._outranked or (namespace, name) in self._outranked

@@ -49,3 +49,84 @@ def test_trailing_partitions_leave_the_name(name, dataset, partition):
 )
 def test_assets_get_the_names_that_producers_use(uri, name):
     assert from_uri(uri) == name
+
+
+GLUE = "arn:aws:glue:eu-west-1:123"
+SPELLINGS = {
+    ("snowflake://acme-main", "SHOP.RAW.ORDERS"): [
+        ("snowflake://ACME-MAIN.snowflakecomputing.com:443", '"SHOP"."RAW"."ORDERS"'),
+        ("jdbc:snowflake://acme-main.privatelink.snowflakecomputing.com/", "shop.raw.orders"),
+        ("snowflake://https://acme-main.snowflakecomputing.com", "shop.raw.orders"),
+        ("snowflake://acme-main.us-west-1.aws", "shop.raw.orders"),
+        ("snowflake://acme-main.privatelink.aws", "shop.raw.orders"),
+    ],
+    ("snowflake://xy123.eu-west-1.aws", "A.B.C"): [("snowflake://xy123.eu-west-1.snowflakecomputing.com", "a.b.c")],
+    ("snowflake://xy123.westeurope.azure", "A.B.C"): [("snowflake://xy123.westeurope.azure.us-west-1.aws", "a.b.c")],
+    ("redshift://dwh.eu-west-1:5439", "shop.raw.orders"): [
+        ("redshift://dwh.c9x.eu-west-1.redshift.amazonaws.com", "SHOP.Raw.orders"),
+        ("redshift://dwh.123.eu-west-1.redshift-serverless.amazonaws.com:5439", 'shop."raw".orders'),
+        ("postgres://dwh.c9x.eu-west-1.redshift.amazonaws.com:5439", "shop.raw.Orders"),
+        ("jdbc:redshift:iam://dwh:eu-west-1", "shop.raw.orders"),
+    ],
+    ("databricks://dbc-1.example.com", "main.raw.orders"): [
+        ("databricks://https://dbc-1.example.com/", "`main`.`raw`.`Orders`"),
+        ("jdbc:databricks://dbc-1.example.com:443", "main.raw.orders"),
+    ],
+    ("unity-catalog", "main.raw.orders"): [("unity-catalog", "Main.`raw`.Orders")],
+    (GLUE, "table/raw/orders"): [
+        ("aws:glue:eu-west-1:123", "raw.orders"),
+        (f"{GLUE}/", "table/Raw/Orders"),
+        (GLUE, "awsdatacatalog.raw.orders"),
+        ("asset", f"{GLUE}/awsdatacatalog/raw/orders"),
+    ],
+    ("bigquery", "acme.raw.Orders"): [
+        ("bigquery", "`acme:raw.Orders`"),
+        ("bigquery", "projects/acme/datasets/raw/tables/Orders"),
+        ("bigquery", "acme.raw.Orders@-3600000"),
+        ("asset", "bigquery/acme/raw/Orders"),
+        ("asset", "bigquery/acme.raw.Orders"),
+    ],
+    ("bigquery", "example.com:acme.raw.orders"): [("bigquery", "example.com:acme:raw.orders")],
+    ("mssql://db:1433", "shop.dbo.order lines"): [
+        ("jdbc:jtds:sqlserver://db", "[shop].[dbo].[Order Lines]"),
+        ("mssql://tcp:db,1433", "shop.dbo.order lines"),
+    ],
+    ("mysql://a:3306,b:3306", "shop.orders"): [
+        ("jdbc:mysql:replication://b,a", "shop.`orders`"),
+        ("mariadb://a,b:3306", "shop.orders"),
+    ],
+    ("oracle://db:1521", "DWH.SHOP.ORDERS"): [("jdbc:oracle:thin:@//db", "dwh.shop.orders")],
+    ("postgres://db:5432", "shop.raw.a$1"): [("postgresql+psycopg2://me:secret@db", "shop.raw.a$1")],
+    ("asset", "bigquery/loaded"): [],
+}
+
+
+@pytest.mark.parametrize("normal", SPELLINGS, ids=str)
+def test_producers_spellings_of_one_table_come_out_the_same(normal):
+    assert {normalise(*given) for given in (normal, *SPELLINGS[normal])} == {normal}
+
+
+@pytest.mark.parametrize(
+    ("decorator", "partition"),
+    [
+        ("$20260302", {"_partitiondate": "2026-03-02"}),
+        ("$2026030207", {"_partitiondate": "2026-03-02", "_partitionhour": "07"}),
+        ("$202603", {"_partition": "202603"}),
+        ("$__NULL__", {"_partition": "__NULL__"}),
+    ],
+)
+def test_a_decorator_is_a_partition(decorator, partition):
+    assert locate("bigquery", f"acme.raw.orders{decorator}") == ("bigquery", "acme.raw.orders", partition)
+
+
+@pytest.mark.parametrize(
+    "namespace",
+    [
+        *("bigquery", GLUE, "postgres://db:5432", "snowflake://acme-main.us-west-1.aws", "mssql://db:1433"),
+        *("duckdb:///data/shop.duckdb", "duckdb://shop.duckdb", "databricks://dbc-1.example.com", "trino://db:8080"),
+        *("redshift://dwh.c9x.eu-west-1.redshift.amazonaws.com:5439", "awsathena://athena.eu-west-1.amazonaws.com"),
+    ],
+)
+@pytest.mark.parametrize("path", ["shop.mart.net%20sales", "shop/mart/net%20sales"], ids=["Airflow 2", "Airflow 3"])
+def test_an_asset_of_cosmos_is_its_table(namespace, path):
+    assert from_uri(f"{namespace}/{path}") == normalise(namespace, "shop.mart.net sales")

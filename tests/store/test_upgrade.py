@@ -16,7 +16,7 @@ from tests.support import events, released
 from tests.support.plans import short
 from tests.support.recovery import IMPATIENT
 from tests.support.released import FINISHED, UNDER_WAY, WIDENED, as_released
-from tests.support.store import mark_complete, snapshot
+from tests.support.store import load, mark_complete, snapshot
 
 each_incident = pytest.mark.parametrize(
     "incident", [FINISHED, WIDENED, UNDER_WAY], ids=["finished", "widened", "under way"]
@@ -161,3 +161,33 @@ def test_the_recovery_under_way_goes_on_to_its_verdict(upgraded, rentgen):
     ).check_all()
     assert recoveries.get(UNDER_WAY).state == "incomplete"
     assert list(map(short, recoveries.incidents.preview(UNDER_WAY).plan.steps)) == ["archive.copy@day2"]
+
+
+def test_incidents_and_events_under_a_spelling_that_has_changed_join_new_ones(released_url, rentgen):
+    endpoint, cluster = "redshift://dwh.c9x.eu-west-1.redshift.amazonaws.com:5439", "redshift://dwh.eu-west-1:5439"
+    with Database(released_url) as old:
+        old.execute("UPDATE rentgen.dataset SET namespace = %(to)s", to=endpoint)
+        old.execute(
+            "UPDATE rentgen.incident SET datasets = replace(datasets::text, %(was)s, %(to)s)::text[]",
+            was=events.WAREHOUSE,
+            to=endpoint,
+        )
+    rentgen("db", "upgrade")
+    with Database.connect(released_url) as database:
+        load(database, events.task("new.read", 2000, reads=[{"namespace": cluster, "name": "shop.public.clicks"}]))
+        plan = connect.incidents(database).preview(WIDENED).plan
+    assert list(map(short, plan.steps)) == ["clicks.load@day3", "new.read@day1"]
+    assert plan.question.datasets == (f"{cluster}/shop.public.raw_clicks",)
+    assert "may_be_one" not in {spot.kind for spot in plan.blind_spots}
+
+
+def test_a_stored_decorator_becomes_a_slice(released_url, rentgen):
+    with Database(released_url) as old:
+        old.execute(
+            "UPDATE rentgen.dataset SET namespace = 'bigquery', name = 'acme.raw.clicks$20260302'"
+            " WHERE name = 'shop.public.raw_clicks'"
+        )
+    rentgen("db", "upgrade")
+    window = ("--since", events.at(0).isoformat(), "--format", "json")
+    plans = [json.loads(rentgen("impact", f"acme.raw.clicks$2026030{day}", *window)) for day in (1, 2)]
+    assert [bool(plan["steps"]) for plan in plans] == [False, True]

@@ -120,3 +120,12 @@ def test_without_the_right_there_are_no_controls_and_the_page_says_why(visit, da
     assert "books" not in page.content()
     on_call.press("Select all 2")
     expect(page.get_by_role("button", name="Answer for 2 tasks…")).to_be_visible()
+
+
+def test_likely_merges_are_offered(visit, database):
+    load(database, task("spark.read", 4, reads=[{"namespace": "postgres://10.0.0.7", "name": "shop.public.orders"}]))
+    page, _ = visit()
+    page.get_by_role("link", name="Coverage").click()
+    row = page.get_by_role("row", name="merge_namespaces")
+    expect(row).to_contain_text(f"merge_namespaces = postgres://10.0.0.7:5432 = {WAREHOUSE}")
+    expect(row.get_by_role("link")).to_have_count(2)

@@ -27,7 +27,8 @@ def _suspects(history: History, incident: list[Stain]) -> dict[Write, bool]:
     """Rule 12: the writes in the window (True), and the last one before it (False)."""
     found: dict[Write, bool] = {}
     for stain in incident:
-        writes = [write for write in history.writes.get(stain.dataset, ()) if write.attempt.run_id]
+        names = (stain.dataset, *history.twins.get(stain.dataset, ()))
+        writes = [write for name in names for write in history.writes.get(name, ()) if write.attempt.run_id]
         writes = [write for write in writes if stain.slice.is_whole or write.slice.overlaps(stain.slice)]
         before = [write for write in writes if write.attempt.end < stain.start]
         if before:

@@ -187,7 +187,8 @@ class _Graph:
             # With no known outputs, it may yet write the same file on every run.
             written: list[tuple[TaskRun, KnownDataset | None, Slice]] = []
             for step in run:
-                written += {(step, write.dataset, write.slice) for write in step.writes} or [(step, None, WHOLE)]
+                parts = {(step, dataset, write.slice) for write in step.writes for dataset in write.datasets}
+                written += parts or [(step, None, WHOLE)]
             for step, dataset, part in written:
                 older = partial(self._writers[dataset][step.task_key].last, part)
                 self.fixed[step] |= self._once(step, ("older", rank, dataset, part), older)
@@ -222,9 +223,10 @@ class _Graph:
         for step in sorted(self.steps, key=_first_start):
             written: dict[tuple[KnownDataset, Slice], bool] = {}
             for write in step.writes:
-                if len(self._writers[write.dataset]) > 1:
-                    key = (write.dataset, write.slice)
-                    written[key] = written.get(key, True) and write.appends
+                for dataset in write.datasets:
+                    if len(self._writers[dataset]) > 1:
+                        key = (dataset, write.slice)
+                        written[key] = written.get(key, True) and write.appends
             for (dataset, part), appends in written.items():
                 ahead = [
                     each.newest[task_key]

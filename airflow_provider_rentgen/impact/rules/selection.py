@@ -79,7 +79,8 @@ class _Selector:
         for task_run in dict.fromkeys(attempt.task_run for attempt in self._damage.causes):
             self._judge(task_run, stains[task_run])
         for write in suspects:
-            self._add(write.attempt.task_run, Cause("suspect", None, True, write.dataset))
+            is_named = any(stain.dataset is write.dataset for stain in self._damage.incident)  # or else it is a twin
+            self._add(write.attempt.task_run, Cause("suspect", None, is_named, write.dataset))
         suspected = set(self._selection.steps)
         for task_run, cause in self._wrong.items():
             if self._still_matters(task_run, stains[task_run]):
@@ -122,11 +123,16 @@ class _Selector:
                 ender = stain.ended_by.attempt.task_run if stain.ended_by else task_run
                 if ender is not task_run and task_run.dag_run is not None and ender.dag_run is task_run.dag_run:
                     matters = True
-            elif stain.write.replaces_whole and (newest := self._newer(stain.write)) and newest[0].replaces_whole:
+            elif self._will_be_replaced(stain.write):
                 self._add_on_top(task_run, stain.write)
             else:
                 matters = True
         return matters or all(stain.ended_by and stain.ended_by.attempt.task_run is task_run for stain in stains)
+
+    def _will_be_replaced(self, write: Write) -> bool:
+        """By the newest run of its task. A write under a name that only may be the same table proves nothing."""
+        newest = self._newer(write) if write.replaces_whole else []
+        return bool(newest) and newest[0].replaces_whole and newest[0].dataset is write.dataset
 
     def _mend_earlier_reruns(self, task_run: TaskRun) -> None:
         """A rerun of it, or of its staging, may have removed rows of clean runs that nobody has rerun since.
@@ -142,7 +148,8 @@ class _Selector:
                 if not self._is_new("mend", _place(write)):
                     continue
                 covered = [other for other in self._newer(write) if not _are_alike(write, other)]
-                for other in (*covered, *self._wiped_by(write)):
+                in_twins = self._wiped_in_twins(write, each.attempts[0].start, until=write.attempt.start)
+                for other in (*covered, *self._wiped_by(write), *in_twins):
                     owner = other.attempt.task_run
                     if not _has_written_since(owner, write):
                         self._selection.displaced[owner].add(write.dataset)
@@ -165,6 +172,17 @@ class _Selector:
             write
             for write in self._wiped[rerun.dataset].get(rerun.attempt, ())
             if write.attempt.task_run.task_key != own.task_key and _first_ran_after(write, own)
+        ]
+
+    def _wiped_in_twins(self, write: Write, since: float, until: float = STILL) -> list[Write]:
+        """What other tasks wrote in that time under a name that may be the same table, and this write removes."""
+        if (replaced := write.replaced) is None:
+            return []
+        return [
+            other
+            for twin in write.twins
+            for other in self._lasting_writes(twin, write.attempt.task_run.task_key, replaced)
+            if since <= other.attempt.start < until and (replaced.is_whole or replaced.proves_overlap(other.slice))
         ]
 
     def _is_new(self, *question: Hashable) -> bool:
@@ -209,6 +227,8 @@ class _Selector:
                 self._add_on_top(step, write)
             if write.replaced is not None:
                 self._add_wiped(step, write, write.replaced)
+                for other in self._wiped_in_twins(write, write.attempt.start) if not self._newer(write) else ():
+                    self._add_for(step, other.attempt.task_run, Cause("restores", step, dataset=write.dataset))
 
     def _add_staging(self, step: TaskRun, dataset: KnownDataset, own: list[TaskRun]) -> None:
         writes = [write for stager in own for write in stager.writes if write.dataset is dataset]
@@ -293,14 +313,14 @@ class _Selector:
                 for each in task_run.writes:
                     # A run that wrote nothing has nothing to restore, unless it must rerun for its own sake.
                     counts = each.operation.succeeded or each.attempt.state == "running" or task_run in self._wrong
-                    if counts and each.dataset is write.dataset:
+                    if counts and (each.dataset is write.dataset or each.dataset in write.twins):
                         found.add(each.slice, each)
         return self._task_writes[key]
 
 
 def _has_written_since(task_run: TaskRun, other: Write) -> bool:
     """A try that failed has put nothing back."""
-    own = (write for write in task_run.writes if write.dataset is other.dataset and took_place(write))
+    own = (write for write in task_run.writes if other.dataset in write.datasets and took_place(write))
     return any(_began(write.attempt) >= _began(other.attempt) for write in own)
 
 

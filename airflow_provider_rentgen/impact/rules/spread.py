@@ -142,7 +142,8 @@ class _Spread:
             timeline = self._unreached[key]
             span = timeline.span(stain.start - SKEW, stain.end + SKEW)
             for read in timeline.take(span, lambda read: not escape(read, stain)):
-                self._read_bad(read, stain, certain and not read.is_assumed and overlaps_by_clock(read, stain))
+                is_sure = not read.is_assumed and not read.is_guess and overlaps_by_clock(read, stain)
+                self._read_bad(read, stain, certain and is_sure)
 
     def _reach_time_travellers(self, stain: Stain) -> None:
         if stain.dataset not in self._travellers:

@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from airflow_provider_rentgen.store.merges import Name
+from airflow_provider_rentgen.events.naming import Name
 
 PRODUCER = "pkg:pypi/airflow-provider-rentgen"
 SCHEMA_URL = "https://openlineage.io/spec/2-0-2/OpenLineage.json#/$defs"

@@ -12,9 +12,9 @@ from dataclasses import dataclass
 import yaml
 
 from airflow_provider_rentgen.errors import InputError
+from airflow_provider_rentgen.events.naming import Name
 from airflow_provider_rentgen.ingest.pulled.declared import DeclaredJob, Findings
 from airflow_provider_rentgen.ingest.pulled.names import Names, Place
-from airflow_provider_rentgen.store.merges import Name
 
 KINDS = {
     **{kind: kind for kind in ("job", "view", "dashboard", "service")},

@@ -10,11 +10,11 @@ from sqlglot.errors import SqlglotError
 
 from airflow_provider_rentgen.errors import InputError, NotFoundError
 from airflow_provider_rentgen.events import naming
+from airflow_provider_rentgen.events.naming import Name
 from airflow_provider_rentgen.sql.dialects import UNKNOWN, dialect_of
 from airflow_provider_rentgen.sql.listing import parts_of
 from airflow_provider_rentgen.sql.parser import grammar_of
 from airflow_provider_rentgen.store.catalog import Catalog
-from airflow_provider_rentgen.store.merges import Name
 
 BARE_NAMESPACES = ("asset/", "bigquery/", "dbfs/", "file/", "pubsub/")
 

@@ -11,6 +11,7 @@ import charset_normalizer
 from sqlalchemy.engine import Engine
 
 from airflow_provider_rentgen.errors import InputError
+from airflow_provider_rentgen.events.naming import Name
 from airflow_provider_rentgen.ingest.loader import Loader
 from airflow_provider_rentgen.ingest.pulled.declared import DeclaredJob, Findings
 from airflow_provider_rentgen.ingest.pulled.exports import ExportReader
@@ -20,7 +21,6 @@ from airflow_provider_rentgen.ingest.pulled.views import read_views
 from airflow_provider_rentgen.plurals import counted
 from airflow_provider_rentgen.store.catalog import Catalog
 from airflow_provider_rentgen.store.database import queries
-from airflow_provider_rentgen.store.merges import Name
 from airflow_provider_rentgen.times import now
 
 MAX_FILE_BYTES = 32 << 20

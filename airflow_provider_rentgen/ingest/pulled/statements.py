@@ -14,11 +14,11 @@ from sqlglot.errors import ParseError, SqlglotError
 from sqlglot.tokenizer_core import Token, TokenType
 
 from airflow_provider_rentgen.errors import InputError
+from airflow_provider_rentgen.events.naming import Name
 from airflow_provider_rentgen.ingest.pulled.declared import DeclaredJob, Findings
 from airflow_provider_rentgen.ingest.pulled.names import Names, Place
 from airflow_provider_rentgen.sql.listing import DEFAULTS, TRAILER, is_temporary, tables_read, targets_of
 from airflow_provider_rentgen.sql.shapes import LONGEST_SCRIPT
-from airflow_provider_rentgen.store.merges import Name
 
 # What clients take for themselves: T-SQL's GO, and psql's commands.
 _CLIENT_LINE = re.compile(r"^[ \t]*(?:GO|\\[a-z].*)[ \t]*$", re.IGNORECASE | re.MULTILINE)

@@ -16,11 +16,11 @@ from sqlglot import exp
 
 from airflow_provider_rentgen.errors import InputError, UnavailableError, cause_of
 from airflow_provider_rentgen.events import naming
+from airflow_provider_rentgen.events.naming import Name
 from airflow_provider_rentgen.ingest.pulled.declared import DeclaredJob, Findings
 from airflow_provider_rentgen.ingest.pulled.names import Names, Place
 from airflow_provider_rentgen.ingest.pulled.statements import parse_statement
 from airflow_provider_rentgen.sql.listing import tables_read
-from airflow_provider_rentgen.store.merges import Name
 
 SYSTEM_SCHEMAS = {"information_schema", "mysql", "performance_schema", "pg_catalog", "sys"}
 

@@ -10,6 +10,7 @@ from typing import Any
 import zstandard
 from alembic import op
 
+from airflow_provider_rentgen.events.datasets import mention_of
 from airflow_provider_rentgen.store.schema import run_script
 
 revision = "0005"
@@ -20,6 +21,7 @@ Json = dict[str, Any]
 
 def upgrade() -> None:
     run_script(__file__)
+    _join_new_spellings()
     execute = op.get_bind().exec_driver_sql
     for table, key in (("recovery", "id"), ("incident_plan", "incident_id")):
         for (row_id,) in execute(f"SELECT {key} FROM rentgen.{table}").all():
@@ -38,6 +40,34 @@ def upgrade() -> None:
         window = [datetime.fromisoformat(asked[bound]) for bound in ("since", "until")]
         if [asked["datasets"], asked["columns"], asked["slice"], *window] != incident:
             execute("UPDATE rentgen.recovery SET state = 'outdated' WHERE id = %s", (recovery_id,))
+
+
+def _join_new_spellings() -> None:
+    """Facts stay under the ids that they were stored with. An alias joins those to the ids that new events get."""
+    execute = op.get_bind().exec_driver_sql
+    for old_id, namespace, name, month in execute("SELECT id, namespace, name, last_month FROM rentgen.dataset").all():
+        mention = mention_of(namespace, name)
+        if mention is None or (new := mention.dataset).id == old_id:
+            continue
+        execute(
+            "INSERT INTO rentgen.dataset (id, namespace, name, last_month) VALUES (%s, %s, %s, %s) ON CONFLICT (id)"
+            " DO UPDATE SET last_month = greatest(dataset.last_month, excluded.last_month)",
+            (new.id, new.namespace, new.name, month),
+        )
+        execute(
+            "INSERT INTO rentgen.alias VALUES (%s, %s), (%s, %s) ON CONFLICT DO NOTHING",
+            (old_id, new.id, new.id, old_id),
+        )
+        for subset in mention.facets:  # what emptied `orders$20260302` did not empty `orders`
+            execute(
+                "INSERT INTO rentgen.facet (id, kind, body, last_month) VALUES (%s, %s, %s, %s) ON CONFLICT (id)"
+                " DO UPDATE SET last_month = greatest(facet.last_month, excluded.last_month)",
+                (subset.id, subset.kind, subset.body.decode(), month),
+            )
+            execute(
+                "UPDATE rentgen.access_day SET facet_ids = facet_ids || %s::bigint WHERE dataset_id = %s",
+                (subset.id, old_id),
+            )
 
 
 def _unpacked(packed: memoryview) -> Json:

@@ -109,3 +109,6 @@ UPDATE rentgen.recovery_step
 SET body = (body::jsonb - 'doubt' - 'settled_doubts' || jsonb_strip_nulls(
     jsonb_build_object('ask', body::jsonb -> 'doubt', 'settled_asks', body::jsonb -> 'settled_doubts')
 ))::text;
+
+-- Finds the globs and wildcard tables that may cover a dataset. Few names are such, so ingest barely pays for it.
+CREATE INDEX dataset_with_wildcard ON rentgen.dataset (id) WHERE name ~ '[*?[{]';

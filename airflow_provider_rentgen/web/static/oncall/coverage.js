@@ -1,6 +1,6 @@
 // Which tasks' reads and writes are known, and their owners' answers for the rest.
 import {
-  AirflowLink, Badge, Card, Dialog, Empty, ErrorNotice, Link, Loaded, Notice, PageHeader, Select, Stat, Time, formatNumber, html, plural,
+  AirflowLink, Badge, Card, Dialog, Empty, ErrorNotice, Link, Loaded, Notice, PageHeader, Select, Stat, Table, Time, formatNumber, html, plural,
   send, session, useAction, useApi, useMemo, useQueryState, useState,
 } from "../shell/index.js";
 import { AnswerDialog, answerInWords } from "./answer.js";
@@ -107,11 +107,27 @@ function Tasks({ tasks, reload }) {
   <//>`;
 }
 
+function LikelyMerges({ merges }) {
+  if (!merges.length) return null;
+  const columns = [
+    ["Names", ({ pairs }) => html`${pairs[0].map((name) => html`<div><${DatasetLinks} names=${[name]} /></div>`)}
+      ${pairs.length > 1 && html`<div class="muted small">and ${plural(pairs.length - 1, "more table")}</div>`}`, "wraps"],
+    ["Rule", ({ setting, rule }) => html`<code>${setting} = ${rule}</code>`, "wraps"],
+  ];
+  return html`<${Card} title="Likely merges">
+    <p class="muted">These names may be one table. Plans take them for one, and mark the steps that follow as possible.
+      Where they are one, add the rule to the <code>[rentgen]</code> section of Airflow's configuration.
+      Where two namespaces are different systems, list either in <code>distinct_namespaces</code>.</p>
+    <${Table} columns=${columns} rows=${merges} pageSize=${10} />
+  <//>`;
+}
+
 export function CoveragePage() {
   const state = useApi("api/coverage");
   return html`
     <${PageHeader} title="Coverage" subtitle="A task that has never shown what it reads or writes casts doubt on an incident. Answer for it now, and on-call will not be asked." />
-    <${Loaded} state=${state}>${(report) => (report.task_count
+    <${Loaded} state=${state}>${(report) => html`${report.task_count
       ? html`<${Figures} report=${report} /><${Rights} tasks=${report.tasks} /><${Tasks} tasks=${report.tasks} reload=${state.reload} />`
-      : html`<${Empty} title="No task is known in the DAGs that you may read"><${Link} to="/health">See whether events are arriving<//>.<//>`)}<//>`;
+      : html`<${Empty} title="No task is known in the DAGs that you may read"><${Link} to="/health">See whether events are arriving<//>.<//>`}
+      <${LikelyMerges} merges=${report.likely_merges} />`}<//>`;
 }

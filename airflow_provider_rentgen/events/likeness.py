@@ -76,7 +76,7 @@ def _table(name: Name) -> _Table | None:
     system = "warehouse" if naming.is_path(name[0]) else naming.system_of(name[0])
     if system == "kafka":
         return _Table(name, system, (name[1],))  # a topic's dots part nothing
-    if system not in naming.TABLE_STORES and system not in LAKE:
+    if system not in naming.TABLE_STORES and system not in LAKE and system != naming.UNKNOWN_NAMESPACE:
         return None
     # Postgres folds `Orders` unless it was quoted, and producers drop the quotes. BigQuery never folds.
     text = naming.name_in_sql(name[1])
@@ -99,6 +99,8 @@ def _may_share_a_server(one: _Table, other: _Table) -> bool:
         return False
     if one.name[0] == other.name[0]:
         return True
+    if naming.UNKNOWN_NAMESPACE in (one.system, other.system):  # its event had only the SQL that names it
+        return "kafka" not in (one.system, other.system)
     if one.system != other.system:
         # A name with no schema says too little to be matched across systems.
         is_qualified = min(len(one.parts), len(other.parts)) > 1

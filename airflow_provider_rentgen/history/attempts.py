@@ -10,7 +10,12 @@ from airflow_provider_rentgen.history.model import STILL, Attempt
 from airflow_provider_rentgen.history.operations import Operation, Read, Write
 from airflow_provider_rentgen.history.producers.airflow import is_last_reported_query
 from airflow_provider_rentgen.history.records import Records, RunRecord
-from airflow_provider_rentgen.history.statements import bind_dates, defines_view, may_have_temporary_tables
+from airflow_provider_rentgen.history.statements import (
+    bind_dates,
+    defines_view,
+    drop_placed_twice,
+    may_have_temporary_tables,
+)
 
 
 def end_of(run: RunRecord) -> float:
@@ -27,6 +32,7 @@ def fill(attempt: Attempt, top: RunRecord, below: Sequence[RunRecord], records: 
     """Adds the operations, and widens the attempt's time to hold them. `below` is oldest first."""
     if top.sql:
         bind_dates(top, below)
+    drop_placed_twice((top, *below))
     declarations = facets_of(top.facets, Declaration)
     for run in below:
         attempt.has_unreported_queries |= is_last_reported_query(run.job)
@@ -55,6 +61,8 @@ def fill(attempt: Attempt, top: RunRecord, below: Sequence[RunRecord], records: 
             _add_accesses(operation, run, detailed)
             if operation.reads or operation.writes:
                 attempt.operations.append(operation)
+            elif run.sql and operation.encloses_others:
+                attempt.bare_queries.append(run)
         elif run.sql:
             attempt.bare_queries.append(run)
 
@@ -71,7 +79,7 @@ def _detailed(runs: Sequence[RunRecord], enclosing: set[str]) -> set[tuple[Known
 
 def _add_accesses(operation: Operation, run: RunRecord, detailed: Container[tuple[KnownDataset, bool]]) -> None:
     is_probe = run.producer.is_probe(run) and not any(access.is_write for access in run.accesses)
-    is_summary = is_probe or (operation.encloses_others and not run.sql)
+    is_summary = is_probe or (operation.encloses_others and (not run.sql or run.producer.details_its_sql(operation)))
     statements = operation.statements if run.sql and may_have_temporary_tables(run) else None
     for access in run.accesses:
         if is_summary and (access.dataset, access.is_write) in detailed:

@@ -12,6 +12,7 @@ from datetime import date
 from airflow_provider_rentgen.events.facets import TaskGraph, facets_of
 from airflow_provider_rentgen.events.model import Job, KnownDataset, dag_run_key
 from airflow_provider_rentgen.history.answers import answers_in_force
+from airflow_provider_rentgen.history.definitions import Definitions
 from airflow_provider_rentgen.history.fetching import Fetcher, day_of, start_of
 from airflow_provider_rentgen.history.keys import runs_of_key
 from airflow_provider_rentgen.history.producers import producer_of
@@ -33,6 +34,7 @@ class HistoryLoader:
         self.records = Records()
         self._catalog = catalog
         self._neighbours = Neighbours(catalog)
+        self._definitions = Definitions()
         self._since = since
         self._first_day = day_of(since)
         self._fetcher = Fetcher(catalog, self.records, self._first_day, by_column=by_column)
@@ -96,6 +98,8 @@ class HistoryLoader:
 
     def _spread(self) -> set[KnownDataset]:
         """Marks what is downstream of what was reached. Returns the datasets whose users are yet to be loaded."""
+        for run in list(self._definitions.complete_refreshes()):
+            self._link(run)
         todo = list(self._reached)
         while todo:
             fed = self._feeds.get(todo.pop(), set()) - self._reached
@@ -103,6 +107,9 @@ class HistoryLoader:
             todo += fed
         reached = {node for node in self._reached if isinstance(node, KnownDataset)}
         self._find_neighbours(reached - self._located)
+        for child, parent in self._definitions.partitions(reached, self._catalog.datasets_named):
+            self.records.overlapping[parent].add(child)
+            self.records.overlapping[child].add(parent)
         # A neighbour's readers count, but its own neighbours do not: two files in a folder share nothing.
         related = (*self.records.overlapping.items(), *self.records.twins.items())
         neighbours = {neighbour for neighbour, others in related if not reached.isdisjoint(others)}
@@ -208,6 +215,7 @@ class HistoryLoader:
         if (likeness := (key, run.job, run.task, run.accesses)) not in self._linked:
             self._linked.add(likeness)
             self._link_task(key, run)
+        self._definitions.note(run)
         for access in run.accesses:
             if access.is_write and defines_view(run, access):
                 for source in run.accesses:

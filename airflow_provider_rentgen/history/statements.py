@@ -17,7 +17,7 @@ from airflow_provider_rentgen.events.facets import (
     facets_of,
 )
 from airflow_provider_rentgen.events.model import KnownDataset
-from airflow_provider_rentgen.events.naming import name_in_sql
+from airflow_provider_rentgen.events.naming import UNKNOWN_NAMESPACE, name_in_sql
 from airflow_provider_rentgen.history.records import AccessRecord, RunRecord
 from airflow_provider_rentgen.sql.script import may_be_one
 from airflow_provider_rentgen.sql.skimming import code_of
@@ -131,6 +131,27 @@ def _tables_of(accesses: tuple[AccessRecord, ...]) -> tuple[dict[str, tuple[str,
 @lru_cache(maxsize=4096)
 def table_name(dataset: KnownDataset) -> str:
     return name_in_sql(dataset.name).lower()
+
+
+def is_unplaced(dataset: KnownDataset) -> bool:
+    """Only SQL names it, in an event that does not show the database."""
+    return dataset.namespace == UNKNOWN_NAMESPACE
+
+
+def drop_placed_twice(runs: Sequence[RunRecord]) -> None:
+    """Where one event of an attempt shows a table's database, another's bare name for it adds nothing."""
+    if not any(is_unplaced(access.dataset) for run in runs for access in run.accesses):
+        return
+    accesses = {(each.dataset, each.is_write) for run in runs for each in run.accesses if not is_unplaced(each.dataset)}
+
+    def is_repeat(access: AccessRecord) -> bool:
+        return is_unplaced(access.dataset) and any(
+            is_write == access.is_write and may_be_one(table_name(dataset), table_name(access.dataset))
+            for dataset, is_write in accesses
+        )
+
+    for run in runs:
+        run.accesses = tuple(access for access in run.accesses if not is_repeat(access))
 
 
 def have_constant_sql(runs: Iterable[RunRecord]) -> bool:

@@ -17,11 +17,11 @@ from airflow_provider_rentgen.events import facets
 from airflow_provider_rentgen.events.datasets import MAX_DATASETS, as_list, mention_of
 from airflow_provider_rentgen.events.memos import memo
 from airflow_provider_rentgen.events.model import Dataset, Event, Mention, StoredFacet
-from airflow_provider_rentgen.events.naming import is_path, name_in_sql, split_uri
+from airflow_provider_rentgen.events.naming import UNKNOWN_NAMESPACE, is_path, name_in_sql, split_uri
 from airflow_provider_rentgen.events.values import MAX_NAME_LENGTH, stored
 from airflow_provider_rentgen.ingest.places import Listed, Names, Place, is_system_table
 from airflow_provider_rentgen.sql.dialects import SPARK, UNKNOWN, dialect_among, dialect_of, stated_or
-from airflow_provider_rentgen.sql.moves import may_move_rows, named_paths
+from airflow_provider_rentgen.sql.moves import may_move_rows, moved_schemas, named_paths
 from airflow_provider_rentgen.sql.spotting import running_code, spot_tables, without_values
 
 if TYPE_CHECKING:
@@ -46,25 +46,32 @@ class Completer:
 
     def __init__(self) -> None:
         self._scripts: dict[StoredFacet, bytes] = {}
-        self._additions: dict[tuple[bytes, tuple[Mention, ...], tuple[Mention, ...], str | None], Additions] = {}
+        self._additions: dict[tuple[bytes, tuple[Mention, ...], tuple[Mention, ...], str | None, bool], Additions] = {}
 
     def complete(self, event: Event) -> None:
-        if not (event.outputs or event.inputs) or event.job is None:
+        if event.job is None:
             return
         integration = event.job.integration
+        # Before a task's end its tables may yet be listed, and one that fails is judged by its other runs.
+        is_last_word = event.type == "COMPLETE" and integration == "AIRFLOW"
+        if not (event.outputs or event.inputs or is_last_word):
+            return
         for facet in event.facets:
             # Pulled lineage has resolved its names already, with the catalog's help.
             if facet.kind in WITH_SQL and integration != "RENTGEN":
                 if (script := self._scripts.get(facet)) is None:
                     script = self._scripts[facet] = _script_of(facet)
-                key = (script, event.inputs, event.outputs, integration)
+                is_last_word &= facet.kind == "Sql"
+                key = (script, event.inputs, event.outputs, integration, is_last_word)
                 if (found := self._additions.get(key)) is None:
-                    found = self._additions[key] = _look_up(event, script, _unlisted_sources(event), integration)
+                    found = self._additions[key] = _look_up(
+                        event, script, _unlisted_sources(event), integration, is_last_word
+                    )
                 break
         else:
             if not (sources := _unlisted_sources(event)):
                 return
-            found = _look_up(event, b"", sources, integration)
+            found = _look_up(event, b"", sources, integration, is_last_word=False)
         if found is not NOTHING:
             event.inputs += found[0]
             event.outputs += found[1]
@@ -90,20 +97,25 @@ def _script_of(facet: StoredFacet) -> bytes:
     return DATES.sub(b"'0'", msgspec.json.encode(rendered)) if rendered else b""
 
 
-def _look_up(event: Event, script: bytes, sources: Sources, integration: str | None) -> Additions:
+def _look_up(event: Event, script: bytes, sources: Sources, integration: str | None, is_last_word: bool) -> Additions:
     inputs = tuple([(mention.dataset, *mention.aliases) for mention in event.inputs])
     outputs = tuple([(mention.dataset, *mention.aliases) for mention in event.outputs])
     size = len(script) + 100 * (len(inputs) + len(outputs) + len(sources))
     find = _remembered_additions if size <= LONGEST_REMEMBERED else _additions
-    return find(script, sources, inputs, outputs, integration == "SPARK")
+    return find(script, sources, inputs, outputs, integration == "SPARK", is_last_word)
 
 
 def _additions(
-    script: bytes, sources: Sources, inputs: tuple[Names, ...], outputs: tuple[Names, ...], is_spark: bool
+    script: bytes,
+    sources: Sources,
+    inputs: tuple[Names, ...],
+    outputs: tuple[Names, ...],
+    is_spark: bool,
+    is_last_word: bool,
 ) -> Additions:
     found = _Completion(inputs, outputs, is_spark)
     if script:
-        found.read_script(_SQL.decode(script))
+        found.read_script(_SQL.decode(script), is_last_word)
     if sources:
         found.read_lineage(islice(dict.fromkeys(sources), MAX_DATASETS))
     return (as_list(found.reads), as_list(found.writes)) if found.reads or found.writes else NOTHING
@@ -119,7 +131,8 @@ class _Completion:
         self._inputs, self._outputs, self._is_spark = Listed(inputs), Listed(outputs), is_spark
         self._code, self._dialect = "", UNKNOWN
 
-    def read_script(self, script: facets.Sql) -> None:
+    def read_script(self, script: facets.Sql, is_last_word: bool) -> None:
+        """`is_last_word`: no later event will list its tables, so those whose database is not shown count too."""
         tables = [table for table in (*self._inputs.tables, *self._outputs.tables) if table.is_in_catalog]
         by_tables = dialect_among(table.name.namespace for table in tables)
         self._dialect = SPARK if self._is_spark else stated_or(script.dialect, by_tables)
@@ -131,6 +144,8 @@ class _Completion:
         spotted = {(QUOTES.sub("", name), is_write) for name, is_write in spot_tables(self._code)}
         if all(self._side(is_write).called(name) for name, is_write in spotted) and not may_move_rows(self._code):
             return
+        for schema, is_write in moved_schemas(self._code) if is_last_word else ():
+            self._add(_mention(UNKNOWN_NAMESPACE, schema), is_write)
         named = self._listing().tables
         place = Place(self._inputs, self._outputs, [table.parts for table in named], self._dialect)
         for parts, is_write, in_subquery in named:
@@ -144,6 +159,8 @@ class _Completion:
                 self._add(Mention(same[0].dataset), is_write, is_new=False)
             elif name := place.name(parts):
                 self._add(_mention(*name), is_write)
+            elif is_last_word:
+                self._add(_mention(UNKNOWN_NAMESPACE, ".".join(parts)), is_write)
 
     def read_lineage(self, sources: Iterable[tuple[str, str]]) -> None:
         listed = {table.name for table in self._inputs.tables}

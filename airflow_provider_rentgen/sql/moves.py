@@ -7,8 +7,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
 
-from airflow_provider_rentgen.sql.skimming import NAME
+from airflow_provider_rentgen.sql.dialects import UNKNOWN
+from airflow_provider_rentgen.sql.skimming import NAME, code_of, unquoted
 
 _ALTER = rf"\balter table (?:if exists )?(?:only )?(?P<one>{NAME})"
 _BOTH_WAYS = re.compile(
@@ -29,13 +32,54 @@ REFRESH = re.compile(
     rf"|alter materialized view(?= \S+ rebuild\b)) (?P<one>{NAME})",
     re.IGNORECASE,
 )
+_MATERIALIZED = re.compile(
+    rf"\bcreate (?:or \w+ )?(?:\w+ )?(?:materialized view|dynamic table) (?:if not exists )?({NAME})", re.IGNORECASE
+)
+_PARTITION_OF = re.compile(rf"\btable (?:if not exists )?(?P<other>{NAME}) partition of (?P<one>{NAME})", re.IGNORECASE)
+_ATTACHED = re.compile(rf"{_ALTER} attach partition (?P<other>{NAME}) (?:for values|default)\b", re.IGNORECASE)
+_SCHEMA_MOVE = re.compile(
+    rf"\b(?:alter|create(?: or replace)?(?: transient)?) (?:schema|database) (?:if (?:not )?exists )?(?P<one>{NAME})"
+    rf" (?P<how>swap with|rename to|clone) (?P<other>{NAME})",
+    re.IGNORECASE,
+)
 _URI = re.compile(r"'((?:s3[an]?|gcs|gs|abfss?|wasbs?|hdfs|dbfs):/[^'\s]+)'", re.IGNORECASE)
 _BEFORE_WRITTEN = re.compile(r"(?:\binto|\bto|\bdirectory|\buri ?=) ?$", re.IGNORECASE)
 _BEFORE_READ = re.compile(
     r"(?:\bfrom|\bjoin|\binpath|(?:\buris ?= ?\[|\b(?:read_\w+|\w+_scan) ?\( ?\[?)(?: ?'[^']*' ?,)*) ?$", re.IGNORECASE
 )
 _LOOK_BACK = 2000
-_WORDS = re.compile(r"\b(?:swap|exchange|rename|partition|append|switch|refresh|rebuild|restore) ", re.IGNORECASE)
+_WORDS = re.compile(r"\b(?:swap|exchange|rename|partition|append|switch|refresh|rebuild|clone) ", re.IGNORECASE)
+
+
+class Defined(NamedTuple):
+    """Names, in lower case and with no quotes."""
+
+    views: tuple[str, ...] = ()  # the materialized ones that a script creates
+    refreshed: tuple[str, ...] = ()
+    partitions: tuple[tuple[str, str], ...] = ()  # each with its parent
+
+
+NOTHING_DEFINED = Defined()
+
+
+def definitions_in(query: str) -> Defined:
+    """Takes a script as it is."""
+    lowered = query.lower()
+    is_partition = "partition" in lowered and ("attach" in lowered or "create" in lowered)
+    return (
+        _definitions(lowered) if is_partition or "materialized" in lowered or "dynamic" in lowered else NOTHING_DEFINED
+    )
+
+
+@lru_cache(maxsize=1024)
+def _definitions(query: str) -> Defined:
+    code = unquoted(code_of(query, UNKNOWN))
+    partitions = (found for pattern in (_PARTITION_OF, _ATTACHED) for found in pattern.finditer(code))
+    return Defined(
+        tuple(_MATERIALIZED.findall(code)),
+        tuple(REFRESH.findall(code)),
+        tuple((found["other"], found["one"]) for found in partitions),
+    )
 
 
 def may_move_rows(code: str) -> bool:
@@ -52,6 +96,19 @@ def moved_tables(statement: str) -> Iterator[tuple[str, bool]]:
         yield from ((found["one"], False), (found["one"], True), (found["other"], True))
     elif found := REFRESH.search(statement):
         yield found["one"], True
+    elif found := _PARTITION_OF.search(statement):
+        yield found["other"], False  # so that a plan which reaches the partition finds this run, and so its parent
+
+
+def moved_schemas(code: str) -> Iterator[tuple[str, bool]]:
+    """Each schema or database whose tables go under other names, as `mart.*`, and whether it is written."""
+    for found in _SCHEMA_MOVE.finditer(code):
+        one, other = (f"{unquoted(found[name]).lower()}.*" for name in ("one", "other"))
+        how = found["how"].lower()
+        if how != "clone":
+            yield from ((one, False), (other, True))
+        if how != "rename to":
+            yield from ((other, False), (one, True))
 
 
 def named_paths(code: str) -> Iterator[tuple[str, bool]]:

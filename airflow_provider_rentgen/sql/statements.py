@@ -147,6 +147,8 @@ class Statements:
         properties = node.args["properties"].expressions if node.args.get("properties") else []
         words = {name_of(item) if type(item) is exp.Property else item.key for item in properties}
         is_temporary = bool(words & {"temporaryproperty", "volatileproperty"})
+        if "partitionedofproperty" in words and node.args.get("exists"):  # it only makes room for rows
+            return
         if any(map(FOREIGN_ROWS.search, words)) or (is_temporary and node.args.get("exists")):
             raise NotUnderstoodError("a table over rows that exist already")
         relation = self._contents(node)

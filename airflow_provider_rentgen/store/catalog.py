@@ -75,6 +75,8 @@ class Catalog:
         if not typed or len(typed) > 2 * MAX_NAME_LENGTH:
             raise NotFoundError("Name a dataset, such as raw.orders.")
         found = self.datasets_called(text)
+        # A table that only some SQL names is a twin of the one whose database is known, so plans cover both.
+        found = [each for each in found if each.namespace != naming.UNKNOWN_NAMESPACE] or found
         if len(found) == 1:
             return found[0]
         names = sorted(dataset.full_name for dataset in found)

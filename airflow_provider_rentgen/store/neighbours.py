@@ -28,6 +28,7 @@ class Neighbours:
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
         self._globs: dict[str, Globs[int]] = {}  # the stored ones, by namespace
+        self._schemas: dict[str, int] | None = None  # the moved ones, by the part that their tables' names have
 
     def find_dataset(self, text: str) -> KnownDataset:
         """As the catalog does, or by a full name that no event has used, if a glob covers it or it has a twin.
@@ -52,7 +53,14 @@ class Neighbours:
         named = self._named(datasets)
         paths = [(dataset, name) for dataset, name in named if naming.is_path(name[0])]
         coverable = [(dataset, name) for dataset, name in named if _may_be_covered(name)]
-        return self._pairs([*self._nested(paths), *self._covering(coverable), *self._covered(coverable)])
+        return self._pairs(
+            [
+                *self._nested(paths),
+                *self._covering(coverable),
+                *self._covered(coverable),
+                *self._in_moved_schemas(named),
+            ]
+        )
 
     def twins(self, datasets: Iterable[KnownDataset]) -> dict[Pair, MergeRule]:
         """Each with the rule that would join the two."""
@@ -111,6 +119,20 @@ class Neighbours:
         for position, other_id, name in self._starting_with(starts):
             globs = by_start[starts[position]].overlapping(_parts(starts[position][0], name))
             yield from ((dataset, other_id) for dataset in globs)
+
+    def _in_moved_schemas(self, named: list[Named]) -> Iterator[tuple[KnownDataset, int]]:
+        """A swap of the schema `mart` reads and writes `unknown/mart.*`, which holds that schema's tables."""
+        database, sql = self._catalog.database, queries("neighbours")
+        if self._schemas is None:
+            globs = database.rows(sql["globs"], namespaces=[naming.UNKNOWN_NAMESPACE])
+            self._schemas = {f".{name[:-1]}": found for found, _, name in globs if name.endswith(".*")}
+        for part, schema_id in self._schemas.items():
+            for dataset, (namespace, name) in named:
+                if schema_id in dataset.ids:
+                    tables = database.rows(sql["with_part"], part=part)
+                    yield from ((dataset, found) for found, space in tables if not naming.is_path(space))
+                elif part in f".{name.lower()}" and not naming.is_path(namespace):
+                    yield dataset, schema_id
 
     def _starting_with(self, starts: list[Name]) -> list[tuple[int, int, str]]:
         if not starts:

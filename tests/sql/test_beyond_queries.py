@@ -6,8 +6,8 @@ import pytest
 
 from airflow_provider_rentgen import sql
 from tests.sql.test_completion import added
-from tests.support.events import run, task
-from tests.support.plans import daily, plan_for, steps
+from tests.support.events import WAREHOUSE, run, task
+from tests.support.plans import daily, plan_for, steps, waves
 
 OPERATOR = {"operator_class": "SQLExecuteQueryOperator"}
 A, B = "2026-03-01", "2026-03-02"
@@ -168,3 +168,99 @@ def test_a_hook_at_airflows_limit_of_queries_is_a_doubt_and_waits(database, last
 )
 def test_tables_and_folders_that_rows_are_moved_between(script, expected):
     assert added(script) == expected
+
+
+def operator(name, start, script, **more):
+    return task(name, start, sql=script, fields=OPERATOR, **more)
+
+
+def test_sql_with_no_listed_table_is_found_by_its_names(database):
+    script = daily("public.out", "public.orders", 1)["sql"].replace(f"'{A}'", "%(ds)s")
+    plan = plan_for(
+        database,
+        task("a.load", 0.5, writes=["orders"]),
+        operator("b.build", 1, script),
+        operator("c.other", 1, script.replace("public.", "archive.")),
+        task("d.report", 12, **daily("report", "out", 1)),
+    )
+    assert set(steps(plan)) == {"b.build@day1", "d.report@day1"}
+    assert steps(plan)["b.build@day1"].wave < steps(plan)["d.report@day1"].wave
+    assert held(steps(plan)["b.build@day1"]) == {"unknown_write"}
+
+
+def test_a_bare_name_adds_nothing_to_a_table_that_the_same_attempt_lists(database):
+    script = daily("out", "orders", 1)
+    top = operator("b.build", 1, script["sql"], end=2)
+    (step,) = plan_for(database, top, run("b.build.query.1", 1.1, 1.2, parent=top, **script)).steps
+    assert not held(step)
+
+
+@pytest.mark.parametrize(
+    "swap",
+    [
+        "ALTER SCHEMA shop.public SWAP WITH shop.next",
+        'ALTER SCHEMA public RENAME TO old; ALTER SCHEMA "next" RENAME TO public',
+        "CREATE OR REPLACE SCHEMA public CLONE next",
+        "DROP TABLE public.sales; RENAME TABLE next.sales TO public.sales",
+    ],
+)
+def test_bad_rows_follow_a_swap(database, swap):
+    orders, built, people = (
+        {"namespace": WAREHOUSE, "name": f"shop.{name}"} for name in ("raw.orders", "next.sales", "hr.people")
+    )
+    plan = plan_for(
+        database,
+        task("a.build", 1, reads=[orders], writes=[built]),
+        operator("b.swap", 12, swap),
+        task("c.early", 11, reads=["sales"]),
+        task("d.late", 14, reads=["sales"]),
+        task("e.pay", 14, reads=[people]),
+    )
+    assert waves(plan) == [{"a.build@day1"}, {"b.swap@day1"}, {"d.late@day1"}]
+    assert held(steps(plan)["b.swap@day1"])
+
+
+@pytest.mark.parametrize("listed", [[], ["totals"]])
+def test_a_refresh_reads_what_its_view_was_created_from(database, listed):
+    create = "CREATE MATERIALIZED VIEW totals AS SELECT ds, sum(total) FROM orders GROUP BY ds"
+    plan = plan_for(
+        database,
+        operator("a.create", -100, create, reads=["orders"], writes=["totals"]),
+        operator("b.refresh", 2, "REFRESH MATERIALIZED VIEW CONCURRENTLY public.totals", writes=listed),
+        task("c.early", 1, **daily("early", "totals", 1)),
+        task("d.late", 12, **daily("late", "totals", 1)),
+    )
+    assert waves(plan) == [{"b.refresh@day1"}, {"d.late@day1"}]
+    assert not any(map(held, plan.steps))
+
+
+@pytest.mark.parametrize(
+    "definition",
+    [
+        f"CREATE TABLE IF NOT EXISTS public.march PARTITION OF public.sales FOR VALUES FROM ('{A}') TO ('2026-04-01')",
+        "ALTER TABLE ONLY sales ATTACH PARTITION march DEFAULT",
+    ],
+)
+def test_the_readers_of_a_parent_read_what_was_written_to_its_partition(database, definition):
+    plan = plan_for(
+        database,
+        operator("a.define", -100, definition),
+        task("b.load", 1, **daily("march", "orders", 1)),
+        task("c.report", 12, **daily("report", "sales", 1)),
+    )
+    assert waves(plan) == [{"b.load@day1"}, {"c.report@day1"}]
+
+
+@pytest.mark.parametrize(("name", "is_detailed"), [("BigQueryInsertJobOperator", True), ("PythonOperator", False)])
+def test_the_statements_of_a_bigquery_procedure_say_which_input_fed_which_output(database, name, is_detailed):
+    listed = {"reads": ["orders", "staff"], "writes": ["sales", "people"]}
+    call = task("a.build", 1, 2, sql="CALL mart.nightly()", fields={"operator_class": name}, **listed)
+    plan = plan_for(
+        database,
+        call,
+        run("a.build.query.1", 1.1, 1.2, parent=call, **daily("sales", "orders", 1)),
+        run("a.build.query.2", 1.3, 1.4, parent=call, **daily("people", "staff", 1)),
+        task("hr.pay", 3, reads=["people"]),
+    )
+    assert ("hr.pay@day1" not in steps(plan)) == is_detailed
+    assert "unseen_writes" in held(steps(plan)["a.build@day1"])

@@ -13,7 +13,7 @@ from airflow_provider_rentgen.history.producers.base import Producer
 
 if TYPE_CHECKING:
     from airflow_provider_rentgen.history.manners import Manner
-    from airflow_provider_rentgen.history.operations import Write
+    from airflow_provider_rentgen.history.operations import Operation, Write
     from airflow_provider_rentgen.history.records import AccessRecord, RunRecord
 
 LAST_REPORTED_QUERY = ".query.200"
@@ -44,6 +44,11 @@ class Airflow(Producer):
         if is_object and not write.attempt.has_read(write.dataset):
             return "replace"
         return super().manner_of(write)
+
+    def details_its_sql(self, operation: Operation) -> bool:
+        """BigQuery reports each statement that a procedure ran as a job of its own."""
+        is_bigquery = _operator_of(operation.run) == "BigQueryInsertJobOperator"
+        return is_bigquery and operation.statements is not None and operation.statements.runs_unseen_code()
 
     def empties_table(self, write: Write) -> bool:
         run = write.operation.run

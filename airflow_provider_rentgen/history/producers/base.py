@@ -8,7 +8,7 @@ from airflow_provider_rentgen.events.model import Job
 
 if TYPE_CHECKING:
     from airflow_provider_rentgen.history.manners import Manner
-    from airflow_provider_rentgen.history.operations import Write
+    from airflow_provider_rentgen.history.operations import Operation, Write
     from airflow_provider_rentgen.history.records import AccessRecord, RunRecord
 
 
@@ -25,6 +25,10 @@ class Producer:
 
     def only_reports_on(self, run: RunRecord, access: AccessRecord) -> bool:
         """Whether a run lists the dataset as an output without having written it."""
+        return False
+
+    def details_its_sql(self, operation: Operation) -> bool:
+        """Whether the runs below it are the statements of its script, and say more than the script does."""
         return False
 
     def manner_of(self, write: Write) -> Manner:

@@ -12,6 +12,9 @@ FROM unnest(%(namespaces)s::text[], %(names)s::text[]) WITH ORDINALITY AS start 
 -- name: globs
 SELECT id, namespace, name FROM rentgen.dataset WHERE name ~ '[*?[{]' AND namespace = ANY(%(namespaces)s::text[]);
 
+-- name: with_part
+SELECT id, namespace FROM rentgen.dataset WHERE strpos('.' || lower(name), %(part)s) > 0;
+
 -- name: namesakes
 -- Names that are one of the endings, or have it after a dot or a slash. Those two come just before '0'.
 SELECT found.* FROM unnest(%(endings)s::text[]) AS ending, LATERAL (

@@ -94,7 +94,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         if name in get_args(StepAction):
             command.add_argument("steps", nargs="+", metavar="STEP", help=STEP)
     vouch = add("vouch", _vouch, "give your word that doubts of the plan leave no row wrong")
-    vouch.add_argument("doubts", nargs="+", metavar="DOUBT", help="a doubt's key, or a pattern such as '*/untraced'")
+    vouch.add_argument("doubts", nargs="+", metavar="DOUBT", help="a key, DAG.TASK, or a pattern such as '*/untraced'")
     vouch.add_argument("--note", default="", help="what you have checked")
     vouch.add_argument("--withdraw", action="store_true", help="take that word back")
     add("report", _report, "the whole story, as one HTML file").add_argument("-o", "--output", type=Path)
@@ -212,7 +212,11 @@ def _vouch(recoveries: Recoveries, arguments: argparse.Namespace) -> int:
     known = (
         [vouch.doubt for vouch in plan.question.vouches] if arguments.withdraw else [doubt.key for doubt in plan.doubts]
     )
-    keys = [key for typed in arguments.doubts for key in matching(typed, known) or [typed]]
+    keys = [
+        key
+        for typed in arguments.doubts
+        for key in matching(typed, known) or [each.key for each in plan.doubts if each.name == typed] or [typed]
+    ]
     change = vouches.withdraw if arguments.withdraw else vouches.vouch
     change(incidents, arguments.id, Vouching(doubts=keys, note=arguments.note))
     preview = incidents.preview(arguments.id)

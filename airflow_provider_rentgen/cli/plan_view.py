@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import sys
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from functools import partial
+from itertools import groupby
 
 from airflow_provider_rentgen.cli.terminal import printable, table
 from airflow_provider_rentgen.impact import summary
@@ -35,20 +36,20 @@ def doubt_lines(doubts: Sequence[Doubt], words: Sequence[Word], *, everything: b
     shown = doubts if everything else doubts[:MAX_DOUBTS_LISTED]
     if doubts:
         yield from ("", f"Doubts: {len(doubts):,}. The result is not `clean` until each is settled or vouched for.")
-    for doubt in shown:
-        yield from (f"  ? {doubt.key}", f"      {doubt.message}", f"      {doubt.remedy}")
+    for (message, remedy), same in groupby(shown, key=lambda doubt: (doubt.message, doubt.remedy)):
+        yield from (*(f"  ? {doubt.key}" for doubt in same), f"      {message}", f"      {remedy}")
     if rest := Counter(doubt.kind for doubt in doubts[len(shown) :]):
         yield f"  … and {', '.join(f'{count:,} more {kind}' for kind, count in rest.items())}; {SEE_ALL}."
     if any(doubt.kind == "untraced" for doubt in doubts):
         yield "  To answer for one task or many: rentgen coverage answer TASK... --reads DATASET, or --reads-nothing"
-    said = [
-        " ".join(
-            filter(
-                None, [f"{word.by}, {format_time(word.at)}:", word.name and f"{word.name}:", word.message, word.note]
-            )
-        )
-        for word in words
-    ]
+    alike: dict[Hashable, list[Word]] = defaultdict(list)  # what one person said at once
+    for position, word in enumerate(words):
+        alike[position if everything else (word.by, word.kind, word.note, format_time(word.at))].append(word)
+    said = []
+    for first, *others in alike.values():
+        about = first.name and f"{first.name}:"
+        line = " ".join(filter(None, [f"{first.by}, {format_time(first.at)}:", about, first.message, first.note]))
+        said.append(line + (f" (and {len(others):,} more; {SEE_ALL})" if others else ""))
     yield from _section("On a person's word", said, everything=everything)
 
 

@@ -114,6 +114,7 @@ def _assume_asset_reads(dag_run: DagRun, runs: list[RunRecord]) -> None:
     assets = {access.dataset for run in runs if not run.task for access in run.accesses if not access.is_write}
     if not assets:
         return
+    dag_run.started_by = frozenset(assets)
     task_runs = [task_run for instances in dag_run.tasks.values() for task_run in instances]
     operations = (each for task_run in task_runs for attempt in task_run.attempts for each in attempt.operations)
     assets -= {read.dataset for operation in operations for read in operation.reads}

@@ -73,9 +73,4 @@ def surely_began_after(attempt: Attempt, moment: float, ended: Attempt | None) -
 
 def _follows(later: Attempt, earlier: Attempt) -> bool:
     """Whether Airflow never runs the two at once: they are tries of one instance, or one task is behind the other."""
-    one, other = later.task_run, earlier.task_run
-    if one is other:
-        return True
-    if one.dag_run is None or one.dag_run is not other.dag_run:
-        return False
-    return other.task_id in one.dag_run.graph.ancestors(one.task_id)
+    return later.task_run is earlier.task_run or later.task_run.is_below(earlier.task_run)

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Literal
 
-from airflow_provider_rentgen.events.slices import union
+from airflow_provider_rentgen.events.model import KnownDataset
+from airflow_provider_rentgen.events.slices import WHOLE, Slice, union
 from airflow_provider_rentgen.history.producers.dbt import manner_of_model
-from airflow_provider_rentgen.sql.analysis import TableWrite
 from airflow_provider_rentgen.sql.origins import IDENTITY
 from airflow_provider_rentgen.sql.picks import Pick
 
@@ -25,18 +25,23 @@ def kind_of(manner: Manner) -> WriteKind:
 
 
 def shown_manner(write: Write) -> Manner:
-    """Without what people have answered."""
+    """How it changes the dataset, whatever rows it picks and whatever people have answered."""
     if write.is_view or write.is_scratch:
         return "replace"
     if modes := write.declared_modes:
         return "append" if "append" in modes else "replace"
     manner = manner_of_model(write) or _by_sql(write) or write.operation.producer.manner_of(write)
     if manner in ("append", "unknown"):
-        manner = _after_own_delete(write) or manner
-    # A table that is rebuilt whole holds no bad row afterwards, however it picks the new ones.
-    if manner != "append" and not write.replaces_whole and (pick := pick_of(write)):
-        return pick
+        return _after_own_delete(write) or manner
     return manner
+
+
+def harmful_pick(write: Write) -> Pick | None:
+    """A table that is rebuilt whole holds no bad row afterwards, however it picks the new ones."""
+    if write.is_view or write.is_scratch or write.declared_modes or write.replaces_whole:
+        return None
+    pick = pick_of(write)
+    return None if pick and any(each.replaces_whole for each in _earlier_writes(write, write.dataset)) else pick
 
 
 def pick_of(write: Write, seen: frozenset[Write] = frozenset()) -> Pick | None:
@@ -51,18 +56,21 @@ def pick_of(write: Write, seen: frozenset[Write] = frozenset()) -> Pick | None:
     for read in write.operation.reads:
         if read.dataset is write.dataset:
             continue
-        for staging in _earlier_writes(write, read):
-            if staging not in seen and staging.replaces_whole and (pick := pick_of(staging, seen)):
+        fillers = _earlier_writes(write, read.dataset)
+        for staging in fillers if any(each.replaces_whole for each in fillers) else ():
+            if staging not in seen and (pick := pick_of(staging, seen)):
                 return pick
         if _is_marked_afterwards(write, read):
             return "not_yet_loaded"
     return None
 
 
-def _earlier_writes(write: Write, read: Read) -> list[Write]:
-    """Those of the dataset that it reads, by its own attempt or by the tasks above it."""
-    own = [each for each in write.attempt.removals if each.dataset is read.dataset]
-    return own + write.attempt.task_run.writes_above(read.dataset)
+def _earlier_writes(write: Write, dataset: KnownDataset) -> list[Write]:
+    """Those of the tasks above it, and those of its own attempt if that empties the dataset."""
+    own = [each for each in write.attempt.removals if each.dataset is dataset]
+    if any(each.replaces_whole for each in own):
+        own = [each for each in write.attempt.writes if each.dataset is dataset]
+    return own + write.attempt.task_run.writes_above(dataset)
 
 
 def _is_marked_afterwards(write: Write, read: Read) -> bool:
@@ -83,26 +91,26 @@ def _by_sql(write: Write) -> Manner | None:
         return "unknown" if kinds else None
     if in_sql.deletes_by_match:
         return "delete_by_match"
-    if in_sql.kind == "unknown" and _inserts_only_staged_rows(write, in_sql):
+    if in_sql.kind == "unknown" and write.replaced is not None and write.has_only_staged_rows_of(write.replaced):
         return "replace"
     return "replace" if in_sql.kind == "delete" else in_sql.kind
 
 
-def _inserts_only_staged_rows(write: Write, in_sql: TableWrite) -> bool:
-    """It deletes one day and inserts all of a staging table, which the tasks above it fill with just that day."""
+def staged_rows(write: Write) -> tuple[Read, Slice] | None:
+    """If it inserts from just a staging table: that read, and the rows that its own run put there, such as one day."""
     reads = [read for read in write.operation.reads if read.dataset is not write.dataset]
-    if write.replaced is None or len(reads) != 1:
-        return False
-    is_copied = all(
-        [(origin.column, origin.how) for origin in in_sql.lineage.get(column, ())] == [(column, IDENTITY)]
-        for column in write.replaced.columns
-    )
-    staging = _earlier_writes(write, reads[0])
-    return (
-        is_copied
-        and any(each.replaces_whole for each in staging)
-        and all(each.in_sql is not None and write.replaced.covers(each.in_sql.filled) for each in staging)
-    )
+    if write.in_sql is None or len(reads) != 1:
+        return None
+    staging = _earlier_writes(write, reads[0].dataset)
+    if not any(each.replaces_whole for each in staging):
+        return None
+    filled = union(each.in_sql.filled if each.in_sql else WHOLE for each in staging)
+    changed = [
+        column
+        for column in filled.columns
+        if [(origin.column, origin.how) for origin in write.in_sql.lineage.get(column, ())] != [(column, IDENTITY)]
+    ]
+    return reads[0], filled.without(changed)
 
 
 def _after_own_delete(write: Write) -> Manner | None:

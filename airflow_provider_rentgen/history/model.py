@@ -111,6 +111,11 @@ class TaskRun(msgspec.Struct, eq=False):
             return []
         return self.dag_run.instances(first_reached(self.task_id, self.dag_run.graph.upstream, self.dag_run.tasks))
 
+    def is_below(self, other: TaskRun) -> bool:
+        """Whether it follows the other in one DAG run."""
+        own = self.dag_run
+        return own is not None and own is other.dag_run and other.task_id in own.graph.ancestors(self.task_id)
+
     def writes_above(self, dataset: KnownDataset) -> list[Write]:
         """Those of the tasks that precede it in its DAG run."""
         if self.dag_run is None:
@@ -158,6 +163,7 @@ class DagRun(msgspec.Struct, eq=False, dict=True):
     tasks: dict[str, list[TaskRun]] = {}  # several for a mapped task
     last_cleared_at: float = 0  # the start of the last of its passes that has ended
     triggered_by: list[TaskRun] = []
+    started_by: frozenset[KnownDataset] = frozenset()  # assets
     fillers: dict[tuple[str, KnownDataset], list[TaskRun]] = {}  # those looked up so far
 
     @lazy

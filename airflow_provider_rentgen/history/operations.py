@@ -13,11 +13,12 @@ from airflow_provider_rentgen.events.model import KnownDataset
 from airflow_provider_rentgen.events.naming import normalise
 from airflow_provider_rentgen.events.slices import WHOLE, Slice, exact_from_condition, from_condition, union
 from airflow_provider_rentgen.history.lazy import lazy
-from airflow_provider_rentgen.history.manners import Manner, WriteKind, kind_of, shown_manner
+from airflow_provider_rentgen.history.manners import Manner, WriteKind, harmful_pick, kind_of, shown_manner, staged_rows
 from airflow_provider_rentgen.history.model import Attempt
 from airflow_provider_rentgen.history.producers.base import ANY_PRODUCER, Producer
 from airflow_provider_rentgen.history.records import RunRecord
 from airflow_provider_rentgen.history.statements import Statements, may_read_the_past
+from airflow_provider_rentgen.sql.picks import Pick
 
 
 class Operation(msgspec.Struct, eq=False, dict=True):
@@ -146,9 +147,15 @@ class Write(Access):
     def shown_manner(self) -> Manner:
         return shown_manner(self)
 
+    @lazy
+    def pick(self) -> Pick | None:
+        return harmful_pick(self)
+
     @property
     def manner(self) -> Manner:
         """A person's answer counts where nothing else shows it."""
+        if self.pick:
+            return self.pick
         is_safe = self.attempt.task_run.answers.is_safe
         if self.shown_manner == "unknown" and is_safe is not None:
             return "replace" if is_safe else "append"
@@ -177,7 +184,11 @@ class Write(Access):
 
     def lies_within(self, part: Slice) -> bool:
         """Whether all the rows that it added do."""
-        return part.covers(self.slice) or (self.in_sql is not None and part.covers(self.in_sql.filled))
+        is_shown = part.covers(self.slice) or (self.in_sql is not None and part.covers(self.in_sql.filled))
+        return is_shown or self.has_only_staged_rows_of(part)
+
+    def has_only_staged_rows_of(self, part: Slice) -> bool:
+        return (staged := staged_rows(self)) is not None and part.covers(staged[1])
 
     @property
     def declared_modes(self) -> set[str]:

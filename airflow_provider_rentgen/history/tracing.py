@@ -21,6 +21,7 @@ class UntracedTask(msgspec.Struct, frozen=True):
     operator: str
     keywords: frozenset[int]  # of its code, arguments and connections
     owners: list[str]
+    last_start: float
     is_cut_short: bool = False  # it shows what it reads, but its hooks ran more queries than Airflow reports
 
 

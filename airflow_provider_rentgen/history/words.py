@@ -25,6 +25,7 @@ class Confirmation(msgspec.Struct, frozen=True, omit_defaults=True):
         Promise,
         "rerun_by_hand",  # it ran again, outside Airflow or in a way that sends no events
         "not_run",  # its recovery rightly did not run it
+        "left_out",  # a person skipped or excluded it
         "cleared",  # a recovery cleared it at this time, once the steps before it had ended
     ]
     at: datetime

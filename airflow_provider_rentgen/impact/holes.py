@@ -45,7 +45,7 @@ class Holes:
         needed = as_time(exposure.end if is_over else now().timestamp() - USUAL_LAG_SECONDS)
         if self._read_at is None or self._read_at < needed or (is_over and self._backlog):
             remedy = "`rentgen doctor` says where events wait. A recovery takes them in before its verdict."
-            yield _raised("ingest_lag", self._lag(), remedy)
+            yield _raised("ingest_lag", self._lag(), remedy, arose_at=needed)
         yield from self._unchecked(as_time(exposure.start), needed)
         for source, reason, start, end, found_at in self._gaps:
             if start is None or start.timestamp() <= exposure.end:
@@ -73,7 +73,8 @@ class Holes:
                 message = f"Runs {' and '.join(parts)} have not been checked against the records of {airflow}."
             else:
                 continue
-            yield _raised("unchecked", message, remedy, namespace)
+            # A word on the time before the first census stays true, but none covers time that was yet to come.
+            yield _raised("unchecked", message, remedy, namespace, end if since is None or until < end else None)
 
     def _lag(self) -> str:
         waiting = f" Events still waiting to be ingested: {self._backlog:,}." if self._backlog else ""

@@ -43,6 +43,7 @@ DoubtKind = Literal[
     "unknown_write",
     "merged_rows",
     "not_rewritten",
+    "left_out",
     "declared_only",
     "no_reads",
     "unchecked",

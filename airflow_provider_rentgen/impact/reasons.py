@@ -53,6 +53,8 @@ def _bad_read(read: Read, stain: Stain) -> str:
         return f"{what} by time travel, as of a time when {part} may have been bad."
     if not overlaps_by_clock(read, stain) and not read.attempt.proves_nothing:
         return f"{what} within {SKEW:.0f} s of the time in which {part} was bad, and clocks can differ by that much."
+    if stain.is_gap:
+        return f"{what} while the rerun of an old run lay on top of newer rows."
     if read.attempt.task_run.is_presumed:
         return f"It is declared to read {read.dataset.name}{through}, and may have done so while {part} was bad."
     if stain.write is None:

@@ -14,7 +14,7 @@ from airflow_provider_rentgen.history.operations import Access, Write
 from airflow_provider_rentgen.history.records import Records, TaskKey
 from airflow_provider_rentgen.impact import plan
 from airflow_provider_rentgen.impact.reasons import as_time, reason
-from airflow_provider_rentgen.impact.rules.hazards import Findings, hazards, promise_for
+from airflow_provider_rentgen.impact.rules.hazards import Findings, hazards_of, promise_for
 from airflow_provider_rentgen.impact.rules.kinds import write_kind
 from airflow_provider_rentgen.impact.rules.ordering import Order
 from airflow_provider_rentgen.impact.rules.requirements import Requirements
@@ -70,9 +70,10 @@ def steps(findings: Findings, order: Order, profiles: Profiles) -> dict[TaskRun,
         return sorted(map(ids.__getitem__, others))
 
     requirements = Requirements(ids, selection, order)
+    hazards = hazards_of(findings, order)
     found = {}
     for step in ordered:
-        risks = list(hazards(step, findings, order.too_late.get(step, ())))
+        risks = hazards[step]
         cause = selection.steps[step]
         owners, own_urgency = profiles.of(job_ids(step))
         found[step] = plan.Step(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Literal, get_args
 
@@ -21,9 +21,12 @@ from airflow_provider_rentgen.history.producers.airflow import only_steers
 from airflow_provider_rentgen.history.survey import SQL, telling_history
 from airflow_provider_rentgen.history.tracing import provably_reads_nothing, provably_writes_nothing
 from airflow_provider_rentgen.history.words import Answer, Topic
+from airflow_provider_rentgen.impact.rules.doubts import untraced_key
 from airflow_provider_rentgen.impact.rules.kinds import write_kind
+from airflow_provider_rentgen.ingest.registering import register_datasets
 from airflow_provider_rentgen.recovery.incidents import checked
 from airflow_provider_rentgen.recovery.model import Name, Names, Notes
+from airflow_provider_rentgen.recovery.verdict import reopen_what_rests_on
 from airflow_provider_rentgen.store.catalog import Catalog
 from airflow_provider_rentgen.store.neighbours import Neighbours
 from airflow_provider_rentgen.times import now
@@ -125,6 +128,9 @@ class Coverage:
         if not given:
             raise InputError("Say what the tasks read, what they write, or whether they are safe to rerun.")
         with self.catalog.database.transaction():
+            self._take_back(
+                answering.tasks, lambda old: given.get(old.topic) not in (None, (old.datasets, old.is_safe))
+            )
             for topic, (datasets, is_safe) in given.items():
                 self.catalog.database.execute(
                     with_code("answer"),
@@ -140,7 +146,20 @@ class Coverage:
         """Returns the number of answers that there were."""
         withdrawal = checked(withdrawal)
         topics = withdrawal.topics or list(get_args(Topic))
-        return self.catalog.database.execute(SQL["withdraw"], **self._own_tasks(withdrawal.tasks), topics=topics)
+        tasks = self._own_tasks(withdrawal.tasks)
+        with self.catalog.database.transaction():
+            self._take_back(withdrawal.tasks, lambda old: old.topic in topics)
+            return self.catalog.database.execute(SQL["withdraw"], **tasks, topics=topics)
+
+    def _take_back(self, keys: Sequence[str], is_taken_back: Callable[[Answer], bool]) -> None:
+        """An answer that has lapsed was about the earlier code, so a new one does not contradict it."""
+        chosen = set(keys)
+        taken_back = {
+            untraced_key(task)
+            for task, answers in all_answers(self.catalog).items()
+            if f"{task[1]}/{task[2]}" in chosen and any(is_taken_back(old) and not old.has_lapsed for old in answers)
+        }
+        reopen_what_rests_on(self.catalog.database, taken_back, self.viewer.name)
 
     def _own_tasks(self, keys: Sequence[str]) -> dict[str, list[str]]:
         """As parameters of a query. A hidden task gives the same error as one that does not exist."""
@@ -151,8 +170,11 @@ class Coverage:
         self.viewer.require_clear({job.dag_id for job in jobs})
         return {"dag_ids": [job.dag_id or "" for job in jobs], "task_ids": [job.task_id or "" for job in jobs]}
 
-    def _full_names(self, typed: Iterable[str]) -> list[str]:
-        return sorted({self.catalog.find_dataset(name).full_name for name in typed})
+    def _full_names(self, typed: Sequence[str]) -> list[str]:
+        """A table that only untraced tasks use is in no event, so its whole URI makes it known."""
+        new = {name for name in map(str.strip, typed) if "://" in name and not self.catalog.datasets_called(name)}
+        known = {self.catalog.find_dataset(name).full_name for name in typed if name.strip() not in new}
+        return sorted(known | set(register_datasets(self.catalog.database, new)))
 
     def _of_task(self, job: Job, traits: list[Facet], history: History, answers: list[Answer]) -> TaskCoverage:
         assert job.dag_id and job.task_id

@@ -17,7 +17,7 @@ from airflow_provider_rentgen.plurals import counted
 from airflow_provider_rentgen.recovery import history, holds, other_runs
 from airflow_provider_rentgen.recovery.actions import clear
 from airflow_provider_rentgen.recovery.actions.clear import start_over
-from airflow_provider_rentgen.recovery.plans import unprepared
+from airflow_provider_rentgen.recovery.plans import held_back_by, unprepared
 from airflow_provider_rentgen.recovery.progress import (
     PASSED_OVER,
     SQL,
@@ -159,6 +159,8 @@ class Turn:
         for progress in ready:
             if progress.state == "needs_person":
                 self._change(replace(progress, attention=True))
+            elif progress.state == "waiting" and progress.id in self._held_back:
+                self._change(replace(self.progress[self._held_back[progress.id]], attention=True))
         free = self.recovery.concurrency - sum(each.state == "running" for each in self.progress.values())
         deadline = time.monotonic() + SECONDS_FOR_STARTS
         for progress in sorted(ready, key=lambda each: each.state != "waiting"):
@@ -168,6 +170,9 @@ class Turn:
                 continue
             if progress.state == "failed":
                 self._attempt(progress, self._rerun(progress).review)
+            elif progress.id in self._held_back:
+                note = f"It would do harm alone, so it waits until step {self._held_back[progress.id]} is confirmed."
+                self._change(replace(progress, note=note))
             elif self.layout.steps[progress.id].dag_id in taken_dags:
                 self._change(replace(progress, note="Another recovery is at work in its DAG."))
             elif free > 0:
@@ -186,7 +191,7 @@ class Turn:
     def dags_wanted(self) -> set[str | None]:
         if self.recovery.state != "running":
             return set()
-        held_up = Standing(self.layout.plan, self.progress).held_up
+        held_up = Standing(self.layout.plan, self.progress).held_up | self._held_back.keys()
         movable = (each for each in self.progress.values() if each.state == "waiting" and not each.attention)
         return {self.layout.steps[each.id].dag_id for each in movable if each.id not in held_up}
 
@@ -220,6 +225,11 @@ class Turn:
             saved = save_steps(self.database, self.recovery.id, [intent])
         self.progress.update((each.id, each) for each in saved)
         return saved[0] if saved else None
+
+    @functools.cached_property
+    def _held_back(self) -> dict[int, int]:
+        asking = (each for each in self.progress.values() if each.state == "needs_person")
+        return held_back_by(self.layout.plan, {each.id for each in asking if each.ask == "hazard"})
 
     @functools.cached_property
     def _unprepared(self) -> dict[int, Step]:

@@ -23,9 +23,16 @@ def record(
     *,
     actor: str = RECOVERY_DAG_ID,
     steps: Collection[Step] | Collection[Doubt] = (),
+    note: str = "",
     tell: Iterable[Step] | None = None,
 ) -> None:
-    """`text` must name no DAG. With `tell`, the notifiers are called for the owners of those steps."""
+    """`text` must name no DAG. With `tell`, the notifiers are called for the owners of those steps.
+
+    A person's `note` about the steps is shown only to those who may see the first of them.
+    """
+    labels = [step.label for step in steps]
+    if note:
+        labels[0] += f": {note}"
     database.execute(
         SQL["record"],
         id=incident_id,
@@ -33,7 +40,7 @@ def record(
         action=action,
         text=text,
         keys=[step.key for step in steps],
-        labels=[step.label for step in steps],
+        labels=labels,
         owners=None if tell is None else sorted({owner for step in tell for owner in step.owners}),
     )
 

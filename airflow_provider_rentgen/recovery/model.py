@@ -22,7 +22,7 @@ RecoveryState = Literal[
     "clean",  # a new plan has no step, no stain and no doubt
     "incomplete",  # a new plan has steps
     "unproven",  # a new plan has no step, but doubts
-    "outdated",  # it was clean, and then the incident's data or window was changed
+    "outdated",  # it was clean, and then the incident's data or window, or an answer that it rested on, was changed
     "stale",  # the plan changed before anything was cleared
     "cancelled",
 ]

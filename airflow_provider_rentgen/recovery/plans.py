@@ -78,6 +78,26 @@ def unprepared(plan: Plan, left_out: Collection[int]) -> dict[int, Step]:
     return {step.id: missing[group] for step in plan.steps for group in step.prepared_by if group in missing}
 
 
+def held_back_by(plan: Plan, unconfirmed: Collection[int]) -> dict[int, int]:
+    """The steps that would begin what cannot yet be finished, each with an unconfirmed step that is in the way.
+
+    A DELETE must not empty a day while the INSERT that refills it waits for a person.
+    """
+    if not unconfirmed:
+        return {}
+    behind: dict[int, int] = {}
+    for step in _in_order(plan.steps):
+        if first := step.id if step.id in unconfirmed else next(filter(None, map(behind.get, step.after)), None):
+            behind[step.id] = first
+    stalled = {step.group: behind[step.id] for step in plan.steps if step.id in behind}
+    refilled_by = {group: behind[step.id] for step in plan.steps if step.id in behind for group in step.prepared_by}
+    found = {
+        step.id: refilled_by.get(step.group) or next(filter(None, map(stalled.get, step.needs)), None)
+        for step in plan.steps
+    }
+    return {step_id: first for step_id, first in found.items() if first}
+
+
 def staying_wrong(plan: Plan, left_out: Collection[int]) -> tuple[set[int], set[str]]:
     """The steps and datasets that may stay wrong. Slices are not weighed, so it errs toward too many."""
     steps = {step.id: step for step in plan.steps}

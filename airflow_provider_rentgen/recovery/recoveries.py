@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from airflow_provider_rentgen.errors import ConflictError, InputError
 from airflow_provider_rentgen.history.keys import guarding_dag
+from airflow_provider_rentgen.history.words import Confirmation
 from airflow_provider_rentgen.impact.plan import Plan, Step
 from airflow_provider_rentgen.plurals import counted
 from airflow_provider_rentgen.recovery import actions, history, plans
@@ -108,7 +109,9 @@ class Recoveries:
             version = "the latest DAG versions" if approval.latest_version else "each run's own DAG version"
             text = f"Approved recovery {recovery_id}: {counted(len(plan.steps) - len(left_out))}"
             self._record(incident_id, "approved", f"{text}, {approval.concurrency} at a time, on {version}.")
-            self._record_steps(incident_id, "excluded", [step for step in plan.steps if step.id in left_out])
+            excluded = [step for step in plan.steps if step.id in left_out]
+            self._record_steps(incident_id, "excluded", excluded)
+            self._leave_out(incident_id, excluded)
             self._record_steps(incident_id, "confirmed", confirmed)
             progress.update((each.id, each) for each in self._confirm(incident_id, confirmed, progress))
             add_steps(self.database, recovery_id, plan, progress)
@@ -198,6 +201,7 @@ class Recoveries:
                 changed = [_skipped(progress[step.id]) for step in steps]
                 changed += [replace(_skipped(progress[step.id]), note=SKIPPED_ALONG) for step in harmful]
                 steps += harmful
+                self._leave_out(row.incident_id, steps)
             save_steps(self.database, row.id, changed)
             self._record_steps(row.incident_id, PAST_TENSE[action], steps)
         return self.get(recovery_id)
@@ -233,6 +237,10 @@ class Recoveries:
             said += confirmations
         history.confirm(self.database, incident_id, said)
         return changed
+
+    def _leave_out(self, incident_id: int, steps: Iterable[Step]) -> None:
+        said = [Confirmation(step.key, "left_out", now(), self.viewer.name) for step in steps]
+        history.confirm(self.database, incident_id, said)
 
     def _record(self, incident_id: int, action: str, text: str, steps: Collection[Step] = ()) -> None:
         history.record(self.database, incident_id, action, text, actor=self.viewer.name, steps=steps)
@@ -301,6 +309,6 @@ def _message(state: RecoveryState, counts: Counter[StepState], attention: int) -
         "paused": f"Paused, with {done}{under_way}. Nothing more is cleared until you resume.",
         "proving": "The reruns have ended. Collecting their events to prove the result.",
         "stale": "Newer events changed the plan, so nothing was cleared. Review it and approve again.",
-        "outdated": "The incident's data or window has changed since this verdict. Review the new plan.",
+        "outdated": "The incident's data or window, or an answer, has changed since this verdict. Review the new plan.",
         "cancelled": f"Cancelled, with {done}{under_way}. The incident's plan shows what is still wrong.",
     }[state]

@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
+
+import msgspec
 from msgspec.structs import replace
 
 from airflow_provider_rentgen.history.keys import doubt_key
 from airflow_provider_rentgen.impact import summary
 from airflow_provider_rentgen.impact.plan import Doubt, Plan
 from airflow_provider_rentgen.plurals import counted
+from airflow_provider_rentgen.recovery import history
 from airflow_provider_rentgen.recovery.model import Proof, RecoveryState
+from airflow_provider_rentgen.store.database import Database
 
 IN_A_LOOP = (
     "Some steps read each other's output in a loop, so another round may end the same. Have a task empty or rebuild "
@@ -59,3 +64,13 @@ def verdict(
 def _is_going_round(plan: Plan, approved: Plan) -> bool:
     looped = {step.key for step in plan.steps if any(hazard.kind == "reads_in_loop" for hazard in step.hazards)}
     return any(step.key in looped for step in approved.steps)
+
+
+def reopen_what_rests_on(database: Database, answers: Collection[str], actor: str) -> None:
+    """`answers` are the keys of words that have been changed or withdrawn."""
+    for incident_id, proof in database.rows(history.SQL["clean_on_answers"]) if answers else ():
+        words = msgspec.json.decode(proof, type=Proof).words
+        if any(word.kind == "answer" and word.key in answers for word in words):
+            database.execute(history.SQL["reopen"], id=incident_id)
+            text = "An answer that the verdict rested on was changed or withdrawn, so the incident is open again."
+            history.record(database, incident_id, "unproven", text, actor=actor, tell=())

@@ -22,13 +22,11 @@ def vouch(incidents: Incidents, incident_id: int, vouching: Vouching) -> None:
         plan = _plan_to_judge(incidents, incident_id)
         known = {doubt.key: doubt for doubt in visible_doubts(plan.doubts, incidents.viewer)}
         if unknown := [key for key in keys if key not in known]:
-            raise NotFoundError(f"The plan has no doubt {unknown[0][:300]!r}. It may have been settled.")
+            raise NotFoundError(f"The plan has no doubt {unknown[0][:300]!r}. It lists the keys of the open ones.")
         actor = incidents.viewer.name
         incidents.database.execute(SQL["vouch"], id=incident_id, keys=keys, actor=actor, note=note)
-        text = f"Vouched for {counted(len(keys), 'doubt')}" + (f": {note}" if note else ".")
-        history.record(
-            incidents.database, incident_id, "vouched", text, actor=actor, steps=[known[key] for key in keys]
-        )
+        text, doubts = f"Vouched for {counted(len(keys), 'doubt')}.", [known[key] for key in keys]
+        history.record(incidents.database, incident_id, "vouched", text, actor=actor, steps=doubts, note=note)
 
 
 def withdraw(incidents: Incidents, incident_id: int, vouching: Vouching) -> None:

@@ -123,3 +123,38 @@ def test_a_vouch_does_not_cover_what_happened_after_it(database):
     assert plan_for(database, vouches=(vouch,)).verdict == "clean"
     load(database, [b"{broken too"])
     assert plan_for(database, vouches=(vouch,)).verdict == "unproven"
+
+
+def test_a_vouch_for_an_untraced_task_does_not_cover_its_later_runs(database):
+    [doubt] = whole_plan_for(database, REPAIRED, task("b.opaque", 2)).doubts
+    vouches = (Vouch(doubt.key, "ada", at(12)),)
+    assert plan_for(database, vouches=vouches).verdict == "clean"
+    assert doubts(plan_for(database, task("b.opaque", 15, day=2), vouches=vouches)) == [("untraced", "b.opaque")]
+
+
+def test_a_vouch_for_an_old_unchecked_time_does_not_cover_a_later_one(database):
+    load(database, REPAIRED)
+    mark_complete(database, since=at(0.5))
+    vouches = (Vouch(plan_for(database).doubts[0].key, "ada", at(12)),)
+    assert plan_for(database, vouches=vouches).verdict == "clean"
+    database.execute("UPDATE rentgen.census SET until = %(at)s", at=at(12))
+    assert [doubt.kind for doubt in plan_for(database, vouches=vouches).doubts] == ["unchecked"]
+
+
+def test_an_untraced_task_that_is_dated_in_the_future_is_a_doubt(database):
+    ahead = (now() - at(0)).total_seconds() / 3600 + 200 * 24
+    assert doubts(whole_plan_for(database, REPAIRED, task("b.opaque", ahead))) == [("untraced", "b.opaque")]
+
+
+@pytest.mark.parametrize("hours", [(2, 3), (3, 2)])
+def test_one_harmless_instance_does_not_speak_for_a_mapped_task(database, hours):
+    scripts = enumerate(zip(hours, ("TRUNCATE report", "CALL fill_report()"), strict=True))
+    mapped = [task("b.script", hour, map_index=index, operator=SQL_OPERATOR, sql=sql) for index, (hour, sql) in scripts]
+    assert doubts(whole_plan_for(database, REPAIRED, *mapped)) == [("untraced", "b.script")]
+
+
+@pytest.mark.parametrize(("hour", "is_doubted"), [(21, True), (25, False)])
+def test_an_untraced_step_is_a_doubt_if_it_reran_before_other_tables_were_repaired(database, hour, is_doubted):
+    exports = [task("a.export", each, attempt=number, upstream=["build"]) for number, each in ((1, 2), (2, hour))]
+    sums = [task("b.sum", each, attempt=number, **daily("totals", "sales", 1)) for number, each in ((1, 2), (2, 23))]
+    assert (("untraced", "a.export") in doubts(whole_plan_for(database, REPAIRED, *exports, *sums))) == is_doubted

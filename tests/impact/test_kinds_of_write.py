@@ -3,12 +3,14 @@
 import pytest
 
 from airflow_provider_rentgen.history.words import Confirmation, Vouch
-from tests.support.events import SQL_OPERATOR, at, run, table, task
-from tests.support.plans import append, daily, doubts, hazards, snapshot, steps, whole_plan_for
+from tests.support.events import SQL_OPERATOR, at, dag_run, run, table, task
+from tests.support.plans import append, daily, doubts, hazards, snapshot, steps, upsert, whole_plan_for
 
 DAY = "ds = '2026-03-01'"
+WIPE = {"writes": ["sales"], "sql": f"DELETE FROM sales WHERE {DAY}"}
+KEPT_MARK = "ts > (SELECT last_ts FROM etl_watermark)"
 UPSERT = "INSERT INTO sales (id, total) SELECT id, total FROM {} ON CONFLICT (id) DO UPDATE SET total = excluded.total"
-MERGE = {"reads": ["orders"], "writes": ["sales"], "sql": UPSERT.format(f"orders WHERE {DAY}")}
+MERGE = upsert("sales", "orders", 1)
 OPAQUE = {"reads": ["orders"], "writes": ["sales"]}
 
 
@@ -19,6 +21,11 @@ def model(materialized, reads=("orders",), **config):
 
 def picking(where):
     return MERGE | {"sql": UPSERT.format(f"orders WHERE {where}")}
+
+
+def appending(where, target="sales"):
+    sql = f"INSERT INTO {target} (ds, total) SELECT ds, total FROM orders WHERE {where}"
+    return {"reads": ["orders"], "writes": [target], "sql": sql}
 
 
 def lifecycle(change):
@@ -34,13 +41,19 @@ def confirmed(kind, hour=15):
 
 
 CANNOT_REPAIR = {
-    "an append": (append("sales", "orders", 1), "Delete them first"),
+    "an append": (append("sales", "orders", 1), "First delete the rows"),
     "a watermark": (picking("ts > (SELECT max(ts) FROM sales)"), "watermark"),
     "what is not yet loaded": (picking("NOT EXISTS (SELECT FROM sales WHERE sales.id = orders.id)"), "not yet loaded"),
     "the newest": (picking("ds = (SELECT max(ds) FROM orders)"), "newest"),
     "the wall clock": (picking("ds = current_date - 1"), "wall clock"),
+    "an append past a kept watermark": (appending(KEPT_MARK), "set back"),
+    "an append by the wall clock": (appending("ds = current_date - 1"), "a second time"),
+    "an update that adds up": (
+        OPAQUE | {"sql": "UPDATE sales SET total = sales.total + o.total FROM orders o"},
+        "undo",
+    ),
     "a dbt snapshot": (model("snapshot"), "snapshot"),
-    "a dbt model with no key": (model("incremental"), "Delete them first"),
+    "a dbt model with no key": (model("incremental"), "First delete the rows"),
     "a dbt model that reads itself": (model("incremental", ["orders", "sales"]), "watermark"),
 }
 REPLACES = {
@@ -55,6 +68,7 @@ UNKNOWN = {
     "no outputs": {"reads": ["orders"]},
     "a CREATE that may be an append": lifecycle("CREATE"),
     "a folder": {"reads": ["orders"], "writes": [{"namespace": "s3://exports", "name": "sales"}]},
+    "a class that only sounds like a branch": {"reads": ["orders"], "operator": "BranchSalesToSftpOperator"},
     "a query whose result goes somewhere": {"reads": ["orders"], "sql": "SELECT * FROM orders", "operator": "ToSheet"},
 }
 
@@ -172,3 +186,58 @@ def test_a_failed_try_replaces_nothing(database):
     work = snapshot("sales", "orders")
     plan = whole_plan_for(database, run("load", 1, 2, **work), run("load", 20, 21, state="FAIL", **work))
     assert (plan.verdict, plan.stained[-1].until) == ("unproven", None)
+
+
+@pytest.mark.parametrize("where", [KEPT_MARK, "ds = current_date"])
+def test_a_truncate_in_its_own_task_hides_no_pick_of_the_staging_task(database, where):
+    plan = whole_plan_for(
+        database,
+        task("a.empty", 1, writes=["staged"], sql="TRUNCATE staged"),
+        task("a.stage", 2, upstream=["empty"], **appending(where, "staged")),
+        task("a.publish", 3, upstream=["stage"], **daily("sales", "staged", 1)),
+    )
+    assert [step.needs_person for step in plan.steps] == [False, False, True]
+
+
+def test_a_delete_before_it_does_not_repair_an_insert_of_what_is_not_yet_loaded(database):
+    def runs(hour, attempt):
+        fill = task("a.fill", hour + 1, attempt=attempt, upstream=["wipe"], **appending(f"{DAY} AND NOT loaded"))
+        mark = {"writes": ["orders"], "sql": f"UPDATE orders SET loaded = true WHERE {DAY}"}
+        marking = task("a.mark", hour + 2, attempt=attempt, upstream=["fill"], **mark)
+        return task("a.wipe", hour, attempt=attempt, **WIPE) + fill + marking
+
+    assert steps(whole_plan_for(database, runs(1, 1)))["a.fill@day1"].needs_person
+    assert steps(whole_plan_for(database, runs(20, 2)))["a.fill@day1"].needs_person
+
+
+def test_a_reader_between_the_reruns_of_a_delete_and_its_insert_is_a_step(database):
+    fill = append("sales", "orders", 1) | {"upstream": ["wipe"]}
+    first = task("a.wipe", 1, **WIPE) + task("a.fill", 2, **fill)
+    again = task("a.wipe", 20, attempt=2, **WIPE) + task("a.fill", 22, attempt=2, **fill)
+    readers = (task(name, hour, **daily(name[2:], "sales", 1)) for name, hour in (("b.between", 21), ("b.after", 23)))
+    assert list(steps(whole_plan_for(database, first, again, *readers))) == ["b.between@day1"]
+
+
+def test_a_reader_of_an_old_day_that_a_rerun_left_on_top_is_a_step(database):
+    def loads(day, hour, attempt):
+        stage = task("a.stage", hour, day=day, attempt=attempt, **snapshot("staged", "orders", day))
+        publish = daily("sales", "staged", day) | {"upstream": ["stage"]}
+        return stage + task("a.publish", hour + 0.5, day=day, attempt=attempt, **publish)
+
+    readers = (task(name, hour, **snapshot(name[2:], "staged")) for name, hour in (("b.between", 32), ("b.after", 35)))
+    plan = whole_plan_for(database, loads(1, 1, 1), loads(2, 25, 1), loads(1, 30, 2), loads(2, 33, 2), *readers)
+    assert list(steps(plan)) == ["b.between@day1"]
+
+
+@pytest.mark.parametrize(("work", "waits"), [(append("log", "sales", 1), True), (daily("log", "sales", 1), False)])
+@pytest.mark.parametrize("by_asset", [False, True])
+def test_a_step_that_starts_a_dag_waits_if_a_step_of_that_dag_does(database, work, waits, by_asset):
+    if by_asset:
+        starter = task("a.go", 1, fields={"outlets": "[{'uri': 'sales'}]"}, **daily("sales", "orders", 1))
+        started = dag_run("b", 2, 4, {"book": []}, reads=["sales"])
+    else:
+        trigger = {"operator": "TriggerDagRunOperator", "fields": {"trigger_dag_id": "b"}}
+        starter = task("a.go", 1, reads=["orders"], **trigger)
+        started = dag_run("b", 2, 4, {"book": []}, parent=starter)
+    plan = whole_plan_for(database, starter, started, task("b.book", 3, parent=started, **work))
+    assert [(step.name, step.needs_person) for step in plan.steps] == [("a.go", waits), ("b.book", waits)]

@@ -219,11 +219,13 @@ def test_a_folder_that_another_task_reads_is_no_scratch(database):
     assert waves(plan_for(database, build, first, second, task("b.late", 40, reads=[path("out")]))) == BUILD_THEN_READER
 
 
-def test_appended_rows_were_there_until_they_were_deleted(database):
+def test_an_append_is_repaired_only_by_a_try_after_its_rows_were_deleted(database):
     adds = append("sales", "orders", 1)
     runs = [task("a.add", 1, **adds), task("a.add", 20, attempt=2, **adds), task("b.between", 30, reads=["sales"])]
     deleted = Confirmation(plan_for(database, *runs, LATE_READER).steps[0].key, "rows_deleted", at(50))
-    assert list(steps(plan_for(database, confirmations=(deleted,)))) == ["b.between@day1"]
+    assert "a.add@day1" in steps(plan_for(database, confirmations=(deleted,)))
+    again = task("a.add", 51, attempt=3, **adds)
+    assert list(steps(plan_for(database, again, confirmations=(deleted,)))) == ["b.between@day1"]
 
 
 def test_a_newest_run_that_reported_no_write_does_not_stand_in_for_the_last_that_did(database):

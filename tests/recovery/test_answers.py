@@ -124,3 +124,10 @@ def test_coverage_counts_only_the_dags_that_the_viewer_may_read(database_url):
     report = client(database_url, viewer(reads={"a"}, clears=())).get("/api/coverage").json()
     assert (report["task_count"], report["known_count"]) == (2, 2)
     assert [(each["key"], each["may_answer"]) for each in report["tasks"]] == [("a/build", False), ("a/pause", False)]
+
+
+def test_untraced_tasks_can_name_a_table_that_no_event_has_listed(database):
+    load(database, task("d.use", 3))
+    uri = "postgres://db.example.com:5432/shop/public/ranks"
+    connect.coverage(database).answer(Answering(tasks=["d/use"], reads=[uri]))
+    assert list(steps(answer(database, reads=["sales"], writes=["ranks"]))) == ["b.opaque@day1", "d.use@day1"]

@@ -9,7 +9,7 @@ from airflow_provider_rentgen.recovery.progress import SQL
 from airflow_provider_rentgen.recovery.scheduler import RefusedError
 from airflow_provider_rentgen.store.database import Database
 from tests.support import events
-from tests.support.plans import daily, plan_for, snapshot
+from tests.support.plans import daily, plan_for, upsert
 from tests.support.recovery import APPENDS, AT_ONCE, IMPATIENT, Bench, Killed, step
 from tests.support.store import load
 
@@ -55,7 +55,7 @@ def test_a_failure_blocks_only_its_descendants_until_a_retry(database):
 )
 def test_siblings_that_share_many_prerequisites_do_not_block_each_other(database, monkeypatch, failing, blocked):
     def instance(day, index):
-        made, used = daily("made", "orders", day), snapshot(f"out{index}", "prices", day)
+        made, used = daily("made", "orders", day), upsert(f"out{index}", "prices", day)
         return [
             *events.task("a.make", day, day=day, map_index=index, **made),
             *events.task("a.use", day + 0.5, day=day, map_index=index, upstream=["make"], **used),

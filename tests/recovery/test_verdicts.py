@@ -8,12 +8,14 @@ import pytest
 from airflow_provider_rentgen import connect
 from airflow_provider_rentgen.cli.main import main
 from airflow_provider_rentgen.errors import UnavailableError
+from airflow_provider_rentgen.recovery import vouches
 from airflow_provider_rentgen.recovery.checks import Checker
+from airflow_provider_rentgen.recovery.coverage import Answering
 from airflow_provider_rentgen.recovery.engine import Engine
-from airflow_provider_rentgen.recovery.model import Approval, Change, Draft
+from airflow_provider_rentgen.recovery.model import Approval, Change, Draft, Vouching
 from airflow_provider_rentgen.times import now
 from tests.support.events import EPOCH, SQL_OPERATOR, at, task
-from tests.support.plans import daily, short, snapshot
+from tests.support.plans import append, daily, short, snapshot, upsert
 from tests.support.recovery import IMPATIENT, StillAirflow
 from tests.support.store import load, mark_complete
 from tests.support.web import READ_ONLY, client, viewer
@@ -38,8 +40,11 @@ class Site:
     def plan(self):
         return self.incidents.preview(self.id).plan
 
-    def recover(self, failing=None):
-        approval = Approval(digest=self.incidents.preview(self.id).digest)
+    def vouch_for_all(self, note=""):
+        vouches.vouch(self.incidents, self.id, Vouching(doubts=[each.key for each in self.plan().doubts], note=note))
+
+    def recover(self, failing=None, **choices):
+        approval = Approval(digest=self.incidents.preview(self.id).digest, **choices)
         self.recovery_id = self.recoveries.approve(self.id, approval).id
         self.check()
         return self.go_on(failing)
@@ -89,7 +94,7 @@ def test_a_doubt_stays_in_every_view_until_a_person_vouches_and_then_their_word_
     views = ("report", "status", "plan")
     assert all("opaque" in command(view, site.id) for view in views)
 
-    assert "Vouched for 1 doubt" in command("vouch", site.id, "*/untraced", "--note", "It <only> sends the menu.")
+    assert "Vouched for 1 doubt" in command("vouch", site.id, "b.opaque", "--note", "It <only> sends the menu.")
     recovery = site.recover()
     assert (recovery.state, site.airflow.cleared) == ("clean", ["a.build"])
     shown = [command(view, site.id) for view in views]
@@ -119,6 +124,9 @@ def test_a_doubt_about_a_hidden_dag_is_counted_and_not_named(database, database_
     replies = [api.get(path) for path in paths]
     assert [(reply.status_code, "opaque" in reply.text) for reply in replies] == [(200, False)] * 4
     assert "hidden_doubts" in replies[1].text
+    site.vouch_for_all("b.opaque only sends the menu.")
+    site.recover()
+    assert not any("opaque" in api.get(path).text for path in (*paths, f"{paths[0]}/history"))
 
 
 def test_without_a_census_the_reruns_go_ahead_and_the_verdict_says_why_it_is_unproven(database):
@@ -164,3 +172,77 @@ def test_a_restaging_step_that_failed_and_was_skipped_leaves_the_staging_table_w
     assert list(map(short, site.plan().steps)) == ["a.stage@day2"]
     [wrong] = site.incidents.exclusion(site.id, [failed.key]).datasets
     assert wrong.endswith("staged")
+
+
+def test_an_append_that_someone_had_cleared_is_rerun_once_its_rows_are_deleted(database):
+    work = append("ledger", "orders", 1)
+    site = Site(database, ("a.book", 1, 1, work))
+    load(database, task("a.book", 12, attempt=2, **work))
+    site.airflow.add("a.book", try_number=2)
+    assert (site.recover(confirmed=["a/book/-1/day1"]).state, site.airflow.cleared) == ("clean", ["a.book"])
+
+
+@pytest.mark.parametrize(("is_early", "cleared"), [(True, []), (False, ["b.sum"])])
+def test_the_readers_of_a_merge_rerun_after_its_extra_rows_are_vouched_for(database, is_early, cleared):
+    site = Site(database, ("a.book", 1, 1, upsert("book", "orders", 1)), ("b.sum", 1, 2, snapshot("totals", "book")))
+    mark_complete(database)
+    if not is_early:
+        assert site.recover().state == "unproven"
+    site.vouch_for_all("Deleted order 4711.")
+    assert (site.recover().state, site.airflow.cleared) == ("clean", ["a.book", "b.sum", *cleared])
+
+
+def staged_day(insert_from):
+    fill = {"reads": [insert_from], "writes": ["sales"], "sql": f"INSERT INTO sales (ds) SELECT ds FROM {insert_from}"}
+    return (
+        ("a.stage", 1, 1, snapshot("staged", "orders", 1)),
+        (
+            "a.wipe",
+            1,
+            2,
+            {"writes": ["sales"], "sql": "DELETE FROM sales WHERE ds = '2026-03-01'", "upstream": ["stage"]},
+        ),
+        ("a.fill", 1, 3, fill | {"upstream": ["wipe"]}),
+    )
+
+
+def test_a_delete_task_and_an_insert_of_the_staged_day_ask_nothing(database):
+    assert Site(database, *staged_day("staged")).recover().state == "clean"
+
+
+def test_a_delete_does_not_run_while_its_insert_waits_for_a_person(database):
+    site = Site(database, *staged_day("orders"))
+    recovery = site.recover()
+    assert (site.airflow.cleared, [step.needs_attention for step in recovery.steps]) == (
+        ["a.stage"],
+        [False, False, True],
+    )
+    site.recoveries.steer_steps(recovery.id, "confirm", [recovery.steps[-1].key])
+    assert (site.go_on().state, site.airflow.cleared) == ("clean", ["a.stage", "a.wipe", "a.fill"])
+
+
+def test_a_step_that_is_left_out_stays_in_the_plan_until_a_person_vouches_for_it(database):
+    site = Site(database, BUILD, ("a.mail", 1, 2, {"operator": "EmailOperator", "upstream": ["build"]}))
+    recovery = site.recover(excluded=["a/mail/-1/day1"])
+    assert (recovery.state, [doubt.kind for doubt in recovery.proof.doubts]) == ("incomplete", ["left_out"])
+    site.vouch_for_all("A second mail would confuse.")
+    recovery = site.recover()
+    assert (recovery.state, [word.name for word in recovery.proof.words]) == ("clean", ["a.mail"])
+
+
+@pytest.mark.parametrize(("reads", "standing"), [([], ("clean", "resolved")), (["sales"], ("outdated", "open"))])
+def test_a_verdict_is_outdated_when_an_answer_that_it_rests_on_changes(database, reads, standing):
+    site, coverage = Site(database, BUILD, OPAQUE), connect.coverage(database)
+    coverage.answer(Answering(tasks=["b/opaque"], reads=[]))
+    assert site.recover().state == "clean"
+    coverage.answer(Answering(tasks=["b/opaque"], reads=reads))
+    assert (site.check().state, site.incidents.get(site.id).status) == standing
+
+
+def test_two_thousand_untraced_tasks_fit_a_terminal(database, command):
+    site = Site(database, BUILD)
+    load(database, [event for number in range(2000) for event in task(f"d{number % 200}.t{number}", 2)])
+    site.recover()
+    shown = [command("plan", site.id), command("status", site.id), command("vouch", site.id, "*/untraced")]
+    assert site.recover().state == "clean"
+    assert max(each.count("\n") for each in (*shown, command("status", site.id))) < 30

@@ -69,3 +69,9 @@ def snapshot(target, source, day=None):
 def append(target, source, day):
     sql = f"INSERT INTO {target} (ds, total) SELECT ds, total FROM {source} WHERE ds = '2026-03-{day:02}'"
     return {"reads": [source], "writes": [target], "sql": sql}
+
+
+def upsert(target, source, day):
+    select = f"SELECT id, total FROM {source} WHERE ds = '2026-03-{day:02}'"
+    sql = f"INSERT INTO {target} (id, total) {select} ON CONFLICT (id) DO UPDATE SET total = excluded.total"
+    return {"reads": [source], "writes": [target], "sql": sql}

@@ -20,7 +20,12 @@ LAST_REPORTED_QUERY = ".query.200"
 EMPTY_OPERATORS = ("EmptyOperator", "DummyOperator", "ExternalTaskMarker")
 BRANCHING_OPERATORS = re.compile("Branch|ShortCircuit|LatestOnly")
 
-_SENSORS = re.compile(r"Sensor(Async|Operator)?$")
+_SENSORS = re.compile(r"(Sensor|SensorAsync|^DecoratedSensorOperator)$")
+# Airflow's own. Someone's `BranchSalesToSftpOperator` may write anything.
+_ONLY_BRANCHES = re.compile(
+    r"_?(Branch(Python|PythonVirtualenv|ExternalPython|SQL|DateTime|DayOfWeek)|HITLBranch|ShortCircuit|LatestOnly)"
+    r"(Decorated)?Operator"
+)
 _OTHER_STEERING = ("TriggerDagRunOperator", "ApprovalOperator", "HITLOperator", "HITLEntryOperator")
 _RUNS_USERS_CODE = re.compile("Python|Bash|Decorated|ShortCircuit|Sql|SQL")
 _RUNS_ONLY_ITS_SQL = re.compile(
@@ -97,7 +102,8 @@ def is_sensor(operator: str) -> bool:
 @cache
 def only_steers(operator: str) -> bool:
     """Its job is to wait, to choose a branch or to start a DAG, so it has no write."""
-    return operator in (*EMPTY_OPERATORS, *_OTHER_STEERING) or is_sensor(operator) or is_branch(operator)
+    is_listed = operator in (*EMPTY_OPERATORS, *_OTHER_STEERING) or bool(_ONLY_BRANCHES.fullmatch(operator))
+    return is_listed or is_sensor(operator)
 
 
 def is_branch(operator: str) -> bool:

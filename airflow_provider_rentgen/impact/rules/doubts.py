@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from airflow_provider_rentgen.events.keywords import keywords_of
 from airflow_provider_rentgen.events.model import Job, KnownDataset
+from airflow_provider_rentgen.history.clocks import surely_began_after
 from airflow_provider_rentgen.history.keys import doubt_key, external_key, instance_key
 from airflow_provider_rentgen.history.model import STILL, Attempt, TaskRun
 from airflow_provider_rentgen.history.operations import Write
@@ -22,7 +23,7 @@ from airflow_provider_rentgen.impact.rules.hazards import Findings
 from airflow_provider_rentgen.impact.rules.kinds import names
 from airflow_provider_rentgen.impact.rules.replacements import later_attempts
 from airflow_provider_rentgen.impact.rules.said import Said, task_doubt_key
-from airflow_provider_rentgen.impact.rules.spread import Damage, escape
+from airflow_provider_rentgen.impact.rules.spread import Damage, Stain, escape
 from airflow_provider_rentgen.plurals import counted
 from airflow_provider_rentgen.times import format_time
 
@@ -63,9 +64,12 @@ def of_writes(findings: Findings, said: Said) -> Iterator[Raised]:
         reruns = [later_attempts(write.attempt)[0] for write in writes]
         yield _about_task("not_rewritten", reruns, message, "Remove or repair those rows, then vouch for it.", writes)
     yield from _of_unknown_writes(findings, said)
+    yield from _of_left_out(findings, said)
     for writes in merged.values():
         message = f"It merges into {names(writes)}, so rows that should never have existed stay there after a rerun."
-        remedy = "If only values were wrong, name the incident's bad columns. Or delete such rows, and vouch for it."
+        remedy = "Delete any such rows, and vouch for it. Readers that have rerun by then are steps again."
+        if findings.damage.incident[0].columns is None:
+            remedy += " If only values were wrong, name the incident's bad columns instead."
         yield _about_task("merged_rows", [write.attempt for write in writes], message, remedy, writes)
 
 
@@ -73,6 +77,21 @@ def _was_left_behind(write: Write, findings: Findings) -> bool:
     """Its step has been rerun, and that did not end its stain. A person's word may have."""
     stain = findings.damage.stains[write]
     return stain.ended_by is None and write.attempt.task_run in findings.selection.repaired
+
+
+def _of_left_out(findings: Findings, said: Said) -> Iterator[Raised]:
+    """Such as a mail that must not go out twice. It stays a step until a person vouches for it."""
+    found: dict[TaskKey, list[TaskRun]] = defaultdict(list)
+    for task_run in filter(None, map(findings.history.task_runs.get, said.left_out)):
+        ran_at = task_run.attempts[-1].start
+        is_open = task_run in findings.selection.steps and said.left_out_at(task_run) >= ran_at
+        if is_open or said.settled_at(task_run, ran_at) != STILL:
+            found[task_run.task_key].append(task_run)
+    for task_runs in found.values():
+        remedy = "Rerun it. Or, if it needs no rerun or you have repaired its rows by hand, vouch for it."
+        attempts = [each.attempts[-1] for each in task_runs]
+        doubt = _about_task("left_out", attempts, "It was left out of a recovery.", remedy).doubt
+        yield Raised(doubt, max(map(said.left_out_at, task_runs)))
 
 
 def _of_unknown_writes(findings: Findings, said: Said) -> Iterator[Raised]:
@@ -130,10 +149,14 @@ def of_untraced(
     stained = {stain.dataset for stain in (*findings.damage.incident, *findings.damage.stains.values())}
     mentions = _Mentions(stained)
     affected = {attempt.task_run for attempt in findings.damage.causes}
+    lasting = (stain for stain in findings.damage.stains.values() if stain.write and not stain.write.is_scratch)
+    latest_first = sorted(lasting, key=lambda stain: -stain.end)
     ranked = []
     for task in tasks:
         known_runs = [each for each in findings.history.by_task.get(task.key, ()) if _ran_in(each, exposure)]
-        is_accounted_for = known_runs and affected.issuperset(known_runs)
+        is_accounted_for = known_runs and all(
+            each in affected and not _reran_too_soon(each, findings, latest_first) for each in known_runs
+        )
         if answers.get(task.key, NO_ANSWERS).reads is None and not is_accounted_for:
             ranked.append((*mentions.of(task), task))
     for _, mentioned, task in sorted(ranked, key=lambda entry: (-entry[0], entry[2].job.name)):
@@ -150,8 +173,19 @@ def of_untraced(
                 task_id=task.key[2],
                 datasets=[each.full_name for each in mentioned],
                 owners=task.owners,
-            )
+            ),
+            task.last_start,
         )
+
+
+def _reran_too_soon(task_run: TaskRun, findings: Findings, latest_first: Iterable[Stain]) -> bool:
+    """It reran after its own upstream tasks, but it may also read a table that was repaired only later."""
+    for stain in latest_first if task_run in findings.selection.repaired else ():
+        assert stain.write
+        writer, ended = stain.write.attempt.task_run, stain.ended_by.attempt if stain.ended_by else None
+        if writer is not task_run and not writer.is_below(task_run):
+            return not surely_began_after(task_run.attempts[-1], stain.end, ended)
+    return False
 
 
 def untraced_key(task: TaskKey) -> str:

@@ -16,10 +16,10 @@ def examine(
 ) -> tuple[Findings, dict[Write, bool]]:
     """Also gives the suspects, each with whether it wrote in the window."""
     replacements = Replacements(history, said)
-    damage = spread(history, incident, replacements)
+    damage = spread(history, incident, replacements, said)
     suspects = _suspects(history, incident)
     first = [write for write, in_window in suspects.items() if in_window and not _was_rerun(write, incident)]
-    selection = select(history, damage, replacements, first if rerun_writers else ())
+    selection = select(history, damage, replacements, said, first if rerun_writers else ())
     return Findings(history, damage, replacements, selection), suspects
 
 

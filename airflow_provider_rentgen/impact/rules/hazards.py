@@ -5,15 +5,22 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from airflow_provider_rentgen.events.model import KnownDataset
 from airflow_provider_rentgen.history.model import STILL, History, TaskRun
 from airflow_provider_rentgen.history.operations import Read
 from airflow_provider_rentgen.history.words import Promise
 from airflow_provider_rentgen.impact.plan import Hazard
 from airflow_provider_rentgen.impact.rules import kinds
 from airflow_provider_rentgen.impact.rules.kinds import names
+from airflow_provider_rentgen.impact.rules.ordering import Order
 from airflow_provider_rentgen.impact.rules.replacements import Replacements
 from airflow_provider_rentgen.impact.rules.selection import Selection
 from airflow_provider_rentgen.impact.rules.spread import Damage, travels_to
+
+STARTS_HELD_STEPS = (
+    "Its rerun starts another DAG, and so runs tasks whose own steps wait for a person. First do what those steps "
+    "ask, and skip them if the new run does their work."
+)
 
 
 @dataclass
@@ -26,7 +33,26 @@ class Findings:
     selection: Selection
 
 
-def hazards(step: TaskRun, findings: Findings, too_late: Iterable[TaskRun]) -> Iterator[Hazard]:
+def hazards_of(findings: Findings, order: Order) -> dict[TaskRun, list[Hazard]]:
+    """A step that starts other DAGs runs their tasks too, so it waits if one of those does."""
+    found: dict[TaskRun, list[Hazard]] = {}
+    held_triggers: set[TaskRun] = set()
+    held_assets: set[KnownDataset] = set()
+    for step in reversed(order.waves):
+        risks = found[step] = list(_own_hazards(step, findings, order.too_late.get(step, ())))
+        has_outlets = step.task is not None and step.task.has_outlets
+        if step in held_triggers or (has_outlets and any(write.dataset in held_assets for write in step.writes)):
+            risks.append(Hazard("triggers_dags", STARTS_HELD_STEPS, needs_person=True))
+        elif step.task and (step.task.triggers_dag or has_outlets):
+            what = "triggers another DAG" if step.task.triggers_dag else "updates assets, which can start other DAGs"
+            risks.append(Hazard("triggers_dags", f"It {what}.", needs_person=False))
+        if step.dag_run and any(hazard.needs_person for hazard in risks):
+            held_triggers.update(step.dag_run.triggered_by)
+            held_assets |= step.dag_run.started_by
+    return found
+
+
+def _own_hazards(step: TaskRun, findings: Findings, too_late: Iterable[TaskRun]) -> Iterator[Hazard]:
     """`too_late` are the steps that write what it reads, and that a cycle keeps it from following."""
     replacements, cleared_for = findings.replacements, findings.selection.cleared_for
     yield from kinds.obstacles(step, replacements, cleared_for)
@@ -56,9 +82,6 @@ def hazards(step: TaskRun, findings: Findings, too_late: Iterable[TaskRun]) -> I
     if step.attempts[-1].end == STILL and not step.is_presumed:
         yield Hazard("still_running", "It has not reported an end, so it may still be running.", needs_person=False)
     yield from _of_inputs(step, replacements, too_late)
-    if step.task and (step.task.triggers_dag or step.task.has_outlets):
-        what = "triggers another DAG" if step.task.triggers_dag else "updates assets, which can start other DAGs"
-        yield Hazard("triggers_dags", f"It {what}.", needs_person=False)
 
 
 def promise_for(risks: Iterable[Hazard]) -> Promise | None:

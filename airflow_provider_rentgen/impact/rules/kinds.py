@@ -22,7 +22,8 @@ from airflow_provider_rentgen.impact.rules.spread import Stain
 
 # Why a rerun cannot repair the write, and what a person must do first.
 OBSTACLES: dict[Manner, str] = {
-    "append": "It adds rows to {}, which a rerun would double or leave bad. Delete them first.",
+    "append": "It adds to {}, which a rerun would double or leave bad. First delete the rows that its tries added, "
+    "and undo their updates.",
     "merge": "It never updates the bad column in the rows that it has added to {}. Delete those rows first.",
     "watermark": "It loads {} past a watermark, so a rerun skips the bad rows. First delete them and all later rows, "
     "and set back any watermark that is kept elsewhere.",
@@ -68,9 +69,14 @@ def obstacles(step: TaskRun, replacements: Replacements, cleared_for: Container[
             by_manner.setdefault(write.manner, []).append(write)
     for manner, writes in by_manner.items():
         message = OBSTACLES.get(manner, OBSTACLES["merge"]).format(names(writes))
-        if any(write.shown_manner != manner for write in writes):
+        appends = any(write.appends for write in writes)
+        if appends and misses_its_day(writes[0]):
+            message += " A rerun would also add its rows a second time, so skip it unless you have deleted those too."
+        if manner == "append" and not appends:
             message = f"Nothing shows that a rerun replaces its rows in {names(writes)}. Remove them first."
-        yield Hazard("appends" if manner in ("append", "merge") else "cannot_repair", message, needs_person=True)
+        yield Hazard(
+            "appends" if appends or manner in ("append", "merge") else "cannot_repair", message, needs_person=True
+        )
 
 
 def unknowns(step: TaskRun, history: History, writes: Iterable[Write]) -> Iterator[Hazard]:

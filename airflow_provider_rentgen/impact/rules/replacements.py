@@ -8,9 +8,10 @@ from operator import attrgetter
 
 from airflow_provider_rentgen.events.model import KnownDataset
 from airflow_provider_rentgen.events.slices import WHOLE, Slice, SliceIndex, union
+from airflow_provider_rentgen.history.manners import staged_rows
 from airflow_provider_rentgen.history.model import STILL, Attempt, History, TaskRun
 from airflow_provider_rentgen.history.operations import Write
-from airflow_provider_rentgen.history.words import Vouch
+from airflow_provider_rentgen.history.statements import have_constant_sql
 from airflow_provider_rentgen.impact.rules.said import Said, task_doubt_key
 
 _start: Callable[[Write], float] = attrgetter("operation.start")
@@ -115,6 +116,34 @@ def _does_the_same_work(again: list[Write], first: Write) -> bool:
     return True
 
 
+def _rewritten(write: Write, reruns: list[Attempt]) -> Write | None:
+    for attempt in reruns:
+        again = [each for each in attempt.writes if each.dataset is write.dataset]
+        if attempt.state == "skipped" or not failed_to_write(attempt, write.dataset):
+            overlapping = [each for each in again if each.slice.overlaps(write.slice) or write.slice.is_empty]
+            if overlapping and _does_the_same_work(overlapping, write):
+                return max(overlapping, key=lambda each: each.operation.end)
+    return None
+
+
+def _is_part_of_rerun(other: Write, write: Write) -> bool:
+    """Whether it is a later try of a write that picks its rows, or of a task above the write in its DAG run."""
+    own, others = write.attempt.task_run, other.attempt.task_run
+    return write.pick is not None if others is own else own.is_below(others)
+
+
+def began(attempt: Attempt) -> float:
+    return max(attempt.start, attempt.not_before)
+
+
+def are_alike(one: Write, other: Write) -> bool:
+    """Runs of one statement, such as those that an asset starts, leave the same rows whichever goes last."""
+    runs = [write.operation.run for write in (one, other) if write.operation.run and write.in_sql]
+    if len(runs) < 2 or not one.in_sql or not one.in_sql.tables:
+        return False
+    return have_constant_sql(runs) and not reads_staging(one.attempt.task_run)
+
+
 class Replacements:
     """Whether the replacing attempt was clean does not matter here: if it was not, it has a stain of its own."""
 
@@ -128,19 +157,45 @@ class Replacements:
         """The time, and the write that ended it."""
         if bad_columns and write.in_sql and bad_columns & write.in_sql.keeps:
             self._kept.add(write)
-        ending: tuple[float, Write | None] = STILL, None
-        if again := self._rewritten(write):
-            # Appended rows stay until they are deleted, which may be after the rerun.
-            deleted_at = self._said.rows_deleted_at(write.attempt.task_run) if self.outlasts_rerun(write) else 0
-            ending = max(again.operation.end, deleted_at), again
-        elif vouch := self._vouch_for_stranded(write):
-            ending = vouch.at.timestamp(), None
+        task_run, reruns = write.attempt.task_run, self._reruns(write)
+        endings: list[tuple[float, Write | None]] = [(self._said.settled_at(task_run, write.attempt.start), None)]
+        if again := _rewritten(write, reruns):
+            # Whoever vouches for a merge may have deleted rows a moment before, which its readers then still hold.
+            is_doubted = bad_columns is None and write.kind == "merges"
+            vouched_at = self._vouched_at("merged_rows", task_run, write.attempt.start) if is_doubted else None
+            endings.append((max(again.operation.end, vouched_at or 0), again))
+        elif reruns and (vouched_at := self._vouched_at("not_rewritten", task_run, reruns[0].start)):
+            endings.append((vouched_at, None))
+        if other := self._made_good_by(write):
+            endings.append((other.operation.end, other))
+        return min(endings, key=lambda ending: ending[0])
+
+    def _made_good_by(self, write: Write) -> Write | None:
+        """The write that put other rows in the place of this one's.
+
+        A DELETE above it leaves a hole until its own INSERT has rerun, and a rerun that picks no rows never fills it.
+        """
         other = self.replaced_by(write)
-        return (other.operation.end, other) if other and other.operation.end < ending[0] else ending
+        while other and _is_part_of_rerun(other, write):
+            tries = self._reruns(write) if write.pick else later_attempts(write.attempt)
+            refills = [each for each in tries if began(each) >= began(other.attempt) and repeats(each, write.attempt)]
+            if refill := _rewritten(write, refills):
+                return refill
+            other = self.first_covering(write.dataset, self._rows_of(write), other.attempt)
+        return other
 
     def replaced_by(self, write: Write) -> Write | None:
         """The first write of another attempt that provably removed all of this one's rows."""
-        return self.first_covering(write.dataset, write.slice, write.attempt)
+        return self.first_covering(write.dataset, self._rows_of(write), write.attempt)
+
+    def _rows_of(self, write: Write) -> Slice:
+        """An INSERT of all of a staging table added one day, unless the table held another run's rows just then."""
+        if write.appends and write.slice.is_whole and (staged := staged_rows(write)):
+            read, part = staged
+            holder = self.holder(read.dataset, read.operation.start)
+            if holder and write.attempt.task_run.is_below(holder):
+                return part
+        return write.slice
 
     def first_covering(self, dataset: KnownDataset, part: Slice, after: Attempt) -> Write | None:
         replacers = self._of(dataset)
@@ -168,31 +223,23 @@ class Replacements:
         return write.kind == "cannot_repair" or write in self._kept
 
     def lingers(self, write: Write) -> bool:
-        """Whether it left damage that a rerun does not undo, and that nobody has said is out of the way."""
-        return (
-            self.outlasts_rerun(write)
-            and (may_have_written(write) or misses_its_day(write))
-            and self._said.rows_deleted_at(write.attempt.task_run) < write.attempt.start
-        )
+        """Whether it left damage that a rerun does not undo, and has not been rerun since that was taken away."""
+        return self._needs_preparing(write) and not self._reruns(write)
 
-    def _rewritten(self, write: Write) -> Write | None:
+    def _needs_preparing(self, write: Write) -> bool:
+        return self.outlasts_rerun(write) and (may_have_written(write) or misses_its_day(write))
+
+    def _reruns(self, write: Write) -> list[Attempt]:
+        """The later tries that can have repaired it. A try from before the deletion lost its own rows in it."""
         later = [attempt for attempt in later_attempts(write.attempt) if repeats(attempt, write.attempt)]
-        if not later or self.lingers(write):
-            return None
-        for attempt in later:
-            again = [each for each in attempt.writes if each.dataset is write.dataset]
-            if attempt.state == "skipped" or not failed_to_write(attempt, write.dataset):
-                overlapping = [each for each in again if each.slice.overlaps(write.slice) or write.slice.is_empty]
-                if overlapping and _does_the_same_work(overlapping, write):
-                    return max(overlapping, key=lambda each: each.operation.end)
-        return None
+        if not later or not self._needs_preparing(write):
+            return later
+        deleted_at = self._said.rows_deleted_at(write.attempt.task_run)
+        return [attempt for attempt in later if write.attempt.start <= deleted_at <= began(attempt)]
 
-    def _vouch_for_stranded(self, write: Write) -> Vouch | None:
-        """Rows that a rerun went past are gone once a person says that they have removed them."""
-        reruns = [attempt for attempt in later_attempts(write.attempt) if repeats(attempt, write.attempt)]
-        if not reruns or self.lingers(write):
-            return None
-        return self._said.vouch(task_doubt_key("not_rewritten", write.attempt.task_run), reruns[0].start)
+    def _vouched_at(self, doubt_kind: str, task_run: TaskRun, arose_at: float) -> float | None:
+        vouch = self._said.vouch(task_doubt_key(doubt_kind, task_run), arose_at)
+        return vouch.at.timestamp() if vouch else None
 
     def _of(self, dataset: KnownDataset) -> SliceIndex[Write]:
         """By what they replaced, oldest first."""

@@ -17,8 +17,11 @@ def task_doubt_key(kind: str, task_run: TaskRun) -> str:
 class Said:
     def __init__(self, confirmations: Iterable[Confirmation] = (), vouches: Iterable[Vouch] = ()) -> None:
         self.by_people: dict[str, list[Confirmation]] = defaultdict(list)  # by the step's key, oldest first
+        self.left_out: dict[str, float] = {}  # when, by the step's key
         for confirmation in sorted(confirmations, key=lambda each: each.at):
-            if confirmation.by or confirmation.kind in ("rows_deleted", "safe_to_rerun"):
+            if confirmation.kind == "left_out":
+                self.left_out[confirmation.step] = confirmation.at.timestamp()
+            elif confirmation.by or confirmation.kind in ("rows_deleted", "safe_to_rerun"):
                 self.by_people[confirmation.step].append(confirmation)
         self._vouches = {vouch.doubt: vouch for vouch in vouches}
 
@@ -28,6 +31,16 @@ class Said:
 
     def confirms_rerun_of(self, attempt: Attempt) -> bool:
         return any(each.at.timestamp() >= attempt.start for each in self.by_people.get(attempt.task_run.key, ()))
+
+    def left_out_at(self, task_run: TaskRun) -> float:
+        return self.left_out.get(task_run.key, -STILL)
+
+    def settled_at(self, task_run: TaskRun, ran_at: float) -> float:
+        """When a person vouched that it needs no rerun, having left it out after that time. STILL if nobody has."""
+        if (left_out_at := self.left_out_at(task_run)) < ran_at:
+            return STILL
+        vouch = self.vouch(task_doubt_key("left_out", task_run), left_out_at)
+        return vouch.at.timestamp() if vouch else STILL
 
     def vouch(self, key: str, arose_at: float = -STILL) -> Vouch | None:
         """Nobody can vouch for what had not yet happened."""

@@ -14,19 +14,20 @@ from airflow_provider_rentgen.events.slices import Slice, SliceIndex
 from airflow_provider_rentgen.history.model import STILL, Attempt, DagRun, History, Rank, TaskRun, next_run
 from airflow_provider_rentgen.history.operations import Write
 from airflow_provider_rentgen.history.records import TaskKey
-from airflow_provider_rentgen.history.statements import have_constant_sql
 from airflow_provider_rentgen.impact.plan import ReasonKind
 from airflow_provider_rentgen.impact.rules.kinds import unseen_writes
 from airflow_provider_rentgen.impact.rules.replacements import (
     Replacements,
+    are_alike,
+    began,
     failed_to_write,
     is_done,
     later_attempts,
-    reads_staging,
     repeats,
     stagers,
     took_place,
 )
+from airflow_provider_rentgen.impact.rules.said import Said
 from airflow_provider_rentgen.impact.rules.spread import Cause, Damage, Stain
 
 BLOCKING = ("failed", "upstream_failed")
@@ -52,13 +53,16 @@ def group_of(task_run: TaskRun) -> Group:
     return task_run.task_key, task_run.dag_run or task_run
 
 
-def select(history: History, damage: Damage, replacements: Replacements, suspects: Iterable[Write]) -> Selection:
-    return _Selector(history, damage, replacements).run(suspects)
+def select(
+    history: History, damage: Damage, replacements: Replacements, said: Said, suspects: Iterable[Write]
+) -> Selection:
+    return _Selector(history, damage, replacements, said).run(suspects)
 
 
 class _Selector:
-    def __init__(self, history: History, damage: Damage, replacements: Replacements) -> None:
+    def __init__(self, history: History, damage: Damage, replacements: Replacements, said: Said) -> None:
         self._history = history
+        self._said = said
         self._damage = damage
         self._replacements = replacements
         self._selection = Selection()
@@ -83,7 +87,7 @@ class _Selector:
             self._add(write.attempt.task_run, Cause("suspect", None, is_named, write.dataset))
         suspected = set(self._selection.steps)
         for task_run, cause in self._wrong.items():
-            if self._still_matters(task_run, stains[task_run]):
+            if not self._is_settled(task_run) and self._still_matters(task_run, stains[task_run]):
                 self._add(task_run, cause)
         for task_run in sorted([*self._selection.repaired, *self._wrong], key=lambda each: -each.attempts[-1].start):
             self._mend_earlier_reruns(task_run)
@@ -112,6 +116,9 @@ class _Selector:
             self._selection.repaired[task_run] = causes[affected[-1]]
         else:
             self._wrong[task_run] = causes[mendable[-1] if made_up else affected[-1]]
+
+    def _is_settled(self, task_run: TaskRun) -> bool:
+        return self._said.settled_at(task_run, task_run.attempts[-1].start) != STILL
 
     def _still_matters(self, task_run: TaskRun, stains: list[Stain]) -> bool:
         """False if all that it wrote has been replaced, or will be by the newest run of its task."""
@@ -147,10 +154,12 @@ class _Selector:
                     continue
                 if not self._is_new("mend", _place(write)):
                     continue
-                covered = [other for other in self._newer(write) if not _are_alike(write, other)]
+                covered = [other for other in self._newer(write) if not are_alike(write, other)]
                 in_twins = self._wiped_in_twins(write, each.attempts[0].start, until=write.attempt.start)
                 for other in (*covered, *self._wiped_by(write), *in_twins):
                     owner = other.attempt.task_run
+                    if self._is_settled(owner):
+                        continue
                     if not _has_written_since(owner, write):
                         self._selection.displaced[owner].add(write.dataset)
                         kind: ReasonKind = "newest_run" if owner.task_key == each.task_key else "restores"
@@ -210,7 +219,7 @@ class _Selector:
         if dag_run and self._is_new("above", dag_run, step.task_id, is_blocked):
             for above in step.upstream() or dag_run.triggered_by:
                 # Airflow would not start it behind a task that is still failed, whatever the cause of that was.
-                if above in self._wrong:
+                if above in self._wrong and not self._is_settled(above):
                     self._add(above, Cause("prepares", step))
                 elif is_blocked and above.state in BLOCKING:
                     self._add_for(step, above, Cause("prepares", step))
@@ -221,7 +230,7 @@ class _Selector:
             if (own := stagers(step, dataset)) and self._is_new("staging", dag_run, step.task_id, dataset):
                 self._add_staging(step, dataset, own)
         for write in step.writes:
-            if write.manner in ("append", "unknown"):
+            if write.shown_manner in ("append", "unknown"):
                 self._add_clearing(step, write)
             if not write.appends and not write.is_view:
                 self._add_on_top(step, write)
@@ -321,15 +330,11 @@ class _Selector:
 def _has_written_since(task_run: TaskRun, other: Write) -> bool:
     """A try that failed has put nothing back."""
     own = (write for write in task_run.writes if other.dataset in write.datasets and took_place(write))
-    return any(_began(write.attempt) >= _began(other.attempt) for write in own)
+    return any(began(write.attempt) >= began(other.attempt) for write in own)
 
 
 def _first_ran_after(write: Write, task_run: TaskRun) -> bool:
     return write.attempt.task_run.attempts[0].start >= task_run.attempts[0].start
-
-
-def _began(attempt: Attempt) -> float:
-    return max(attempt.start, attempt.not_before)
 
 
 def _failed_again(write: Write) -> bool:
@@ -340,14 +345,6 @@ def _failed_again(write: Write) -> bool:
 def _is_incremental(write: Write) -> bool:
     """A merge of a slice of its input overwrites rows that only some later run, not the newest, would bring back."""
     return write.merges and any(not read.slice.is_whole for read in write.operation.reads)
-
-
-def _are_alike(one: Write, other: Write) -> bool:
-    """Runs of one statement, such as those that an asset starts, leave the same rows whichever goes last."""
-    runs = [write.operation.run for write in (one, other) if write.operation.run and write.in_sql]
-    if len(runs) < 2 or not one.in_sql or not one.in_sql.tables:
-        return False
-    return have_constant_sql(runs) and not reads_staging(one.attempt.task_run)
 
 
 def _place(write: Write) -> Hashable:

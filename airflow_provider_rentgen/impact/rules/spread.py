@@ -19,7 +19,9 @@ from airflow_provider_rentgen.history.operations import Operation, Read, Write
 from airflow_provider_rentgen.impact.plan import ReasonKind
 from airflow_provider_rentgen.impact.rules import columns
 from airflow_provider_rentgen.impact.rules.columns import Columns
+from airflow_provider_rentgen.impact.rules.gaps import Gaps, expects_old_rows
 from airflow_provider_rentgen.impact.rules.replacements import Replacements, later_attempts, repeats, stagers
+from airflow_provider_rentgen.impact.rules.said import Said
 
 Escape = Literal["before", "after", "own_output", "slice", "columns"]
 
@@ -33,6 +35,7 @@ class Stain(msgspec.Struct, eq=False):
     certain: bool
     write: Write | None = None  # None for the incident itself
     ended_by: Write | None = None
+    is_gap: bool = False  # the write was a sound rerun, which lay on top of newer rows for this time
 
 
 class Cause(msgspec.Struct, eq=False):
@@ -51,8 +54,8 @@ class Damage:
     incident: list[Stain]
 
 
-def spread(history: History, incident: list[Stain], replacements: Replacements) -> Damage:
-    return _Spread(history, replacements).run(incident)
+def spread(history: History, incident: list[Stain], replacements: Replacements, said: Said) -> Damage:
+    return _Spread(history, replacements, said).run(incident)
 
 
 def escape(read: Read, stain: Stain) -> Escape | None:
@@ -71,6 +74,8 @@ def escape(read: Read, stain: Stain) -> Escape | None:
         return "after"
     if stain.write is None:
         return None
+    if stain.is_gap:
+        return "own_output" if expects_old_rows(read, stain.write) else None
     writer, reader = stain.write.attempt, attempt.task_run
     if writer is attempt:
         is_fed = stain.write.operation is not operation and operation.end >= stain.write.operation.start
@@ -95,8 +100,10 @@ def overlaps_by_clock(read: Read, stain: Stain) -> bool:
 
 
 class _Spread:
-    def __init__(self, history: History, replacements: Replacements) -> None:
+    def __init__(self, history: History, replacements: Replacements, said: Said) -> None:
         self._history = history
+        self._said = said
+        self._gaps = Gaps(history)
         self._replacements = replacements
         self._causes: dict[Attempt, Cause] = {}
         self._stains: dict[Write, Stain] = {}
@@ -220,6 +227,8 @@ class _Spread:
         """XCom, files and a run's conf are invisible, so all that follows it, or a sensor on it, is affected."""
         task_run, later = attempt.task_run, later_attempts(attempt)
         until = next((each.end for each in later if repeats(each, attempt)), STILL)
+        if self._said.settled_at(task_run, attempt.start) != STILL:
+            until = min(until, self._said.left_out_at(task_run))
         # Whatever waits for a task cannot have run before its first try, whatever their clocks say.
         is_first = attempt is task_run.attempts[0] and (attempt.try_number or 1) == 1
         since = -STILL if is_first else attempt.start - SKEW
@@ -240,6 +249,13 @@ class _Spread:
         for again in later:
             if staged := self._wrong_staging(again):
                 self._spoil(again, Cause("wrong_staging", self._causes[attempt].source, dataset=staged))
+            for write in again.writes:
+                if gap := self._gaps.after(write):
+                    end, ended_by = gap
+                    stain = Stain(
+                        write.dataset, write.slice, None, again.start, end, False, write, ended_by, is_gap=True
+                    )
+                    self._push(stain, certain=False)
 
     def _spoil_followers(self, task_run: TaskRun, start: float, end: float, cause: Cause) -> None:
         assert task_run.dag_run

@@ -46,13 +46,16 @@ HAVING NOT bool_or(EXISTS (SELECT FROM rentgen.edge WHERE job_id = family.job_id
 -- name: jobs_ending_in
 SELECT id FROM rentgen.job WHERE task_id IS NULL AND right(name, length(%(ending)s)) = %(ending)s;
 
--- name: a_run_between
--- One run of each job that was running at some time in the period. A try that was killed sent no end, but its DAG
--- run did.
+-- name: runs_between
+-- The last runs of each job that were running at some time in the period, or whose dates cannot be true. A try that
+-- was killed sent no end, but its DAG run did.
 SELECT run.run_id FROM unnest(%(ids)s::bigint[]) AS asked, LATERAL (
-    SELECT run_id FROM rentgen.run_day
-    WHERE job_id = asked AND day BETWEEN %(since)s::date AND %(until)s::date
-      AND last_at >= %(since)s AND first_at <= %(until)s
+    SELECT run_id FROM rentgen.run_day WHERE job_id = asked AND day >= %(future)s::date AND last_at > %(future)s
+    UNION ALL
+    (SELECT run_id FROM rentgen.run_day
+     WHERE job_id = asked AND day BETWEEN %(since)s::date AND %(until)s::date
+       AND last_at >= %(since)s AND first_at <= %(until)s
+     ORDER BY day DESC, first_at DESC)
     UNION ALL
     SELECT run_id FROM rentgen.run_day AS open
     WHERE job_id = asked AND coalesce(greatest(completed_at, failed_at, aborted_at) < last_at, true)
@@ -62,7 +65,7 @@ SELECT run.run_id FROM unnest(%(ids)s::bigint[]) AS asked, LATERAL (
           WHERE ended.dag_run_key = open.dag_run_key AND (ended.run_id = open.run_id OR ended.map_index IS NULL)
             AND greatest(ended.completed_at, ended.failed_at, ended.aborted_at) BETWEEN open.first_at AND %(since)s
       )
-    LIMIT 1
+    LIMIT %(limit)s
 ) AS run;
 
 -- name: telling_runs

@@ -71,6 +71,13 @@ SELECT doubt_key, actor, at, note FROM rentgen.vouch WHERE incident_id = %(id)s 
 DELETE FROM rentgen.vouch WHERE incident_id = %(id)s;
 UPDATE rentgen.recovery SET state = 'outdated' WHERE incident_id = %(id)s AND state = 'clean'
 
+-- name: clean_on_answers
+SELECT incident_id, proof FROM rentgen.recovery WHERE state = 'clean' AND strpos(proof, '"kind":"answer"') > 0
+
+-- name: reopen
+UPDATE rentgen.recovery SET state = 'outdated' WHERE incident_id = %(id)s AND state = 'clean';
+UPDATE rentgen.incident SET status = 'open', updated_at = clock_timestamp() WHERE id = %(id)s AND status = 'resolved'
+
 -- name: keep_plan
 INSERT INTO rentgen.incident_plan AS kept VALUES (%(id)s, %(updated_at)s, %(made_at)s, %(plan)s)
 ON CONFLICT (incident_id) DO UPDATE

@@ -45,7 +45,7 @@ function StaysWrong({ exclusion, children }) {
 
 function HistoryText({ entry, isOutdated }) {
   const count = entry.steps.length + entry.hidden_steps;
-  return html`${isOutdated && html`<${Badge} tone="warning">Outdated: the data or window has changed since<//>`}
+  return html`${isOutdated && html`<${Badge} tone="warning">Outdated: the data, the window or an answer has changed since<//>`}
     <div class="prose ${isOutdated ? "struck" : ""}">${entry.text}</div>
     ${count > 0 && html`<details class="small muted"><summary>${plural(count, entry.action === "vouched" ? "doubt" : "step")}</summary>
       <div class="prose">${entry.steps.join("\n")}</div>
@@ -94,7 +94,7 @@ function RecoveryNotice({ recovery, isOpen }) {
     <${RecoveryBadge} recovery=${recovery} />
     <span>Recovery ${recovery.id} was approved by ${recovery.approved_by} <${Time} value=${recovery.approved_at} ago />.
       ${clean && isOpen && " The incident has been reopened since."}
-      ${recovery.state === "outdated" && " The data or window has changed since, so its verdict no longer holds."}
+      ${recovery.state === "outdated" && " The data, the window or an answer has changed since, so its verdict no longer holds."}
       ${recovery.state === "unproven" && isOpen && " Settle what is in doubt, then prove it again."}</span>
     <${Link} to="/recoveries/${recovery.id}">${recovery.finished_at ? "See the result" : "Follow it"}<//>
   </div><//>`;

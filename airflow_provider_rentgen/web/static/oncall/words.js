@@ -62,6 +62,7 @@ export const DOUBTS = {
   unknown_write: "Writes not known",
   merged_rows: "Merged rows stay",
   not_rewritten: "Rows not rewritten",
+  left_out: "Left out",
   declared_only: "Sends no runs",
   no_reads: "No reads in the window",
   unchecked: "Not checked against Airflow",

@@ -17,7 +17,7 @@ from airflow_provider_rentgen.events import facets
 from airflow_provider_rentgen.events.datasets import MAX_DATASETS, as_list, mention_of
 from airflow_provider_rentgen.events.memos import memo
 from airflow_provider_rentgen.events.model import Dataset, Event, Mention, StoredFacet
-from airflow_provider_rentgen.events.naming import UNKNOWN_NAMESPACE, is_path, name_in_sql, split_uri
+from airflow_provider_rentgen.events.naming import ASSET_NAMESPACE, UNKNOWN_NAMESPACE, is_path, name_in_sql, split_uri
 from airflow_provider_rentgen.events.values import MAX_NAME_LENGTH, stored
 from airflow_provider_rentgen.ingest.places import Listed, Names, Place, is_system_table
 from airflow_provider_rentgen.sql.dialects import SPARK, UNKNOWN, dialect_among, dialect_of, stated_or
@@ -52,29 +52,37 @@ class Completer:
         if event.job is None:
             return
         integration = event.job.integration
-        # Before a task's end its tables may yet be listed, and one that fails is judged by its other runs.
-        is_last_word = event.type == "COMPLETE" and integration == "AIRFLOW"
-        if not (event.outputs or event.inputs or is_last_word):
+        if not (event.outputs or event.inputs or _ends_with_no_table(event)):
             return
         for facet in event.facets:
             # Pulled lineage has resolved its names already, with the catalog's help.
             if facet.kind in WITH_SQL and integration != "RENTGEN":
                 if (script := self._scripts.get(facet)) is None:
                     script = self._scripts[facet] = _script_of(facet)
-                is_last_word &= facet.kind == "Sql"
-                key = (script, event.inputs, event.outputs, integration, is_last_word)
+                is_unplaced = facet.kind == "Sql" and _ends_with_no_table(event)
+                key = (script, event.inputs, event.outputs, integration, is_unplaced)
                 if (found := self._additions.get(key)) is None:
                     found = self._additions[key] = _look_up(
-                        event, script, _unlisted_sources(event), integration, is_last_word
+                        event, script, _unlisted_sources(event), integration, is_unplaced
                     )
                 break
         else:
             if not (sources := _unlisted_sources(event)):
                 return
-            found = _look_up(event, b"", sources, integration, is_last_word=False)
+            found = _look_up(event, b"", sources, integration, is_unplaced=False)
         if found is not NOTHING:
             event.inputs += found[0]
             event.outputs += found[1]
+
+
+def _ends_with_no_table(event: Event) -> bool:
+    """Before a task's end its tables may yet be listed, and one that fails is judged by its other runs."""
+    if event.type != "COMPLETE" or event.job is None or event.job.integration != "AIRFLOW":
+        return False
+    for mention in event.outputs + event.inputs:
+        if mention.dataset.namespace != ASSET_NAMESPACE and not is_path(mention.dataset.namespace):
+            return False
+    return True
 
 
 def _unlisted_sources(event: Event) -> Sources:
@@ -97,12 +105,12 @@ def _script_of(facet: StoredFacet) -> bytes:
     return DATES.sub(b"'0'", msgspec.json.encode(rendered)) if rendered else b""
 
 
-def _look_up(event: Event, script: bytes, sources: Sources, integration: str | None, is_last_word: bool) -> Additions:
+def _look_up(event: Event, script: bytes, sources: Sources, integration: str | None, is_unplaced: bool) -> Additions:
     inputs = tuple([(mention.dataset, *mention.aliases) for mention in event.inputs])
     outputs = tuple([(mention.dataset, *mention.aliases) for mention in event.outputs])
     size = len(script) + 100 * (len(inputs) + len(outputs) + len(sources))
     find = _remembered_additions if size <= LONGEST_REMEMBERED else _additions
-    return find(script, sources, inputs, outputs, integration == "SPARK", is_last_word)
+    return find(script, sources, inputs, outputs, integration == "SPARK", is_unplaced)
 
 
 def _additions(
@@ -111,11 +119,11 @@ def _additions(
     inputs: tuple[Names, ...],
     outputs: tuple[Names, ...],
     is_spark: bool,
-    is_last_word: bool,
+    is_unplaced: bool,
 ) -> Additions:
     found = _Completion(inputs, outputs, is_spark)
     if script:
-        found.read_script(_SQL.decode(script), is_last_word)
+        found.read_script(_SQL.decode(script), is_unplaced)
     if sources:
         found.read_lineage(islice(dict.fromkeys(sources), MAX_DATASETS))
     return (as_list(found.reads), as_list(found.writes)) if found.reads or found.writes else NOTHING
@@ -131,8 +139,8 @@ class _Completion:
         self._inputs, self._outputs, self._is_spark = Listed(inputs), Listed(outputs), is_spark
         self._code, self._dialect = "", UNKNOWN
 
-    def read_script(self, script: facets.Sql, is_last_word: bool) -> None:
-        """`is_last_word`: no later event will list its tables, so those whose database is not shown count too."""
+    def read_script(self, script: facets.Sql, is_unplaced: bool) -> None:
+        """`is_unplaced`: no event will show the database, so its tables go into the namespace `unknown`."""
         tables = [table for table in (*self._inputs.tables, *self._outputs.tables) if table.is_in_catalog]
         by_tables = dialect_among(table.name.namespace for table in tables)
         self._dialect = SPARK if self._is_spark else stated_or(script.dialect, by_tables)
@@ -144,7 +152,7 @@ class _Completion:
         spotted = {(QUOTES.sub("", name), is_write) for name, is_write in spot_tables(self._code)}
         if all(self._side(is_write).called(name) for name, is_write in spotted) and not may_move_rows(self._code):
             return
-        for schema, is_write in moved_schemas(self._code) if is_last_word else ():
+        for schema, is_write in () if self._is_spark else moved_schemas(self._code):
             self._add(_mention(UNKNOWN_NAMESPACE, schema), is_write)
         named = self._listing().tables
         place = Place(self._inputs, self._outputs, [table.parts for table in named], self._dialect)
@@ -159,7 +167,7 @@ class _Completion:
                 self._add(Mention(same[0].dataset), is_write, is_new=False)
             elif name := place.name(parts):
                 self._add(_mention(*name), is_write)
-            elif is_last_word:
+            elif is_unplaced:
                 self._add(_mention(UNKNOWN_NAMESPACE, ".".join(parts)), is_write)
 
     def read_lineage(self, sources: Iterable[tuple[str, str]]) -> None:

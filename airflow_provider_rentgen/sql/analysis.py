@@ -149,6 +149,8 @@ class Analysis:
             kind = "replace"
         if kind == "merge" and not all(self._deletes_every_key(table, *pair) for pair in outcome.by_key):
             kind = "unknown"
+        if kind == "replace" and table.uses_up_source:
+            kind = "unknown"
         if kind == "replace" and flow.feeds_itself:
             # Old rows are copied into the new ones, so bad ones survive.
             old = WHOLE if self._summary.hides_reads else self._old_rows_read(table)

@@ -17,7 +17,8 @@ CLOCKS = (
     *(exp.Systimestamp, exp.UtcDate, exp.UtcTimestamp),
 )
 CLOCK_NAMES = re.compile(
-    r"now|today|curdate|get(utc)?date|sys(utc)?date(time)?|timeofday|(clock|statement|transaction)_timestamp"
+    r"now(64)?|today|yesterday|curdate|get(utc)?date|sys(utc)?date(time(offset)?)?|timeofday"
+    r"|(clock|statement|transaction|get_current)_timestamp"
 )
 LESS, GREATER = (exp.LT, exp.LTE), (exp.GT, exp.GTE)
 CHOOSERS = (exp.EQ, exp.NullSafeEQ, exp.In, exp.Between, exp.Like, exp.Func, exp.Boolean, *LESS, *GREATER)

@@ -42,13 +42,16 @@ _SCHEMA_MOVE = re.compile(
     rf" (?P<how>swap with|rename to|clone) (?P<other>{NAME})",
     re.IGNORECASE,
 )
-_URI = re.compile(r"'((?:s3[an]?|gcs|gs|abfss?|wasbs?|hdfs|dbfs):/[^'\s]+)'", re.IGNORECASE)
-_BEFORE_WRITTEN = re.compile(r"(?:\binto|\bto|\bdirectory|\buri ?=) ?$", re.IGNORECASE)
-_BEFORE_READ = re.compile(
-    r"(?:\bfrom|\bjoin|\binpath|(?:\buris ?= ?\[|\b(?:read_\w+|\w+_scan) ?\( ?\[?)(?: ?'[^']*' ?,)*) ?$", re.IGNORECASE
+_PATHS = re.compile(
+    r"\b(?:(?P<written>into|to|directory|uri ?=)|from|join|inpath|uris ?= ?\[|(?:read_\w+|\w+_scan) ?\( ?\[?)"
+    r" ?(?P<texts>'[^']*'(?: ?, ?'[^']*')*)",
+    re.IGNORECASE,
 )
-_LOOK_BACK = 2000
-_WORDS = re.compile(r"\b(?:swap|exchange|rename|partition|append|switch|refresh|rebuild|clone) ", re.IGNORECASE)
+_URI = re.compile(r"'((?:s3[an]?|gcs|gs|abfss?|wasbs?|hdfs|dbfs):/[^'\s]+)'", re.IGNORECASE)
+_WORDS = (
+    *("swap ", "exchange ", "rename ", "append ", "switch ", "clone ", "refresh", "rebuild"),
+    *("attach ", "detach ", "partition of ", "replace partition ", "move partition "),
+)
 
 
 class Defined(NamedTuple):
@@ -83,7 +86,8 @@ def _definitions(query: str) -> Defined:
 
 
 def may_move_rows(code: str) -> bool:
-    return bool(_WORDS.search(code))
+    lowered = code.lower()
+    return any(word in lowered for word in _WORDS)
 
 
 def moved_tables(statement: str) -> Iterator[tuple[str, bool]]:
@@ -113,9 +117,5 @@ def moved_schemas(code: str) -> Iterator[tuple[str, bool]]:
 
 def named_paths(code: str) -> Iterator[tuple[str, bool]]:
     """The URI of each file or folder that it loads or unloads, and whether it is written."""
-    for found in _URI.finditer(code) if ":/" in code else ():
-        before = code[max(found.start() - _LOOK_BACK, 0) : found.start()]
-        if _BEFORE_WRITTEN.search(before[-20:]):
-            yield found[1], True
-        elif _BEFORE_READ.search(before):
-            yield found[1], False
+    for found in _PATHS.finditer(code) if ":/" in code else ():
+        yield from ((uri, bool(found["written"])) for uri in _URI.findall(found["texts"]))

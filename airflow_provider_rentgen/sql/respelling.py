@@ -13,7 +13,9 @@ from airflow_provider_rentgen.sql.skimming import NAME
 from airflow_provider_rentgen.sql.syntax import has_only, name_of
 
 _PAIR = re.compile(rf"({NAME})\s+TO\s+({NAME})", re.IGNORECASE)
-_RENAME = re.compile(rf"(?<![\w.])RENAME\s+(?:TABLES?\s+)?((?:{_PAIR.pattern}\s*,?\s*)+)(?=;|$)", re.IGNORECASE)
+_RENAME = re.compile(
+    rf"(?<![\w.])RENAME\s+(?:TABLES?\s+)?({_PAIR.pattern}(?:\s*,\s*{_PAIR.pattern})*)(?=\s*(?:;|$))", re.IGNORECASE
+)
 _EXCHANGE = re.compile(rf"\bEXCHANGE\s+TABLES\s+({NAME})\s+AND\s+", re.IGNORECASE)
 _REPLACE = re.compile(r"(^|;)(\s*)REPLACE(?=\s+INTO\b)", re.IGNORECASE)
 

@@ -72,6 +72,7 @@ class Table:
     ambiguous: bool = False
     is_view: bool = False
     is_made_here: bool = False  # it is read only after the script has created it, and is no view
+    uses_up_source: bool = False  # it is another table renamed, which a rerun would not find as it was
     readings: list[Reading] = field(default_factory=list)
     used: set[str] = field(default_factory=set)
     starred: bool = False

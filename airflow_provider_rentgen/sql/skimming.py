@@ -15,7 +15,7 @@ from airflow_provider_rentgen.sql.shapes import LONGEST_SCRIPT, analyse
 
 COST_OF_A_STATEMENT = 4000  # in characters: past the limit for one script, statements are judged by their words
 
-PART = r'(?:"[^"\n]*"|`[^`\n]*`|\[[^\]\n]*\]|\$\{[\w:.]*\}|[\w$#-]+)'
+PART = r'(?:"[^"\n]*"|`[^`\n]*`|\[[^\[\]\n]*\]|\$\{[\w:.]*\}|[\w$#-]+)'
 NAME = rf"{PART}(?:\.{PART}){{0,3}}"
 CHANGE = re.compile(
     r"\b(?:(?:merge|replace|upsert) into|merge|update|delete(?: from)?|truncate|drop table|alter table|copy into"

@@ -51,6 +51,8 @@ class Statements:
         self._variables = Variables(queries, self.read)
         self._picking = Picking(queries)
         self._set_aside: list[_Move] = []
+        self._taken: list[Table] = []  # renamed, with rows that the script did not make
+        self._holders: set[str] = set()  # the names that such rows have had since
 
     def read(self, node: exp.Expr) -> None:
         self._script.statement += 1
@@ -97,6 +99,10 @@ class Statements:
             # Old rows that were only moved out of the way, and then dropped, fed nothing.
             if not is_read and holder.effects[-1].action is Action.DROP:
                 source.readings[position] = moved._replace(rows=NEVER)
+        # After `DROP TABLE live; ALTER TABLE new RENAME TO live` there is no `new`, so a rerun would only drop `live`.
+        if any(each.effects[-1].action is Action.DROP or each.name in self._holders for each in self._taken):
+            for name in self._holders:
+                self._script.tables[name].uses_up_source = True
         written = [table for table in self._script.tables.values() if table.effects]
         for table in written if self._cascades else ():  # TRUNCATE … CASCADE may have emptied any of them
             Target(self._queries, table.spelling).record(Action.DELETE_MATCHES, only_tidies=True)
@@ -272,6 +278,10 @@ class Statements:
         self._define(new, self._queries.named(old))
         self._set_aside.append(_Move(self._script.table(new), source.table, len(source.table.readings) - 1))
         self._picking.move(old, new)
+        if not source.table.is_made_here:
+            self._taken.append(source.table)
+        if not source.table.is_made_here or source.table.name in self._holders:
+            self._holders.add(self._script.table(new).name)
         source.record(Action.DROP)
 
     def _copy(self, node: exp.Copy) -> None:

@@ -14,7 +14,7 @@ from airflow_provider_rentgen.sql.skimming import NAME, code_of, unquoted
 
 _CLAUSE = re.compile(
     rf"(?:\b(?:from|join|using|clone|table) |, ?)(?P<table>{NAME})(?:(?: as)? \w+)??"
-    r"(?: (?:changes ?\([^)]*\) )?(?:at|before) ?\( ?(?=\w+ ?=>)| for system_time | (?:versions between|as of) "
+    r"(?: (?:changes ?\([^()]*\) )?(?:at|before) ?\( ?(?=\w+ ?=>)| for system_time | (?:versions between|as of) "
     r"|(?: to)? (?:for )?(?:timestamp|version|system_version) as of |@(?=v?\d))",
     re.IGNORECASE,
 )

@@ -68,6 +68,8 @@ def test_a_day_is_replaced(dialect, script):
             "CREATE TABLE n AS SELECT * FROM orders; RENAME TABLE sales TO old, n TO sales; DROP TABLE old",
             "replace",
         ),
+        ("mysql", "RENAME TABLE sales TO t, n TO sales, t TO n", "unknown"),
+        ("snowflake", "DROP TABLE IF EXISTS sales; ALTER TABLE n RENAME TO sales", "unknown"),
         ("duckdb", ADD.replace("INSERT", "INSERT OR REPLACE"), "merge"),
         ("duckdb", ADD.replace("INSERT", "INSERT OR IGNORE"), "append"),
         ("teradata", ADD, "append"),

@@ -9,7 +9,7 @@ from sqlglot import exp
 from airflow_provider_rentgen.sql import idioms
 from airflow_provider_rentgen.sql.conditions import condition_of
 from airflow_provider_rentgen.sql.joins import Condition, Field, Joined, Passed, Reference, Source
-from airflow_provider_rentgen.sql.origins import FILTER, JOIN, Origins, used_as
+from airflow_provider_rentgen.sql.origins import DIRECT, FILTER, JOIN, Origins, used_as
 from airflow_provider_rentgen.sql.predicates import ALWAYS, NEVER, Atom, Predicate, all_of, any_of, rewritten, stored
 from airflow_provider_rentgen.sql.queries import Queries
 from airflow_provider_rentgen.sql.relations import Blend, Relation, Renamed, Rows
@@ -68,7 +68,9 @@ def insert(queries: Queries, node: exp.Insert) -> None:
         target.feed(dict.fromkeys(static, frozenset()), frozenset(), ())
     rows = all_of([partition, target.fill(relation, names)]) or ALWAYS
     if str(node.args.get("alternative")).upper() == "REPLACE":  # the old row of each key goes, wherever it was
-        target.record(Action.MERGE, tables=relation.tables, added=rows)
+        sources = {origin.table for origin in relation.everything() if origin.how in DIRECT}
+        builds_on_itself = target.table is not None and target.table.name in sources
+        target.record(Action.ACCUMULATE if builds_on_itself else Action.MERGE, tables=relation.tables, added=rows)
         _chosen_by_any_column(target, relation)
         return
     if where := node.args.get("where"):  # REPLACE WHERE, which also checks that the new rows satisfy it

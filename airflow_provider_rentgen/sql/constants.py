@@ -23,7 +23,7 @@ from airflow_provider_rentgen.events.slices.values import (
 )
 from airflow_provider_rentgen.sql.dialects import Dialect
 from airflow_provider_rentgen.sql.predicates import Constant, Literals, Supposed
-from airflow_provider_rentgen.sql.syntax import has_only
+from airflow_provider_rentgen.sql.syntax import has_only, name_of
 
 Type = exp.DataType.Type
 
@@ -104,6 +104,10 @@ class Constants:
             return self._typed(node.this)
         if isinstance(node, exp.Literal):
             return self._literal(node)
+        if isinstance(node, exp.National):  # N'2026-03-08'
+            return self._literal(exp.Literal.string(node.name))
+        if isinstance(node, exp.Anonymous) and (day := _date_cast_of(node)) is not None:
+            return (inner := self._typed(day)) and self._cast(inner, Type.DATE)
         if isinstance(node, exp.Convert) and has_only(node, "this", "expression"):  # T-SQL's CONVERT(date, …)
             return self._typed(exp.Cast(this=node.expression.copy(), to=node.this.copy()))
         if self._is_named_parameter(node):
@@ -230,6 +234,8 @@ class Constants:
 
 def _date_cast_of(node: exp.Expr) -> exp.Expr | None:
     """The `x` of CAST(x AS DATE), however the dialect spells that."""
+    if isinstance(node, exp.Anonymous):  # ClickHouse's, and Oracle's
+        return node.expressions[0] if name_of(node) in ("todate", "trunc") and len(node.expressions) == 1 else None
     is_cast = isinstance(node, exp.Cast) and node.to.this == Type.DATE and has_only(node, "this", "to", "safe")
     is_call = isinstance(node, (*DATE_CASTS, exp.Trunc)) and has_only(node, "this", "safe")  # TRUNC is Redshift's
     unit = node.args.get("unit") if isinstance(node, TRUNCATIONS) and not node.args.get("zone") else None

@@ -115,7 +115,7 @@ _BY_SYSTEM = {
     **dict.fromkeys(("", "generic", "ansi", "asset", "unknown"), UNKNOWN),  # these name no system
     "postgresql": POSTGRES,
     "awsathena": ATHENA,
-    "unitycatalog": DATABRICKS,
+    **dict.fromkeys(("unitycatalog", "unity-catalog"), DATABRICKS),
     "mariadb": MYSQL,
 }
 

@@ -12,7 +12,7 @@ from sqlglot import ParseError, exp
 from sqlglot.tokenizer_core import Token, TokenType
 
 from airflow_provider_rentgen.sql.constants import Constants
-from airflow_provider_rentgen.sql.dialects import Dialect
+from airflow_provider_rentgen.sql.dialects import MYSQL, Dialect
 from airflow_provider_rentgen.sql.queries import Queries
 from airflow_provider_rentgen.sql.respelling import DEPTH_CHANGES, plain_statements, plain_text, plain_tokens
 from airflow_provider_rentgen.sql.script import NotUnderstoodError, Schemas, Script
@@ -79,6 +79,8 @@ def _trees(dialect: Dialect, tokens: list[Token], text: str) -> list[exp.Expr]:
 def _read(script: Script, pieces: Sequence[str]) -> set[int]:
     pieces = [piece if number % 2 else plain_text(piece) for number, piece in enumerate(pieces)]
     text, dialect = "".join(pieces), script.dialect
+    if dialect is MYSQL and ("/*!" in text or "/*M!" in text):
+        raise NotUnderstoodError("a comment that is run")
     tokens = _tokens(dialect, text)
     if any(token.token_type is TokenType.PIPE_GT for token in tokens):  # sqlglot moves a WHERE ahead of a LIMIT
         raise NotUnderstoodError("pipes")

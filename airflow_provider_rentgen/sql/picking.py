@@ -15,7 +15,7 @@ from airflow_provider_rentgen.sql.idioms import is_clock, is_null, negation
 from airflow_provider_rentgen.sql.predicates import Constant
 from airflow_provider_rentgen.sql.queries import Queries
 from airflow_provider_rentgen.sql.script import NotUnderstoodError
-from airflow_provider_rentgen.sql.signs import MEASURE, Cause, Sign, Signs
+from airflow_provider_rentgen.sql.signs import AUDIT_COLUMN, MEASURE, Cause, Sign, Signs
 from airflow_provider_rentgen.sql.syntax import column_names, name_of, spelling_of
 from airflow_provider_rentgen.sql.targets import Target
 
@@ -121,11 +121,14 @@ class Picking:
         level = self._with(node, None)
         rows = self._query(node.expression, level) if node.expression else Traced()
         listed = [name_of(column) for column in node.this.expressions] or column_names(table)
-        rows = rows.renamed(listed or Target(self._queries, spelling_of(table)).columns or ())
+        names = listed or Target(self._queries, spelling_of(table)).columns or ()
+        rows = rows.renamed(names)
         # Today's date as a key, or as the partition, decides which old rows give way.
         conflict, partition = node.args.get("conflict"), table.args.get("partition")
         keys = [*(conflict.args.get("conflict_keys") or ())] if conflict else []
         keys += partition.expressions if partition and node.args.get("overwrite") else []
+        if node.args.get("alternative") or (conflict and not keys):  # any column may be in the table's key
+            keys += [exp.to_identifier(name) for name in names or rows.columns if not AUDIT_COLUMN.search(name)]
         for key in keys:
             if isinstance(key, exp.EQ):
                 level.signs |= _moving(self._value(key.expression, level))

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
+from itertools import accumulate
 
 from sqlglot import exp
 from sqlglot.tokenizer_core import Token, TokenType
 
 from airflow_provider_rentgen.sql.dialects import Dialect
 from airflow_provider_rentgen.sql.script import NotUnderstoodError
-from airflow_provider_rentgen.sql.skimming import NAME
+from airflow_provider_rentgen.sql.skimming import NAME, unquoted
 from airflow_provider_rentgen.sql.syntax import has_only, name_of
 
 _PAIR = re.compile(rf"({NAME})\s+TO\s+({NAME})", re.IGNORECASE)
@@ -21,9 +22,11 @@ _REPLACE = re.compile(r"(^|;)(\s*)REPLACE(?=\s+INTO\b)", re.IGNORECASE)
 
 DEPTH_CHANGES = {TokenType.L_PAREN: 1, TokenType.L_BRACKET: 1, TokenType.R_PAREN: -1, TokenType.R_BRACKET: -1}
 OPERANDS = (TokenType.VAR, TokenType.IDENTIFIER, TokenType.NUMBER, TokenType.R_PAREN)
-CHANGES = (TokenType.INSERT, TokenType.UPDATE, TokenType.DELETE, TokenType.TRUNCATE, TokenType.MERGE, TokenType.DROP)
-# A statement that starts with one of these holds no other, unlike IF, WITH or CREATE PROCEDURE.
-SIMPLE = (*CHANGES, TokenType.SELECT, TokenType.SET, TokenType.DECLARE)
+QUOTED = (TokenType.STRING, TokenType.NATIONAL_STRING, TokenType.IDENTIFIER)
+STARTS = ("INSERT", "UPDATE", "DELETE", "TRUNCATE", "MERGE", "DROP", "DECLARE", "COMMIT")
+# A statement that starts with one of these holds no other, unlike WITH or CREATE PROCEDURE.
+SIMPLE = (*STARTS, "SELECT", "SET", "TRAN")
+JUMPS = ("IF", "WHILE", "RETURN", "GOTO", "THROW")
 
 
 def plain_text(text: str) -> str:
@@ -70,17 +73,41 @@ def _token(kind: TokenType, text: str, at: Token) -> Token:
 
 
 def _with_semicolons(tokens: list[Token]) -> list[Token]:
+    """Where T-SQL lets them be left out. A script that branches or jumps is refused: `IF … DELETE` may not delete."""
     kept: list[Token] = []
-    depth, first = 0, None
-    for token in tokens:
-        kind = token.token_type
-        depth += DEPTH_CHANGES.get(kind, 0)
-        if kind in CHANGES and first in SIMPLE and not depth and kept[-1].text.upper() not in ("THEN", "FOR"):
+    depth, first, last = 0, "", ""
+    for token in _without_existence_tests(tokens):
+        word = _word(token)
+        depth += DEPTH_CHANGES.get(token.token_type, 0)
+        if word in JUMPS and last not in ("TABLE", "VIEW"):
+            raise NotUnderstoodError(word)
+        is_start = word in STARTS or word == "BEGIN" or (word == "SET" and first not in ("UPDATE", "MERGE"))
+        if is_start and first in SIMPLE and not depth and last not in ("THEN", "FOR"):
             kept.append(_token(TokenType.SEMICOLON, ";", token))
-            first = None
-        first = None if kind is TokenType.SEMICOLON else first or kind
+            first = ""
+        is_transaction = first == "BEGIN" and word in ("TRAN", "TRANSACTION")
+        first = "" if word == ";" else "TRAN" if is_transaction else first or word
         kept.append(token)
+        last = word
     return kept
+
+
+def _without_existence_tests(tokens: list[Token]) -> list[Token]:
+    """`IF OBJECT_ID('dbo.t') IS NOT NULL DROP TABLE dbo.t` is the old spelling of DROP TABLE IF EXISTS."""
+    words = [_word(token) for token in tokens]
+    dropped: set[int] = set()
+    for start in (at for at in range(len(words)) if words[at : at + 3] == ["IF", "OBJECT_ID", "("]):
+        end = start + (7 if words[start + 4 : start + 5] == [","] else 5)
+        if words[end - 1 : end + 5] == [")", "IS", "NOT", "NULL", "DROP", "TABLE"]:
+            tested = unquoted(tokens[start + 3].text).lower().removeprefix("tempdb..")
+            spelled = accumulate(token.text.lower() for token in tokens[end + 5 : end + 10])
+            if tested in spelled:
+                dropped.update(range(start, end + 3))
+    return [token for at, token in enumerate(tokens) if at not in dropped]
+
+
+def _word(token: Token) -> str:
+    return "''" if token.token_type in QUOTED else token.text.upper()
 
 
 def plain_statements(tree: exp.Expr) -> list[exp.Expr]:

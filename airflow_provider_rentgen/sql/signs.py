@@ -21,6 +21,8 @@ MARK_COLUMN = re.compile(
     r"|(last|max|prev\w*)_?(load|run|sync|process|extract|ingest|success)"
     r"|^(loaded|processed|synced)_(until|through|up_?to|to)$|^last_(ts|id|value|timestamp|offset)$"
 )
+# It only notes when a row was written, so it is no key.
+AUDIT_COLUMN = re.compile(r"_at$|creat|updat|modif|load|insert|ingest|sync|etl")
 # The greatest amount is a top seller. The greatest of anything else may be the newest.
 MEASURE = re.compile(
     r"(^|_)(amount|amt|price|cost|total|sum|revenue|sales|spend|profit|margin|salary|balance|score|rating|count|cnt|n"

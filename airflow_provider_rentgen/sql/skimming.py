@@ -63,7 +63,10 @@ BLOCK_START = re.compile(r"\bbegin (?!;)", re.IGNORECASE)
 QUERY = re.compile(r"(?:^|;) ?((?:select|with)\b[^;]*)", re.IGNORECASE)
 PLACEHOLDER = re.compile(r"%s|%\(\w+\)s")
 MOST_QUERIES = 50
-ADDS_TO = re.compile(rf"\b(?:(?:insert|merge|copy)(?: ignore)?(?: into)?(?: table)?|update) ({NAME})", re.IGNORECASE)
+ADDS_TO = re.compile(
+    rf"\b(?:(?:insert|merge|copy)(?: ignore)?(?: into)?(?: table)?|update|output [^;]{{1,500}}? into) ({NAME})",
+    re.IGNORECASE,
+)
 TEMPORARY = re.compile(rf"\b(?:temp|temporary|volatile) (?:table|view)(?: if not exists)? ({NAME})", re.IGNORECASE)
 MOST_TABLES = 50
 

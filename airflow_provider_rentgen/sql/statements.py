@@ -58,6 +58,8 @@ class Statements:
         self._script.statement += 1
         if self._variables.assign(node):
             return
+        if (returning := node.args.get("returning")) and returning.args.get("into"):
+            raise NotUnderstoodError("OUTPUT … INTO, which adds rows to another table")
         self._variables.fill(node)
         fill_settings(self._queries, node)
         self._picking.read(node)

@@ -17,7 +17,7 @@ BUILT_IN = re.compile(
     r"|isfinite|lcm|mod|nvl|now|octet_length|quote_ident|quote_literal|row|row_to_json|scale|sha224|sha256|sha512"
     r"|statement_timestamp|sysdate|timezone|transaction_timestamp|translate|trunc|unaccent|daterange|tsrange|tstzrange"
     r"|int4range|int8range|numrange|all|any|some|grouping|named_struct|nvl2|pmod|xxhash64|zeroifnull"
-    r"|pg_(try_)?advisory_\w+|pg_sleep|nextval"
+    r"|pg_(try_)?advisory_\w+|pg_sleep|nextval|todate(time)?|toyyyymm(dd)?|today|yesterday"
 )
 ROW_MAKERS = re.compile(r"explod|unnest|generate|inline|stack|each|elements|keys|table|matches|recordset|query|tuple")
 

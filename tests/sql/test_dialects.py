@@ -31,6 +31,8 @@ def kind(dialect, script):
             f"SELECT id, v, ds INTO #sales FROM orders WITH (NOLOCK) WHERE ds = {D}; DELETE FROM sales WHERE ds = {D}; "
             "INSERT INTO sales (id, v, ds) SELECT id, v, ds FROM #sales; DROP TABLE #sales",
         ),
+        ("mssql", f"DECLARE @d date\nSET @d = N{D}\nBEGIN TRAN\n{RELOAD.format('@d').replace(';', '')}\nCOMMIT"),
+        ("clickhouse", RELOAD.format(f"toDate({D})")),
         ("mysql", f"SET @d = {D}; {RELOAD.format('@d')}"),
         ("oracle", RELOAD.format(f"TO_DATE({D}, 'YYYY-MM-DD')")),
         ("oracle", RELOAD.format(f"DATE {D}")),
@@ -70,6 +72,13 @@ def test_a_day_is_replaced(dialect, script):
         ),
         ("mysql", "RENAME TABLE sales TO t, n TO sales, t TO n", "unknown"),
         ("snowflake", "DROP TABLE IF EXISTS sales; ALTER TABLE n RENAME TO sales", "unknown"),
+        ("mysql", "REPLACE INTO sales (id, v) SELECT id, s.v + o.v FROM sales s JOIN orders o USING (id)", "append"),
+        (
+            "mssql",
+            "IF OBJECT_ID(N'dbo.sales', 'U') IS NOT NULL DROP TABLE dbo.sales; SELECT * INTO dbo.sales FROM orders",
+            "replace",
+        ),
+        ("mssql", "DROP TABLE IF EXISTS sales; SELECT * INTO sales FROM orders", "replace"),
         ("duckdb", ADD.replace("INSERT", "INSERT OR REPLACE"), "merge"),
         ("duckdb", ADD.replace("INSERT", "INSERT OR IGNORE"), "append"),
         ("teradata", ADD, "append"),
@@ -98,6 +107,11 @@ def test_kinds(dialect, script, expected):
         ("mssql", f"DELETE s FROM sales s LEFT JOIN orders o ON o.id = s.id WHERE o.id IS NULL; {ADD}"),
         ("mssql", f"DECLARE @d date = {D}; SELECT @d = max(ds) FROM orders; {RELOAD.format('@d')}"),
         ("mysql", f"SET @d = {D}; SELECT max(ds) INTO @d FROM orders; {RELOAD.format('@d')}"),
+        ("mssql", f"SET NOCOUNT ON\nIF @full = 1\nDELETE FROM sales\n{ADD}"),
+        ("mssql", f"SELECT 1\nRETURN\nDELETE FROM sales\n{ADD}"),
+        ("mssql", "IF OBJECT_ID('other') IS NOT NULL DROP TABLE sales; SELECT * INTO sales FROM orders"),
+        ("mysql", f"DELETE FROM sales /*! WHERE ds = {D} */; {ADD}"),
+        ("mssql", f"SET NOCOUNT ON BEGIN TRY DELETE FROM sales END TRY BEGIN CATCH SELECT 1 END CATCH {ADD}"),
         ("mysql", f"DELETE FROM sales LIMIT 10; {ADD}"),
         ("mysql", RELOAD.format("DATE '2026-03-31' + 1")),
         ("postgres", f"WITH gone AS (DELETE FROM sales WHERE ds = {D}) INSERT INTO sales SELECT * FROM sales"),
@@ -107,6 +121,18 @@ def test_kinds(dialect, script, expected):
 def test_no_rows_are_proven_gone(dialect, script):
     write = sql.analyse(script, dialect).write("sales")
     assert write is None or (write.replaced is None and write.kind != "replace")
+
+
+def test_an_output_clause_adds_rows_to_its_table():
+    script = "TRUNCATE TABLE sales; INSERT INTO sales OUTPUT inserted.id INTO audit SELECT * FROM orders"
+    assert sql.appended_tables(sql.analyse(script, "mssql")) == ["audit"]
+
+
+@pytest.mark.parametrize(("column", "expected"), [("ds", "clock"), ("loaded_at", None)])
+@pytest.mark.parametrize("upsert", ["REPLACE {}", "INSERT {} ON DUPLICATE KEY UPDATE v = VALUES(v)"])
+def test_todays_date_may_be_the_key_that_an_upsert_does_not_name(upsert, column, expected):
+    script = upsert.format(f"INTO sales ({column}, v) SELECT CURDATE(), sum(v) FROM orders")
+    assert sql.analyse(script, "mysql").write("sales").picks == expected
 
 
 @pytest.mark.parametrize(

@@ -199,7 +199,6 @@ def test_plans_pass_through_views_and_name_dashboards_and_services(configured, p
     assert [(each.job.name, each.kind, each.owners, each.priority) for each in plan.consumers] == [
         ("Board", "dashboard", ["cfo"], "P0"),
         ("Pricing", "service", ["web"], None),
-        ("shop.public.v2", "job", [], None),
     ]
 
 

@@ -6,7 +6,7 @@ import pytest
 from confluent_kafka import Producer
 
 from airflow_provider_rentgen.cli.main import main
-from airflow_provider_rentgen.impact.blind_spots import of_ingest
+from airflow_provider_rentgen.impact.holes import Holes
 from airflow_provider_rentgen.ingest import broker
 from airflow_provider_rentgen.ingest.gaps import Gap
 from airflow_provider_rentgen.ingest.offsets import Offsets
@@ -47,7 +47,7 @@ def test_events_behind_an_open_transaction_are_backlog(kafka, database, new_data
     publish(kafka, topic, events[1:3])
     drain(database, kafka, topic)
     assert (archived(database), health(database)) == (1, (before, 3))
-    assert "still waiting to be ingested: 3" in next(of_ingest(database, None)).message
+    assert "still waiting to be ingested: 3" in next(Holes(database, None).blind_spots()).message
 
     monkeypatch.setattr(broker, "TRANSACTION_SECONDS", 60)
     ending = threading.Timer(0.5, getattr(producer, f"{end}_transaction"))
@@ -106,7 +106,7 @@ def test_gaps_outlive_their_source(worker, database, capsys):
     assert main(["ingest"]) == main(["ingest", "--forget", "inbox"]) == 0
     assert main(["ingest", "--forget", "spool:worker"]) == 2
     assert "Gaps stay" in capsys.readouterr().err
-    assert [spot.kind for spot in of_ingest(database, at(0))].count("lost_events") == 2
+    assert [spot.kind for spot in Holes(database, at(0)).blind_spots()].count("lost_events") == 2
 
 
 def test_a_forgotten_topic_is_a_gap_until_it_is_read_again(worker, kafka, database):

@@ -79,9 +79,12 @@ SELECT last_run_id FROM rentgen.edge
 WHERE dataset_id = ANY({ids}) AND NOT declared AND NOT is_write AND last_at < %(day)s
 UNION ALL
 -- One job, such as a migration, may have made a different view of the dataset in each of its runs.
-SELECT last_run_id FROM rentgen.edge AS written
-WHERE job_id = ANY(ARRAY(SELECT job_id FROM rentgen.edge WHERE dataset_id = ANY({ids}) AND NOT is_write AND first_at < %(day)s))
-  AND is_write AND NOT declared AND last_at < %(day)s AND EXISTS (
+SELECT last_run_id FROM (
+    SELECT * FROM rentgen.edge
+    WHERE job_id = ANY(ARRAY(SELECT job_id FROM rentgen.edge WHERE dataset_id = ANY({ids}) AND NOT is_write AND first_at < %(day)s))
+    OFFSET 0
+) AS written
+WHERE is_write AND NOT declared AND last_at < %(day)s AND EXISTS (
       SELECT FROM rentgen.facet
       WHERE id = ANY(ARRAY(
           SELECT unnest(facet_ids) FROM rentgen.run_day WHERE run_id = written.last_run_id

@@ -19,6 +19,7 @@ from airflow_provider_rentgen.events.facets import (
 from airflow_provider_rentgen.events.model import KnownDataset
 from airflow_provider_rentgen.events.naming import UNKNOWN_NAMESPACE, name_in_sql
 from airflow_provider_rentgen.history.records import AccessRecord, RunRecord
+from airflow_provider_rentgen.sql.moves import only_refreshed
 from airflow_provider_rentgen.sql.script import may_be_one
 from airflow_provider_rentgen.sql.skimming import code_of
 from airflow_provider_rentgen.sql.travel import Past, may_travel, past_reads
@@ -89,6 +90,9 @@ class Statements:
             return False
         table = table_name(dataset).rpartition(".")[2]
         return all(name.lower().rpartition(".")[2] != table for name in self._trusted.writes)
+
+    def only_refreshed(self) -> tuple[str, ...]:
+        return only_refreshed(self._analyses[0].query) if len(self._analyses) == 1 else ()
 
     def writes_nothing(self) -> bool:
         return all(analysis.understood and not analysis.writes for analysis in self._analyses)

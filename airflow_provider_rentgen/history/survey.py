@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Collection, Iterable
 from datetime import UTC, datetime, timedelta
 
@@ -12,10 +13,12 @@ from airflow_provider_rentgen.history.assembly import assemble
 from airflow_provider_rentgen.history.clocks import SKEW
 from airflow_provider_rentgen.history.fetching import Fetcher, day_of
 from airflow_provider_rentgen.history.model import History
-from airflow_provider_rentgen.history.producers.airflow import LAST_REPORTED_QUERY
+from airflow_provider_rentgen.history.producers.airflow import LAST_REPORTED_QUERY, runs_only_its_sql
 from airflow_provider_rentgen.history.records import Records, RunRecord
 from airflow_provider_rentgen.history.statements import Statements
 from airflow_provider_rentgen.history.tracing import UntracedTask, provably_reads_nothing
+from airflow_provider_rentgen.sql.moves import definitions_in
+from airflow_provider_rentgen.sql.script import may_be_one
 from airflow_provider_rentgen.store.catalog import Catalog
 from airflow_provider_rentgen.store.database import id_array, queries
 from airflow_provider_rentgen.times import now
@@ -38,11 +41,28 @@ def untraced_tasks(catalog: Catalog, since: float, until: float) -> list[Untrace
         fetcher.take_new()
         return [records.runs[run_id] for (run_id,) in rows]
 
+    @functools.cache
+    def is_defined(view: str) -> bool:
+        """Whether the run that created it is one that a plan loads when it reaches the view's sources."""
+        ids = id_array(each for dataset in catalog.datasets_called(view) for each in dataset.ids)
+        writers = fetcher.with_ancestors(run_id for (run_id,) in database.rows(SQL["last_readers_writing"], ids=ids))
+        return any(
+            may_be_one(each, view) for run in writers for text in run.sql for each in definitions_in(text.query).views
+        )
+
+    def may_read(run: RunRecord) -> bool:
+        """More than is known. A refresh reads what its view was created from."""
+        if run.task is None:
+            return False
+        scripts = [Statements(run)] if run.sql else []
+        views = scripts[0].only_refreshed() if scripts and runs_only_its_sql(run.task.operator) else ()
+        return not all(map(is_defined, views)) if views else not provably_reads_nothing(run.task.operator, scripts)
+
     runs = runs_of((job_id for (job_id,) in jobs), limit=1)
     cut_short = {records.top(run).job.id: records.top(run) for run in runs if not run.task}
     # One instance of a mapped task may run a TRUNCATE, and the next a procedure.
-    runs += runs_of((run.job.id for run in runs if run.task and run.sql and not _may_read(run)), limit=None)
-    doubted = {run.job.id: run for run in reversed([*cut_short.values(), *runs]) if _may_read(run)}
+    runs += runs_of((run.job.id for run in runs if run.task and run.sql and not may_read(run)), limit=None)
+    doubted = {run.job.id: run for run in reversed([*cut_short.values(), *runs]) if may_read(run)}
     traits = catalog.current_facets(doubted)
     found = []
     for job_id, run in doubted.items():
@@ -61,10 +81,6 @@ def untraced_tasks(catalog: Catalog, since: float, until: float) -> list[Untrace
         )
         found.append(task)
     return found
-
-
-def _may_read(run: RunRecord) -> bool:
-    return run.task is not None and not provably_reads_nothing(run.task.operator, [Statements(run)] if run.sql else [])
 
 
 def telling_history(catalog: Catalog, job_ids: Collection[int], moment: float) -> History:

@@ -32,6 +32,7 @@ REFRESH = re.compile(
     rf"|alter materialized view(?= \S+ rebuild\b)) (?P<one>{NAME})",
     re.IGNORECASE,
 )
+_UPKEEP = re.compile(rf"begin|commit|(?:analyze|vacuum) {NAME}|set [\w ]+= ?[\w']+", re.IGNORECASE)
 _MATERIALIZED = re.compile(
     rf"\bcreate (?:or \w+ )?(?:\w+ )?(?:materialized view|dynamic table) (?:if not exists )?({NAME})", re.IGNORECASE
 )
@@ -83,6 +84,13 @@ def _definitions(query: str) -> Defined:
         tuple(REFRESH.findall(code)),
         tuple((found["other"], found["one"]) for found in partitions),
     )
+
+
+def only_refreshed(query: str) -> tuple[str, ...]:
+    """The materialized views that a script refreshes, if it does nothing else."""
+    views = definitions_in(query).refreshed
+    statements = filter(None, map(str.strip, code_of(query, UNKNOWN).split(";"))) if views else ()
+    return views if all(REFRESH.match(each) or _UPKEEP.fullmatch(each) for each in statements) else ()
 
 
 def may_move_rows(code: str) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import itertools
 import re
 from collections.abc import Iterable
 
@@ -75,8 +76,6 @@ class Catalog:
         if not typed or len(typed) > 2 * MAX_NAME_LENGTH:
             raise NotFoundError("Name a dataset, such as raw.orders.")
         found = self.datasets_called(text)
-        # A table that only some SQL names is a twin of the one whose database is known, so plans cover both.
-        found = [each for each in found if each.namespace != naming.UNKNOWN_NAMESPACE] or found
         if len(found) == 1:
             return found[0]
         names = sorted(dataset.full_name for dataset in found)
@@ -124,10 +123,12 @@ class Catalog:
     def _by_ending(self, ending: str) -> list[KnownDataset]:
         last_part = ending.rpartition("/")[2]
         rows = self.lookups.rows(queries("catalog")["datasets_by_ending"], ending=last_part or "/")
+        # A table that only some SQL names is a twin of the one whose database is known, so plans cover both.
+        placed = [row for row in rows if row[1] != naming.UNKNOWN_NAMESPACE]
         # The case as typed decides between names that differ only in it.
-        for flags in (0, re.IGNORECASE):
+        for named, flags in itertools.product((placed, rows), (0, re.IGNORECASE)):
             pattern = re.compile(rf"(?:^|[./]){re.escape(ending.lstrip('/'))}$", flags)
-            if ids := [found for found, namespace, name in rows if pattern.search(naming.full_name(namespace, name))]:
+            if ids := [found for found, namespace, name in named if pattern.search(naming.full_name(namespace, name))]:
                 return self._distinct(ids)
         return []
 

@@ -229,9 +229,19 @@ def test_a_refresh_reads_what_its_view_was_created_from(database, listed):
         operator("b.refresh", 2, "REFRESH MATERIALIZED VIEW CONCURRENTLY public.totals", writes=listed),
         task("c.early", 1, **daily("early", "totals", 1)),
         task("d.late", 12, **daily("late", "totals", 1)),
+        operator(
+            "e.create",
+            -100,
+            create.replace("totals", "heads").replace("orders", "staff"),
+            reads=["staff"],
+            writes=["heads"],
+        ),
+        operator("f.known", 2, "REFRESH MATERIALIZED VIEW heads"),
+        operator("g.unknown", 2, "REFRESH MATERIALIZED VIEW heads; REFRESH MATERIALIZED VIEW mystery"),
     )
     assert waves(plan) == [{"b.refresh@day1"}, {"d.late@day1"}]
     assert not any(map(held, plan.steps))
+    assert [doubt.name for doubt in plan.doubts if doubt.kind == "untraced"] == ["g.unknown"]
 
 
 @pytest.mark.parametrize(

@@ -43,6 +43,14 @@ WITH RECURSIVE family (task_job_id, job_id) AS (
 SELECT task_job_id FROM family GROUP BY task_job_id
 HAVING NOT bool_or(EXISTS (SELECT FROM rentgen.edge WHERE job_id = family.job_id AND NOT is_write OFFSET 0));
 
+-- name: last_readers_writing
+-- The last runs to write the datasets, if each is also its job's last run to read anything.
+SELECT last_run_id FROM rentgen.edge AS written
+WHERE dataset_id = ANY(%(ids)s::bigint[]) AND is_write AND NOT declared AND (
+    SELECT bool_and(last_run_id = written.last_run_id) FROM rentgen.edge
+    WHERE job_id = written.job_id AND NOT is_write AND NOT declared
+);
+
 -- name: jobs_ending_in
 SELECT id FROM rentgen.job WHERE task_id IS NULL AND right(name, length(%(ending)s)) = %(ending)s;
 

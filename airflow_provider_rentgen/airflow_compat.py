@@ -40,6 +40,7 @@ __all__ = [
     "metrics",
     "open_records",
     "open_scheduler",
+    "resumes_after_deferral",
 ]
 
 
@@ -142,6 +143,11 @@ def is_parsing_dag_file() -> bool:
     module = "airflow.sdk.definitions._internal.contextmanager" if AIRFLOW_3 else "airflow.models.dag"
     context = getattr(sys.modules.get(module), "DagContext", None)
     return getattr(context, "current_autoregister_module_name", None) is not None
+
+
+def resumes_after_deferral(task_instance: Any) -> bool:
+    source = getattr(task_instance, "_ti_context_from_server", None) if AIRFLOW_3 else task_instance
+    return bool(getattr(source, "next_method", None))
 
 
 def open_scheduler() -> Scheduler:

@@ -1,6 +1,7 @@
 """Fixtures for real servers. docs/development.md lists them, and the variables that they read."""
 
 import contextlib
+import getpass
 import hashlib
 import os
 import shutil
@@ -13,12 +14,13 @@ import pytest
 
 from airflow_provider_rentgen.sandbox.airflow import Airflow
 from airflow_provider_rentgen.sandbox.postgres import Postgres, PostgresServer
+from airflow_provider_rentgen.sandbox.process import HOST, Process, free_port, run
 from airflow_provider_rentgen.store import schema
 from airflow_provider_rentgen.store.database import MIGRATIONS, Database
 
 ROOT = Path(__file__).parent.parent
 SLOW_MARKERS = {"e2e", "recovery", "drills", "spark", "browser", "faults"}
-SLOW_FIXTURES = {"kafka", "browser", "make_airflow"}
+SLOW_FIXTURES = {"kafka", "browser", "make_airflow", "mariadb_server"}
 CHROMIUM_FLAGS = [
     "--disable-gpu",
     "--disable-quic",
@@ -93,6 +95,32 @@ def kafka(tmp_path_factory):
 
     with Kafka(tmp_path_factory.mktemp("kafka")) as broker:
         yield broker
+
+
+@pytest.fixture(scope="session")
+def mariadb_server(tmp_path_factory):
+    """Arguments for `pymysql.connect`."""
+    import pymysql
+
+    program = shutil.which("mariadbd", path=f"{os.environ['PATH']}{os.pathsep}/usr/sbin")
+    if not program:
+        pytest.skip("MariaDB is not installed")
+    folder, port = tmp_path_factory.mktemp("mariadb"), free_port()
+    options = ["--no-defaults", f"--datadir={folder}/data", f"--user={getpass.getuser()}", "--innodb-log-file-size=4M"]
+    run(["mariadb-install-db", *options, "--auth-root-authentication-method=normal"])
+    address = [f"--bind-address={HOST}", f"--port={port}", f"--socket={folder}/socket"]
+    server = Process("MariaDB", [program, *options, *address], folder / "log")
+    login = {"host": HOST, "port": port, "user": "root"}
+
+    def answers():
+        with contextlib.suppress(pymysql.OperationalError), pymysql.connect(**login):
+            return True
+
+    try:
+        server.wait_until(answers)
+        yield login
+    finally:
+        server.kill()
 
 
 @pytest.fixture(scope="session")

@@ -14,6 +14,7 @@ from airflow_provider_rentgen.events.datasets import dataset_lists, mention_of, 
 from airflow_provider_rentgen.events.jobs import in_airflow, job_sections, parents
 from airflow_provider_rentgen.events.memos import memo
 from airflow_provider_rentgen.events.model import Event, Job, Mention, StoredFacet, UnusableEvent
+from airflow_provider_rentgen.events.observed import Observed
 from airflow_provider_rentgen.events.values import (
     ABSENT,
     MAX_RUN_ID_LENGTH,
@@ -46,6 +47,7 @@ class _RunFacets(msgspec.Struct, rename="camel", gc=False):
     rentgen: msgspec.Raw = ABSENT
     rentgen_step: msgspec.Raw = ABSENT
     rentgen_census: msgspec.Raw = ABSENT
+    rentgen_observed: msgspec.Raw = ABSENT
     external_query: msgspec.Raw = ABSENT
     big_query_job: msgspec.Raw = ABSENT
     tags: msgspec.Raw = ABSENT
@@ -91,6 +93,7 @@ _decode_without_run_facets = msgspec.json.Decoder(_Envelope[msgspec.Raw]).decode
 _ERROR, _DECLARATION = Shape(facets.Error, text_only=True), Shape(facets.Declaration)
 _PARAMETERS, _ROW_COUNTS = Shape(_Parameters), Shape(facets.RowCounts)
 _RECORDED, _EXTERNAL_QUERY = Shape(facets.Recorded, text_only=True), Shape(_ExternalQuery)
+_OBSERVED = Shape(Observed)
 
 
 def latest_plausible_time() -> datetime:
@@ -214,6 +217,8 @@ def _add_airflow_facets(event: Event, job: Job, found: _RunFacets) -> None:
         event.facets += task.facets
         if found.rentgen_census:
             event.facets += stored(_RECORDED.read(found.rentgen_census))
+        if found.rentgen_observed:
+            event.observed = _OBSERVED.read(found.rentgen_observed)
         if found.external_query and (query := _EXTERNAL_QUERY.read(found.external_query)):
             event.facets += stored(facets.RemoteJob(query.external_query_id[:MAX_RUN_ID_LENGTH]))
         event.inputs += task.inlets

@@ -189,6 +189,12 @@ class Recorded(Facet, frozen=True):
     resumed: bool = False  # it began with the state that an earlier try left, such as the id of a finished job
 
 
+class Unseen(Facet, frozen=True):
+    """What a task did besides its reported statements. Its job keeps this, as its other runs may do the same."""
+
+    reasons: tuple[str, ...]  # each as the end of "It also …"
+
+
 class Definition(Facet, frozen=True):
     """The `rentgenTask` job facet: a task as Airflow now defines it."""
 

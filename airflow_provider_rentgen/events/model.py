@@ -9,6 +9,7 @@ from typing import Literal
 import msgspec
 
 from airflow_provider_rentgen.events.facets import Facet
+from airflow_provider_rentgen.events.observed import Observed
 
 JobKind = Literal["dag", "task", "application", "operation", "job", "view", "dashboard", "service"]
 RunState = Literal["success", "failed", "running"]
@@ -115,6 +116,7 @@ class Event(msgspec.Struct, gc=False):
     map_index: int | None = None
     try_number: int | None = None
     subject: Mention | None = None
+    observed: Observed | None = None  # ingest makes runs of it
 
 
 def dataset_id(namespace: str, name: str) -> int:

@@ -40,6 +40,7 @@ class Attempt(msgspec.Struct, eq=False, dict=True):
     operations: list[Operation] = []
     bare_queries: list[RunRecord] = []  # its runs that have SQL and no datasets
     declaration: Declaration | None = None
+    unseen: Sequence[str] = ()  # what it did besides its reported statements, such as "started curl"
     has_failed_part: bool = False  # an application can complete over a failed operation
     has_unreported_queries: bool = False  # its hooks ran more than Airflow reports
     lacks_events: bool = False  # Airflow's record stands in for some or all of them

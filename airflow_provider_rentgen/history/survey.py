@@ -16,7 +16,7 @@ from airflow_provider_rentgen.history.model import History
 from airflow_provider_rentgen.history.producers.airflow import LAST_REPORTED_QUERY, runs_only_its_sql
 from airflow_provider_rentgen.history.records import Records, RunRecord
 from airflow_provider_rentgen.history.statements import Statements
-from airflow_provider_rentgen.history.tracing import UntracedTask, provably_reads_nothing
+from airflow_provider_rentgen.history.tracing import UntracedTask, provably_reads_nothing, unseen_by
 from airflow_provider_rentgen.sql.moves import definitions_in
 from airflow_provider_rentgen.sql.script import may_be_one
 from airflow_provider_rentgen.store.catalog import Catalog
@@ -29,7 +29,7 @@ SQL = queries("coverage")
 def untraced_tasks(catalog: Catalog, since: float, until: float) -> list[UntracedTask]:
     """Those that ran in the period, whatever people have answered for them."""
     database = catalog.database
-    jobs = database.rows(SQL["without_reads"]) + database.rows(SQL["jobs_ending_in"], ending=LAST_REPORTED_QUERY)
+    jobs = database.rows(SQL["not_fully_traced"]) + database.rows(SQL["jobs_ending_in"], ending=LAST_REPORTED_QUERY)
     records = Records()
     fetcher = Fetcher(catalog, records, day_of(since), by_column=False)
 
@@ -78,6 +78,7 @@ def untraced_tasks(catalog: Catalog, since: float, until: float) -> list[Untrace
             owners=owners_of(own),
             last_start=run.first_at if run.first_at <= until else since,
             is_cut_short=job_id in cut_short,
+            unseen=unseen_by(own),
         )
         found.append(task)
     return found

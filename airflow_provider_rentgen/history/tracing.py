@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import msgspec
 
+from airflow_provider_rentgen.events.facets import Facet, Unseen, facets_of
 from airflow_provider_rentgen.events.model import Job
 from airflow_provider_rentgen.history.model import TaskRun
 from airflow_provider_rentgen.history.producers.airflow import only_steers, runs_only_its_sql, steers_without_data
@@ -14,7 +15,7 @@ from airflow_provider_rentgen.history.statements import Statements
 
 
 class UntracedTask(msgspec.Struct, frozen=True):
-    """A task that has never shown what it reads, and that ran in the time that is asked about."""
+    """A task that has never shown all that it reads, and that ran in the time that is asked about."""
 
     key: TaskKey
     job: Job
@@ -23,6 +24,12 @@ class UntracedTask(msgspec.Struct, frozen=True):
     owners: list[str]
     last_start: float
     is_cut_short: bool = False  # it shows what it reads, but its hooks ran more queries than Airflow reports
+    unseen: tuple[str, ...] = ()  # if it has shown some reads: what else it did
+
+
+def unseen_by(traits: Iterable[Facet]) -> tuple[str, ...]:
+    """A task that ran one query and also started `curl` is not traced by that query."""
+    return next((mark.reasons for mark in facets_of(traits, Unseen)), ())
 
 
 def provably_reads_nothing(operator: str, scripts: Sequence[Statements]) -> bool:

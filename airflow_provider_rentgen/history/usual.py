@@ -76,6 +76,7 @@ def assume_usual(task_runs: list[TaskRun]) -> None:
     assumed = [(attempt, _assume(attempt, pools)) for attempt in lacking]
     for attempt, operation in assumed:
         attempt.declaration = attempt.declaration or _usual_ban(attempt, good)
+        attempt.unseen = attempt.unseen or next((each.unseen for each in _nearest(attempt, good) if each.unseen), ())
         if operation.reads or operation.writes:
             attempt.operations.append(operation)
 

@@ -19,7 +19,7 @@ from airflow_provider_rentgen.history.manners import WriteKind
 from airflow_provider_rentgen.history.model import History, TaskRun
 from airflow_provider_rentgen.history.producers.airflow import only_steers
 from airflow_provider_rentgen.history.survey import SQL, telling_history
-from airflow_provider_rentgen.history.tracing import provably_reads_nothing, provably_writes_nothing
+from airflow_provider_rentgen.history.tracing import provably_reads_nothing, provably_writes_nothing, unseen_by
 from airflow_provider_rentgen.history.words import Answer, Topic
 from airflow_provider_rentgen.impact.rules.doubts import untraced_key
 from airflow_provider_rentgen.impact.rules.kinds import write_kind
@@ -182,8 +182,9 @@ class Coverage:
         operators = [each.operator for each in facets_of(traits, Definition)] + [run.operator for run in runs[::-1]]
         operator = next(filter(None, operators), "")
         answered = {answer.topic for answer in answers if not answer.has_lapsed}
-        reads = _known_reads(operator, runs) or ("answered" if "reads" in answered else "unknown")
-        writes = _known_writes(operator, runs) or ("answered" if "writes" in answered else "unknown")
+        shown = (None, None) if unseen_by(traits) else (_known_reads(operator, runs), _known_writes(operator, runs))
+        reads = shown[0] or ("answered" if "reads" in answered else "unknown")
+        writes = shown[1] or ("answered" if "writes" in answered else "unknown")
         kind = write_kind(runs[-1], history) if runs else "none" if writes == "none" else "unknown"
         is_open = {"reads": reads == "unknown", "writes": writes == "unknown", "rerun": kind == "unknown"}
         return TaskCoverage(

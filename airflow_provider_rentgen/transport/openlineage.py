@@ -9,6 +9,7 @@ from openlineage.client.serde import Serde
 from openlineage.client.transport.transport import Config, Transport
 
 from airflow_provider_rentgen.authoring.listener import with_declaration
+from airflow_provider_rentgen.observe.listener import with_observations
 from airflow_provider_rentgen.transport.delivery import deliver_or_spool
 
 if TYPE_CHECKING:
@@ -27,6 +28,7 @@ class RentgenTransport(Transport):
 
     def emit(self, event: Event) -> None:
         try:
-            deliver_or_spool(with_declaration(Serde.to_json(event).encode()))
+            if data := with_observations(Serde.to_json(event).encode()):
+                deliver_or_spool(with_declaration(data))
         except Exception:
             log.exception("Rentgen failed while it sent a lineage event. The task is not affected.")

@@ -9,6 +9,8 @@ MODULES = (
     "airflow_provider_rentgen.transport.openlineage",
     "airflow_provider_rentgen.hooks.database",
     "airflow_provider_rentgen.hooks.kafka",
+    "airflow_provider_rentgen.observe.observer",
+    "airflow_provider_rentgen.observe.report",
     "confluent_kafka",
 )
 

@@ -162,6 +162,8 @@ def of_untraced(
     for _, mentioned, task in sorted(ranked, key=lambda entry: (-entry[0], entry[2].job.name)):
         hint = f" Its code or arguments mention {', '.join(each.name for each in mentioned)}." if mentioned else ""
         gap = "ran more queries than Airflow reports" if task.is_cut_short else "has never shown what it reads"
+        if task.unseen:
+            gap = f"not all that it reads is seen: it also {task.unseen[0]}"
         yield Raised(
             Doubt(
                 key=untraced_key(task.key),

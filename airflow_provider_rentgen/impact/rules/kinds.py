@@ -110,7 +110,7 @@ def unseen_writes(attempt: Attempt) -> str | None:
             return "It runs a procedure or dynamic SQL, whose writes no event shows"
         if tables := statements.unreported_appends():
             return f"Its SQL adds rows to {', '.join(sorted(tables))}, which no event lists as an output"
-    return None
+    return f"It also {attempt.unseen[0]}, and no event shows what that wrote" if attempt.unseen else None
 
 
 def may_leave_extra_rows(stain: Stain, replacements: Replacements) -> bool:

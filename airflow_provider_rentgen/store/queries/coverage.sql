@@ -29,8 +29,9 @@ WHERE (dag_id, task_id) IN (SELECT * FROM unnest(%(dag_ids)s::text[], %(task_ids
 -- name: tasks
 SELECT id FROM rentgen.job WHERE task_id IS NOT NULL AND (%(dag_id)s::text IS NULL OR dag_id = %(dag_id)s);
 
--- name: without_reads
--- Tasks of which neither a run, nor anything that a run launched, has ever listed an input.
+-- name: not_fully_traced
+-- Tasks of which neither a run, nor anything that a run launched, has ever listed an input. And those that have been
+-- seen to do more than their statements show.
 WITH RECURSIVE family (task_job_id, job_id) AS (
     SELECT id, id FROM rentgen.job
     WHERE task_id IS NOT NULL AND NOT EXISTS (SELECT FROM rentgen.edge WHERE job_id = job.id AND NOT is_write OFFSET 0)
@@ -41,7 +42,10 @@ WITH RECURSIVE family (task_job_id, job_id) AS (
     ) AS child
 )
 SELECT task_job_id FROM family GROUP BY task_job_id
-HAVING NOT bool_or(EXISTS (SELECT FROM rentgen.edge WHERE job_id = family.job_id AND NOT is_write OFFSET 0));
+HAVING NOT bool_or(EXISTS (SELECT FROM rentgen.edge WHERE job_id = family.job_id AND NOT is_write OFFSET 0))
+UNION
+SELECT id FROM rentgen.job
+WHERE task_id IS NOT NULL AND EXISTS (SELECT FROM rentgen.current_facet WHERE owner_id = job.id AND kind = 'Unseen' OFFSET 0);
 
 -- name: last_readers_writing
 -- The last runs to write the datasets, if each is also its job's last run to read anything.

@@ -5,10 +5,16 @@ import sys
 from contextlib import closing
 
 from airflow.providers.postgres.hooks.postgres import PostgresHook
-from airflow.providers.standard.operators.bash import BashOperator
-from airflow.providers.standard.operators.python import PythonOperator
-from airflow.providers.standard.sensors.external_task import ExternalTaskSensor
 from pipeline import delete, drill, replace
+
+try:
+    from airflow.providers.standard.operators.bash import BashOperator
+    from airflow.providers.standard.operators.python import PythonOperator
+    from airflow.providers.standard.sensors.external_task import ExternalTaskSensor
+except ImportError:  # Airflow 2
+    from airflow.operators.bash import BashOperator
+    from airflow.operators.python import PythonOperator
+    from airflow.sensors.external_task import ExternalTaskSensor
 
 ORDERS = "SELECT ds, customer, amount FROM raw.orders"
 

@@ -1,0 +1,163 @@
+"""Makes a child run of each statement that a task was seen to run, and marks the task if that was not all it did."""
+
+from __future__ import annotations
+
+import re
+import uuid
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from functools import lru_cache
+from typing import NamedTuple
+
+import msgspec
+
+from airflow_provider_rentgen.events import facets
+from airflow_provider_rentgen.events.datasets import mention_of
+from airflow_provider_rentgen.events.decode import EARLIEST_TIME
+from airflow_provider_rentgen.events.model import Event, Job, Mention, Parent, StoredFacet, job_id
+from airflow_provider_rentgen.events.observed import Observed, ObservedStatement
+from airflow_provider_rentgen.events.slices import WHOLE, compare, to_condition, union
+from airflow_provider_rentgen.events.slices.values import from_text
+from airflow_provider_rentgen.events.values import MAX_NAME_LENGTH, stored
+from airflow_provider_rentgen.ingest.places import is_system_table
+from airflow_provider_rentgen.sql.dialects import Dialect, dialect_of
+from airflow_provider_rentgen.sql.spotting import running_code
+
+MOST_STATEMENTS = 500  # more than a task sends
+MOST_REASONS = 5
+LONGEST_TRY = 366 * 86_400
+DATES = re.compile(r"'[0-9][-0-9:T .+Z]*'")
+DROP = re.compile(r"drop table (?:if exists )?([^;]+?)(?: cascade| restrict)?", re.IGNORECASE)
+# All else must show a table that it writes.
+WRITES_NO_TABLE = re.compile(
+    r"[( ]*(?:select|with|values|table|declare|set|use|rollback|savepoint)\b|copy .* to stdout\b"
+    r"|create (?:\w+ )*table (?!.*\bpartition of\b)|drop table |alter table \S+ (?:add|alter|owner|enable|disable)\b",
+    re.IGNORECASE,
+)
+TEMPORARY = re.compile(r"\btemp(?:orary)? table (?:if not exists )?([\w\"`]+)", re.IGNORECASE)
+USES_A_FILE = re.compile(r"\b(?:from|to|program|infile|outfile) ''", re.IGNORECASE)
+EMPTIED = stored(facets.Lifecycle("TRUNCATE"))
+
+Name = tuple[str, ...]
+
+
+class _Tables(NamedTuple):
+    reads: list[Name]
+    writes: list[Name]
+    is_drop: bool = False
+    only_appends: bool = False
+    gap: str | None = None  # what these do not show of it
+
+
+def statement_runs(event: Event) -> list[Event]:
+    """Their ids follow from the task's, so a second copy of its event gives the same runs."""
+    observed = event.observed
+    if observed is None or event.job is None or event.run_id is None:
+        return []
+    runs: list[Event] = []
+    gaps = [] if len(observed.statements) <= MOST_STATEMENTS else ["ran more statements than are kept"]
+    temporary = {name.strip('"`').lower() for each in observed.statements for name in TEMPORARY.findall(each.sql)}
+    for statement in observed.statements[:MOST_STATEMENTS]:
+        tables = _tables(DATES.sub("'2000-01-01'", statement.sql), statement.dialect)
+        reads, writes = (
+            [name for name in names if len(name) > 1 or name[0].lower() not in temporary]
+            for names in (tables.reads, tables.writes if statement.outcome != "undone" else [])
+        )
+        gaps += filter(None, [tables.gap])
+        if len(statement.schemas) != 1 and any(len(name) == 1 for name in (*reads, *writes)):
+            gaps.append("named a table whose schema is not sure")
+        if reads or writes or tables.gap:
+            runs += _run(event, len(runs) // 2 + 1, statement, tables._replace(reads=reads, writes=writes))
+    _mark(event, observed, gaps, has_runs=bool(runs))
+    return runs
+
+
+def _mark(event: Event, observed: Observed, gaps: list[str], has_runs: bool) -> None:
+    """A task of which nothing was seen needs no mark: it is untraced, or known by what its program reports."""
+    reasons = [f"started {name}" for name in observed.programs] if has_runs or observed.has_hook_queries else []
+    if has_runs:
+        reasons += [*observed.unseen, *gaps]
+    if reasons and event.job:
+        mark = stored(facets.Unseen(tuple(reason[:200] for reason in dict.fromkeys(reasons))[:MOST_REASONS]))
+        event.facets += mark
+        if not any(facet.kind == "Declaration" and b'"reads"' in facet.body for facet in event.facets):
+            event.job = msgspec.structs.replace(event.job, traits=event.job.traits + mark)
+
+
+def _run(task: Event, number: int, statement: ObservedStatement, tables: _Tables) -> Iterator[Event]:
+    assert task.job and task.run_id
+    name = f"{task.job.name}.statement.{number}"
+    job = Job(job_id(task.job.namespace, name), task.job.namespace, name, "operation", "AIRFLOW")
+    run_id = str(uuid.uuid5(uuid.NAMESPACE_OID, f"{task.run_id}/{number}"))
+    parent = Parent(task.run_id, task.job, (task.parent.root_id or task.parent.run_id) if task.parent else None)
+    # SQL that may not have been committed proves nothing, so its writes are of an unknown kind.
+    is_done = statement.outcome == "done"
+    text = stored(facets.Sql(statement.sql, statement.dialect)) if is_done else ()
+    how = EMPTIED if tables.is_drop else _rows(statement) if tables.only_appends else ()
+    inputs = _mentions(statement, tables.reads, ())
+    outputs = _mentions(statement, tables.writes, how if is_done else ())
+    latest = task.time.timestamp()
+    earliest = max(latest - LONGEST_TRY, EARLIEST_TIME.timestamp())
+    for kind, moment in (("START", statement.start), ("COMPLETE", statement.end)):
+        time = datetime.fromtimestamp(moment, UTC) if earliest <= moment <= latest else task.time
+        yield Event(time, kind, run_id, job, inputs, outputs, text, parent)
+
+
+def _rows(statement: ObservedStatement) -> tuple[StoredFacet, ...]:
+    rows = WHOLE
+    for column, spans in statement.rows.items():
+        if spans:
+            rows &= union(
+                compare(column, "=", from_text(first))
+                if first == last
+                else compare(column, ">=", from_text(first)) & compare(column, "<=", from_text(last))
+                for first, last in spans[:MOST_STATEMENTS]
+            )
+    return () if rows.is_whole else stored(facets.Subset(to_condition(rows)))
+
+
+def _mentions(statement: ObservedStatement, names: list[Name], how: tuple[StoredFacet, ...]) -> tuple[Mention, ...]:
+    schema = next(iter(statement.schemas), dialect_of(statement.dialect).default_schema)
+    found = []
+    for parts in names:
+        home = [statement.database, schema][: max(3 - len(parts), 0)]
+        name = ".".join(filter(None, [*home, *parts]))
+        if max(len(name), len(statement.namespace)) <= MAX_NAME_LENGTH and (
+            one := mention_of(statement.namespace, name)
+        ):
+            found.append(msgspec.structs.replace(one, facets=one.facets + how))
+    return tuple(found)
+
+
+@lru_cache(maxsize=1024)
+def _tables(text: str, system: str) -> _Tables:
+    from airflow_provider_rentgen import sql
+    from airflow_provider_rentgen.sql.listing import list_tables
+
+    dialect = dialect_of(system)
+    code = running_code(text, dialect)
+    if dropped := DROP.fullmatch(code):
+        return _Tables([], [each.parts for each in list_tables(f"SELECT 1 FROM {dropped[1]}", dialect).tables], True)
+    named = list(list_tables(code, dialect).tables)
+    tables = [each for each in named if not is_system_table(each.parts)]
+    reads, writes = ([each.parts for each in tables if each.is_write is side] for side in (False, True))
+    analysis = sql.analyse(text, dialect)
+    if named and not tables and not analysis.writes:
+        return _Tables([], [])  # such as pandas's look at the catalog
+    gap = None
+    if sql.runs_unseen_code(analysis):
+        gap = "ran a procedure or dynamic SQL"
+    elif USES_A_FILE.search(code) or (analysis.hides_reads and "stdin" not in code.lower()):
+        gap = "ran a statement that uses more than tables"
+    elif any(_hides_its_table(each.strip(), dialect) for each in code.split(";")[:MOST_STATEMENTS]):
+        gap = "ran a statement that could not be read"
+    only_appends = len(writes) == 1 and not reads and sql.kind_of(analysis, ".".join(writes[0])) == "append"
+    return _Tables(reads, writes, only_appends=only_appends, gap=gap)
+
+
+def _hides_its_table(code: str, dialect: Dialect) -> bool:
+    from airflow_provider_rentgen.sql.listing import list_tables
+
+    if not code or WRITES_NO_TABLE.match(code):
+        return False
+    return not any(each.is_write for each in list_tables(code, dialect).tables)

@@ -1,0 +1,104 @@
+"""Watches each task between its two lineage events, so that OpenLineage's own forks and queries stay out of it.
+
+Every Airflow process loads this, so it imports the rest only when a task starts.
+"""
+
+from __future__ import annotations
+
+import logging
+import time
+from typing import TYPE_CHECKING, Any
+
+from pluggy import HookimplMarker
+
+if TYPE_CHECKING:
+    from airflow_provider_rentgen.observe.report import Report
+
+log = logging.getLogger(__name__)
+hookimpl = HookimplMarker("airflow")
+
+OWN_LINEAGE = ("get_openlineage_facets_on_start", "get_openlineage_facets_on_complete")
+
+_started_at: float | None = None  # of the task that is being watched
+_report: Report | None = None
+
+
+@hookimpl(trylast=True)
+def on_task_instance_running(task_instance: Any) -> None:
+    global _started_at, _report
+    _started_at = _report = None
+    try:
+        if _is_wanted(task_instance):
+            from airflow_provider_rentgen.airflow_compat import resumes_after_deferral
+            from airflow_provider_rentgen.observe import observer
+
+            journal = observer.start()
+            _started_at = time.time()
+            if resumes_after_deferral(task_instance):
+                journal.note(journal.unseen, "ran in another process before it was deferred")
+    except Exception as error:
+        log.warning("Rentgen does not observe this task, which is not affected. %s", error)
+
+
+@hookimpl(tryfirst=True)
+def on_task_instance_success(task_instance: Any) -> None:
+    _finish(task_instance, has_succeeded=True)
+
+
+@hookimpl(tryfirst=True)
+def on_task_instance_failed(task_instance: Any) -> None:
+    _finish(task_instance, has_succeeded=False)
+
+
+@hookimpl(tryfirst=True, optionalhook=True)  # Airflow 2 has none
+def on_task_instance_skipped(task_instance: Any) -> None:
+    _finish(task_instance, has_succeeded=False)
+
+
+def with_observations(data: bytes) -> bytes | None:
+    """An event, with what its task was seen to do. None if it would only repeat some of that."""
+    try:
+        return _report.apply(data) if _report else data
+    except Exception:
+        log.exception("Rentgen failed to add what it observed to a lineage event. The task is not affected.")
+        return data
+
+
+def _is_wanted(instance: Any) -> bool:
+    """Whoever has told OpenLineage to keep quiet about a task, or about its hooks' queries, means these too."""
+    from airflow_provider_rentgen.settings.observe import OBSERVE_TASKS
+
+    if getattr(instance, "task", None) is None or not OBSERVE_TASKS.get():
+        return False
+    if _has_own_lineage(instance.task) and hasattr(instance.task, "sql"):
+        return False  # its event has the whole text, which says more than a shape
+    from airflow.providers.openlineage import conf
+
+    if conf.is_disabled():
+        return False
+    from airflow.providers.openlineage.utils.emission_policy import resolve_task_emission_policy
+
+    policy = resolve_task_emission_policy(instance.task, instance.dag_id, instance.task_id)
+    return policy.emit and policy.hook_lineage
+
+
+def _has_own_lineage(task: object) -> bool:
+    return any(hasattr(task, name) for name in OWN_LINEAGE)
+
+
+def _finish(instance: Any, has_succeeded: bool) -> None:
+    global _started_at, _report
+    started_at, _started_at = _started_at, None
+    if started_at is None:
+        return
+    try:
+        from airflow_provider_rentgen.observe import observer
+
+        journal = observer.stop(has_succeeded)
+        if journal and (journal.statements or journal.programs):
+            from airflow_provider_rentgen.observe.report import Report
+
+            name = f"{instance.dag_id}.{instance.task_id}"
+            _report = Report(journal, name, started_at, _has_own_lineage(instance.task))
+    except Exception:
+        log.exception("Rentgen failed to report what it observed. The task is not affected.")

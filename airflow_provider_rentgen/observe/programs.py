@@ -1,0 +1,124 @@
+"""Follows a program that a task starts: through shells, to the SQL that they hand to `psql` or `mysql`."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+from time import time
+
+from airflow_provider_rentgen.observe.clients import CLIENTS
+from airflow_provider_rentgen.observe.journal import LONGEST_TEXT, Journal
+from airflow_provider_rentgen.observe.lexing import Unreadable
+from airflow_provider_rentgen.observe.sessions import Session
+from airflow_provider_rentgen.observe.shell import ASSIGNMENT, Command, commands_of, expand, filled
+
+SHELLS = {"bash", "sh", "dash"}
+MOVE_NO_DATA = {":", "true", "false", "echo", "printf", "sleep", "date", "pwd", "mkdir", "hostname", "uname", "whoami"}
+DEEPEST = 3
+
+
+def note_program(journal: Journal, words: list[str], folder: str, variables: dict[str, str], is_checked: bool) -> None:
+    """`is_checked` says that the task fails if the program does."""
+    _Shell(journal, Path(folder), variables, depth=0).start(words, variables, None, is_checked)
+
+
+class _Shell:
+    def __init__(self, journal: Journal, folder: Path, exported: dict[str, str], depth: int) -> None:
+        self._journal, self._folder, self._depth = journal, folder, depth
+        self._exported, self._variables = dict(exported), dict(exported)
+        self._flags = ""  # those of `set`
+
+    def start(self, words: list[str], variables: dict[str, str], given: str | None, is_checked: bool) -> None:
+        """`given` is its standard input, where that is known."""
+        name = Path(words[0]).name
+        try:
+            if name in CLIENTS:
+                self._run_client(name, words[1:], variables, given, is_checked)
+            elif name in SHELLS or name.endswith(".sh"):
+                self._run_shell(words if name in SHELLS else ["sh", *words], variables, is_checked)
+            elif name not in MOVE_NO_DATA:
+                raise Unreadable
+        except (Unreadable, OSError, UnicodeError):
+            self._journal.note(self._journal.programs, name if re.fullmatch(r"[\w.+-]{1,40}", name) else "a program")
+
+    def _read(self, path: str) -> str:
+        file = self._folder / path
+        if not file.is_file() or file.stat().st_size > LONGEST_TEXT:  # to read a pipe would take its text away
+            raise Unreadable
+        return file.read_text(encoding="utf-8")
+
+    def _run_client(
+        self, name: str, arguments: list[str], variables: dict[str, str], given: str | None, is_checked: bool
+    ) -> None:
+        def read(path: str) -> str:
+            if path != "-":
+                return self._read(path)
+            if given is None:
+                raise Unreadable
+            return given
+
+        call = CLIENTS[name](arguments, variables, read)
+        session = Session(self._journal, call.place)
+        script = ";\n".join(call.scripts)
+        # A client that ends within a transaction rolls it back.
+        marks = re.findall(r"(?:^|;)\s*(begin|start transaction|commit|end)\b", script.lower(), re.MULTILINE)
+        is_sure = is_checked and call.stops_at_errors and marks[-1:] not in (["begin"], ["start transaction"])
+        if statement := session.ran(script, None, time(), in_transaction=not is_sure):
+            self._journal.scripts.add(statement)
+
+    def _run_shell(self, words: list[str], variables: dict[str, str], is_checked: bool) -> None:
+        shell = _Shell(self._journal, self._folder, variables, self._depth + 1)
+        arguments = words[1:]
+        while arguments and re.fullmatch("-[ceuxl]+", arguments[0]):
+            shell._flags += arguments.pop(0)
+        if not arguments or self._depth >= DEEPEST:
+            raise Unreadable
+        commands = commands_of(arguments[0] if "c" in shell._flags else self._read(arguments[0]))
+        piped = None
+        for number, command in enumerate(commands):
+            piped = shell._run(command, piped, is_checked and shell._fails_with(commands[number:]))
+
+    def _fails_with(self, commands: list[Command]) -> bool:
+        """Whether the script fails if the first of these, its remaining commands, does."""
+        if commands[0].joint == "|":
+            return False
+        is_in_last_list = all(command.joint != ";" for command in commands[:-1])
+        return is_in_last_list or ("e" in self._flags and commands[0].joint == ";")
+
+    def _run(self, command: Command, given: str | None, is_checked: bool) -> str | None:
+        """Returns what it pipes on, where that is known."""
+        words = [word for each in command.words for word in expand(each, self._variables)]
+        assigned: dict[str, str] = {}
+        while words and (ASSIGNMENT.match(words[0]) or words[0] in ("export", "exec")):
+            name, equals, value = words.pop(0).partition("=")
+            assigned |= {name: value} if equals else {}
+        if not words:
+            self._variables |= assigned
+            is_export = command.words[0] == "export"
+            self._exported |= {name: value for name, value in assigned.items() if is_export or name in self._exported}
+            return None
+        given = self._input(command, given)
+        if words[0] == "set":
+            if any(word.startswith("+") for word in words):
+                self._flags = ""
+            self._flags += "".join(word for word in words if word.startswith("-")) + "e" * ("errexit" in words)
+        elif words[0] == "cd" and len(words) == 2:
+            self._folder /= words[1]
+        elif words[0] == "cat" and command.joint == "|":
+            return "".join(map(self._read, words[1:])) or given
+        elif words[0] == "echo" and command.joint == "|":
+            return None if re.search(r"^-|\\", text := " ".join(words[1:])) else text
+        else:
+            self.start(words, self._exported | assigned, given, is_checked)
+        return None
+
+    def _input(self, command: Command, given: str | None) -> str | None:
+        if command.document:
+            text, has_variables = command.document
+            given = filled(text, self._variables, in_document=True) if has_variables else text
+        for sign, target in command.redirects:
+            text = " ".join(expand(target, self._variables))
+            if sign.startswith(">"):
+                raise Unreadable
+            given = text if sign == "<<<" else self._read(text)
+        return given

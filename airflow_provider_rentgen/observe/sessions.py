@@ -1,0 +1,195 @@
+"""One connection of a task: where its statements run, and whether they were committed."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from decimal import Decimal
+from time import time
+from typing import Any
+from uuid import UUID
+
+from airflow_provider_rentgen.observe.journal import Journal, Outcome, Place, Statement
+from airflow_provider_rentgen.observe.lexing import Unreadable, moment_of
+from airflow_provider_rentgen.observe.shapes import Shape, Slot
+
+MOST_TEXTS = 256
+LONGEST_REMEMBERED = 5000
+MOVE = re.compile(r"(?:set (?:session )?search_path ?(?:to|=)|use) ?([\w'\"`, ]+)", re.IGNORECASE)
+MAY_COMMIT = re.compile(r"\b(?:commit|end|call|do)\b", re.IGNORECASE)
+REPEATS_FOR_A_PATTERN = 20
+MOST_PATTERNS = 10
+NO_DATES = {bool, bytes, Decimal, float, UUID, type(None)}
+NO_DATE, UNLIKE_ANY = object(), object()
+
+
+class _Text:
+    """A text that the task may run again, with what its last run came to."""
+
+    __slots__ = ("choices", "literals", "rows", "shape", "statement")
+
+    def __init__(self, shape: Shape, literals: Sequence[str]) -> None:
+        self.shape, self.literals = shape, literals
+        self.statement: Statement | None = None
+        self.choices: list[tuple[Any, object]] = []  # by its key, each parameter that may choose rows
+        self.rows: list[tuple[Any, object]] | None = None  # the same for the inserted dates that are noted
+
+
+class Session:
+    def __init__(self, journal: Journal, place: Place) -> None:
+        self.journal, self.place = journal, place
+        self.busy: object = None  # a cursor within `executemany`, whose own calls of `execute` are no news
+        self._pending: set[Statement] = set()
+        self._aborted: set[Statement] = set()  # undone by an error, unless a savepoint brings them back
+        self._texts: dict[str, _Text] = {}
+        self._match: Callable[[str], object] = lambda _: None  # the texts that `_alike` stands for
+        self._alike: _Text | None = None
+        self._last_shape: Shape | None = None
+        self._repeats = self._patterns = 0
+
+    def ran(self, text: str, parameters: Any, start: float, in_transaction: bool) -> Statement | None:
+        """This runs for each statement of a loop, so one that is like the last calls little."""
+        known = self._texts.get(text) or (self._alike if self._match(text) else self._read(text))
+        if known is None:
+            return None
+        shape, statement = known.shape, known.statement
+        if statement is None or (known.choices and not _are_alike(known.choices, parameters)):
+            statement = self._statement(known, parameters, start)
+        if statement is None:
+            self._after(shape, text, in_transaction)
+            return None
+        statement.count += 1
+        statement.end = time()
+        if shape.writes:
+            if known.rows is None or (known.rows and not _are_alike(known.rows, parameters)):
+                self.journal.add_rows(statement, shape, known.literals, (parameters,))
+                cells = (cell for column in statement.rows or () for cell in shape.cells[column])
+                known.rows = _remembered(cells, parameters)
+            if not in_transaction and not shape.undoes:
+                statement.outcomes.add("done")
+            elif statement not in self._pending:
+                self._pending.add(statement)
+                statement.pending += 1
+        if shape.undoes or shape.moves_schema or (self._pending and not in_transaction):
+            self._after(shape, text, in_transaction)
+        return statement
+
+    def ran_many(self, text: str, batch: object, start: float, in_transaction: bool) -> None:
+        """An iterator has been used up by the driver, so its values are not known."""
+        if not isinstance(batch, tuple | list):
+            batch = [None]
+        known = self._texts.get(text) or self._read(text)
+        if known is None or not batch:
+            return
+        if known.shape.deciding:
+            for parameters in batch:
+                self.ran(text, parameters, start, in_transaction)
+        elif (statement := self.ran(text, batch[0], start, in_transaction)) and statement.rows:
+            self.journal.add_rows(statement, known.shape, known.literals, batch)
+
+    def failed(self, text: str, in_transaction: bool) -> None:
+        """Its text is never kept: after a stray quote in a value, what looks like code may be a row."""
+        is_undone = self.place.dialect == "postgres" and in_transaction and not MAY_COMMIT.search(text)
+        if is_undone:
+            self._aborted |= self._pending
+            self.settle("undone")
+        else:
+            self.settle("unsure")  # MySQL answers a deadlock by rolling everything back, and other errors by going on
+        known = self._texts.get(text)
+        if known and known.statement:
+            known.statement.outcomes.add("undone" if is_undone else "unsure")
+        elif not re.match(r"\s*(?:describe|show|set|drop|create (?:index|schema))\b[^;]*;?\s*$", text, re.IGNORECASE):
+            self.journal.note(self.journal.if_it_succeeds, "went on after a statement failed")
+
+    def ended(self, commits: bool, in_transaction: bool = False) -> None:
+        """A transaction did or, if the connection is still in one, a savepoint."""
+        if in_transaction and commits:
+            return
+        if commits:
+            self.settle("done")
+        else:  # MySQL's TRUNCATE and its older engines know no rollback
+            self.settle("undone" if self.place.dialect == "postgres" and not in_transaction else "unsure")
+        for statement in self._aborted if in_transaction else ():
+            statement.outcomes.add("unsure")
+        self._aborted = set()
+
+    def settle(self, outcome: Outcome) -> None:
+        pending, self._pending = self._pending, set()
+        for statement in pending:
+            statement.outcomes.add(outcome)
+            statement.pending -= 1
+            statement.end = time()
+
+    def move(self, place: Place) -> None:
+        if place != self.place:
+            self.place, self._texts, self._match = place, {}, lambda _: None
+
+    def _read(self, text: str) -> _Text | None:
+        try:
+            known = _Text(*self.journal.read(text, self.place.dialect))
+        except Unreadable:
+            self.journal.note(self.journal.unseen, "ran a statement that could not be read")
+            return None
+        if len(text) <= LONGEST_REMEMBERED:
+            if len(self._texts) >= MOST_TEXTS:
+                self._texts = {}
+            self._texts[text] = known
+            # A loop that writes its values into the text, as with an f-string, never repeats one.
+            self._repeats = self._repeats + 1 if known.shape is self._last_shape else 0
+            self._last_shape = known.shape
+            if self._repeats > REPEATS_FOR_A_PATTERN and self._patterns < MOST_PATTERNS:
+                self._match, self._alike = known.shape.pattern(known.literals).fullmatch, known
+                self._repeats, self._patterns = 0, self._patterns + 1
+        return known
+
+    def _statement(self, known: _Text, parameters: object, start: float) -> Statement | None:
+        shape = known.shape
+        if not shape.skeleton:
+            return None
+        parameters = parameters if shape.fits(parameters) else None
+        known.statement = self.journal.add(self.place, shape, known.literals, parameters, start)
+        known.choices, known.rows = _remembered(shape.deciding, parameters), None
+        return known.statement
+
+    def _after(self, shape: Shape, text: str, in_transaction: bool) -> None:
+        if shape.undoes and shape.skeleton:
+            self.settle("unsure")
+        if shape.undoes or not in_transaction:
+            self.ended(not shape.undoes, in_transaction)
+        if shape.moves_schema:
+            moved = MOVE.fullmatch(text.strip().rstrip(";"))
+            names = [name.strip() for name in moved[1].split(",")] if moved else []
+            folds = self.place.dialect != "mysql"
+            schemas = tuple(name.strip("'\"`") if name[:1] in "'\"`" or not folds else name.lower() for name in names)
+            is_sure = self.place.dialect in ("postgres", "redshift", "mysql") and "default" not in schemas
+            self.move(self.place._replace(schemas=schemas if is_sure else ()))
+
+
+def _remembered(slots: Iterable[Slot | None], parameters: object) -> list[tuple[Any, object]]:
+    """A list may be changed in place before the next call, so it is never taken for the same."""
+    values = [(slot.key, slot.value((), parameters)) for slot in slots if slot and not slot.is_literal]
+    return [
+        (key, value if moment_of(value) else UNLIKE_ANY if isinstance(value, tuple | list) else NO_DATE)
+        for key, value in values
+    ]
+
+
+def _are_alike(before: list[tuple[Any, object]], parameters: Any) -> bool:
+    """Whether each is the same date as before, or is plainly no date again."""
+    if type(parameters) not in (tuple, list, dict):
+        return False
+    try:
+        for key, earlier in before:
+            value = parameters[key]
+            kind = type(value)
+            if earlier is not NO_DATE:
+                if value is not earlier and (kind is not type(earlier) or value != earlier):
+                    return False
+            elif kind is int:
+                if 19_000_000 < value < 21_000_000:
+                    return False
+            elif value[:2] in ("19", "20") if kind is str else kind not in NO_DATES:
+                return False
+    except (LookupError, TypeError):
+        return False
+    return True

@@ -1,0 +1,276 @@
+"""A statement without its values. Only the dates and times that choose rows stay, since slices are made of them.
+
+`DELETE FROM t WHERE ds = %s AND email = 'a@b.c'` becomes `DELETE FROM t WHERE ds = '2026-03-02' AND email = ?`.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Container, Iterator, Mapping, Sequence
+from itertools import groupby
+from typing import Literal, NamedTuple
+
+from airflow_provider_rentgen.observe.lexing import Lexer, Unreadable, moment_of
+
+HIDDEN = "?"
+MOST_LISTED_DATES = 31
+
+Clause = Literal["condition", "select", "rows", "assignment", "position", "other"]
+CLAUSES: dict[str, Clause] = {
+    **dict.fromkeys(("where", "on", "having", "qualify", "partition", "of"), "condition"),
+    **dict.fromkeys(("group", "order", "limit", "offset", "fetch"), "position"),
+    **dict.fromkeys(("from", "join", "into", "using", "returning", ";"), "other"),
+    **dict.fromkeys(("set", "update"), "assignment"),
+    **dict.fromkeys(("values", "value"), "rows"),
+    "select": "select",
+}
+SIZED_TYPES = {"char", "datetime", "decimal", "number", "numeric", "nvarchar", "timestamp", "varchar", "varying"}
+BESIDE_A_DATE = {"::", "date", "datetime", "timestamp", "timestamptz", "time", "zone", "with", "without", "varchar"}
+_UNIT = r"(?:second|minute|hour|day|week|month|quarter|year)s?"
+TIME_WORDS = re.compile(rf"'(?:(?:[-+]?\d{{1,4}} ?)?{_UNIT} ?)+'|'(?:UTC|now|today|yesterday|YYYY-?MM-?DD)'", re.I)
+
+CHANGES_NO_ROWS = re.compile(
+    r"(?:begin(?: transaction| work| isolation .*| read .*)?$|start transaction|commit|end$|savepoint|release|rollback"
+    r"|abort|show|desc|describe|analyze|vacuum|grant|revoke|comment|lock|unlock|pragma|reset|discard|deallocate|listen"
+    r"|fetch|close|use|set(?!.*\b(?:from|select)\b)|alter session|explain(?!.*\banalyze\b)"
+    r"|(?:create|alter|drop)(?: or replace| unique)? (?:index|user|role|sequence|extension)|create schema)\b",
+    re.IGNORECASE,
+)
+MOVES_SCHEMA = re.compile(r"(?:^|; )(?:use|set schema|reset all|discard all)\b|search_path", re.IGNORECASE)
+UNDOES = re.compile(r"(?:^|; )(?:rollback|abort)\b", re.IGNORECASE)
+WRITES = re.compile(r"\b(?:insert|(?<!for )update|delete|merge|into)\b", re.IGNORECASE)
+QUERY = re.compile(r"[( ]*(?:select|with|values|table)\b|copy .* to stdout\b", re.IGNORECASE)
+LISTS = re.compile(r"(\bin ?\(|\barray ?\[)\?(?:::\w+)?(?: ?, ?\?(?:::\w+)?)+", re.IGNORECASE)
+
+
+class Slot(NamedTuple):
+    """The place of a value."""
+
+    key: int | str  # of a literal, its position; of a parameter, its position or its name
+    is_literal: bool
+    clause: Clause = "other"
+    before: tuple[str, ...] = ()  # the last tokens in front of it, the nearest first
+
+    def value(self, literals: Sequence[str], parameters: object) -> object:
+        if self.is_literal:
+            text = literals[int(self.key)]
+            return text[1:-1] if text[0] == "'" else text
+        if type(self.key) is int:
+            return parameters[self.key] if isinstance(parameters, tuple | list) else None
+        return parameters.get(self.key) if isinstance(parameters, Mapping) else None
+
+
+class Shape:
+    """What all statements share that differ only in their literals."""
+
+    def __init__(self, lexer: Lexer, code: Sequence[str], literals: Sequence[str]) -> None:
+        reader = _Reader(list(_tokens(lexer, code, literals)))
+        self._code, self._parts = code, reader.parts
+        self._positions = reader.positions
+        self._slots = [part for part in reader.parts if isinstance(part, Slot)]
+        self.has_parameters = reader.has_parameters
+        self.cells = reader.cells  # of an INSERT … VALUES, by column; None stands for a cell that is no plain value
+        self.condition_words = reader.condition_words
+        self.deciding = [slot for slot in self._slots if not slot.is_literal and slot.clause in ("condition", "select")]
+        whole = self._joined([HIDDEN] * len(self._slots))
+        self.moves_schema = bool(MOVES_SCHEMA.search(whole))
+        self.undoes = bool(UNDOES.search(whole))
+        statements = [each for each in whole.split("; ") if not CHANGES_NO_ROWS.match(each)]
+        self.skeleton = "".join(";".join(statements).lower().split())  # empty if it touches no rows
+        self.writes = not all(QUERY.match(each) and not WRITES.search(each) for each in statements)
+        self.deletes = any(each[:6].lower() == "delete" for each in statements)
+        if len(statements) != 1:
+            self.cells = {}
+
+    def fits(self, parameters: object) -> bool:
+        """Drivers fill a `%s` even within quotes, and then the positions here are off."""
+        return not isinstance(parameters, tuple | list) or len(parameters) == self._positions
+
+    def pattern(self, literals: Sequence[str]) -> re.Pattern[str]:
+        """Matches the texts that differ from this one only in plain literals that are left out."""
+        kept = zip(self._slots, self.kept(literals, None, ()), strict=True)
+        fixed = {slot.key for slot, text in kept if slot.is_literal and text != HIDDEN}
+        parts = []
+        for number, (code, literal) in enumerate(zip(self._code, literals, strict=True)):
+            is_free = number not in fixed and not moment_of(literal.strip("'"))
+            free = (
+                r"\d++(?:\.\d++)?" if literal[:1].isdigit() else r"'(?!19|20)[^'\\]*+'" if literal[:1] == "'" else None
+            )
+            parts += [re.escape(code), free if is_free and free else re.escape(literal)]
+        return re.compile("".join(parts))
+
+    def kept(self, literals: Sequence[str], parameters: object, known: Container[str]) -> tuple[str, ...]:
+        """What stands in each slot. `known` are the dates by which the task has chosen rows before."""
+        moments = [_moments(slot, slot.value(literals, parameters)) for slot in self._slots]
+        own = {text for slot, text in zip(self._slots, moments, strict=True) if slot.clause == "condition"}
+        return tuple(
+            moment
+            if moment and (moment in own or (slot.clause == "select" and moment in known))
+            else _without_value(slot, literals[int(slot.key)] if slot.is_literal else HIDDEN)
+            for slot, moment in zip(self._slots, moments, strict=True)
+        )
+
+    def text(self, kept: Sequence[str] | None = None) -> str:
+        statements = self._joined([HIDDEN] * len(self._slots) if kept is None else kept).split("; ")
+        return "; ".join(
+            each for each in statements if not CHANGES_NO_ROWS.match(each) or MOVES_SCHEMA.search(each) or self.undoes
+        )
+
+    def _joined(self, values: Sequence[str]) -> str:
+        """A batch repeats one statement, and a list one value, a different number of times on each call."""
+        remaining = iter(values)
+        text = "".join([part if isinstance(part, str) else next(remaining) for part in self._parts])
+        statements = filter(None, (each.strip() for each in LISTS.sub(r"\1?", text).split(";")))
+        return "; ".join(each for each, _ in groupby(statements))
+
+
+def _moments(slot: Slot, value: object) -> str | None:
+    """As SQL: one date, or the few that a driver makes a list of."""
+    if slot.clause not in ("condition", "select"):
+        return None
+    if isinstance(value, tuple | list) and 0 < len(value) <= MOST_LISTED_DATES:
+        listed = [moment_of(each) for each in value]
+        inside = ", ".join(f"'{each}'" for each in listed)
+        return None if None in listed else f"({inside})" if slot.before[:1] == ("in",) else f"ARRAY[{inside}]"
+    moment = moment_of(value)
+    return moment and f"'{moment}'"
+
+
+def _without_value(slot: Slot, literal: str) -> str:
+    """A literal stays only where it is part of the statement's form, as in `GROUP BY 1` or `INTERVAL '1 day'`."""
+    last, earlier = (*slot.before, "", "")[:2]
+    if literal == HIDDEN:
+        return HIDDEN
+    if not literal.isdigit():
+        if TIME_WORDS.fullmatch(literal) or (last == "interval" and re.fullmatch(r"'-?\d{1,4}'", literal)):
+            return literal
+        if "search_path" in slot.before and re.fullmatch(r"'[\w$]+'", literal):
+            return literal
+        return "''" if slot.clause == "other" else HIDDEN  # no parser takes `DELIMITER ?`
+    is_position = slot.clause == "position" and last in ("by", ",", "limit", "offset", "first", "next")
+    is_size = not SIZED_TYPES.isdisjoint(slot.before[1::2]) and last in "(,"
+    is_span = last == "interval" or (slot.clause == "condition" and last in ("+", "-") and earlier not in "=<>(,")
+    is_flag = slot.clause in ("condition", "select") and literal in ("0", "1") and last != ","
+    if len(literal) <= 4 and (is_position or is_size or is_span or is_flag):
+        return literal
+    return "0" if slot.clause == "other" else HIDDEN
+
+
+def _tokens(lexer: Lexer, code: Sequence[str], literals: Sequence[str]) -> Iterator[str | Slot]:
+    position = 0
+    for number, (piece, literal) in enumerate(zip(code, literals, strict=True)):
+        for found in lexer.tokens.finditer(piece):
+            token = found[0]
+            # MySQL runs what is in /*! … */, and in Postgres a comment can hold another.
+            if found["comment"] and token.startswith("/*") and (token[2] == "!" or "/*" in token[2:]):
+                raise Unreadable
+            if found["name"] and ";" in token:
+                raise Unreadable
+            if found["comment"] or token.isspace():
+                yield " "
+            elif not found["parameter"]:
+                yield "%" if token == "%%" else token
+            elif token.startswith("%("):
+                yield Slot(token[2:-2], False)
+            elif token[0] in "$:":
+                yield Slot(int(token[1:]) - 1 if token[1:].isdigit() else token[1:], False)
+            else:
+                yield Slot(position, False)
+                position += 1
+        is_oracles_quote = literal[:1] == "'" and re.search(r"\bn?q$", piece[-3:], re.IGNORECASE)
+        if literal in ("'", '"', "`", "$") or is_oracles_quote:
+            raise Unreadable
+        if literal:
+            yield Slot(number, True)
+
+
+class _Reader:
+    """Finds the clause of each value, and leaves one row of VALUES, with no values in it."""
+
+    def __init__(self, tokens: list[str | Slot]) -> None:
+        self.parts: list[str | Slot] = []
+        self.cells: dict[str, list[Slot | None]] = {}
+        self.condition_words: set[str] = set()
+        keys = [token.key for token in tokens if isinstance(token, Slot) and not token.is_literal]
+        self.has_parameters = bool(keys)
+        self.positions = 1 + max((key for key in keys if type(key) is int), default=-1)
+        self._tokens = tokens
+        self._clauses: list[Clause] = ["other"]  # one for each open bracket
+        self._seen: list[str] = []  # in lower case, without spaces
+        at = 0
+        while at < len(tokens):
+            token = tokens[at]
+            if token == "(" and self._clauses[-1] == "rows" and self._seen[-1] in ("values", "value"):
+                at = self._read_rows(at)
+            else:
+                self._read(token)
+                at += 1
+
+    def _read(self, token: str | Slot) -> None:
+        clause = self._clauses[-1]
+        if isinstance(token, Slot):
+            self.parts.append(token._replace(clause=clause, before=tuple(self._seen[:-5:-1])))
+            self._seen.append(HIDDEN)
+            return
+        if token == " ":
+            self.parts += [" "] if self.parts and self.parts[-1] != " " else []
+            return
+        word = token.lower()
+        if word == "(":
+            self._clauses.append(clause)
+        elif word == ")" and len(self._clauses) > 1:
+            self._clauses.pop()
+        elif word in CLAUSES and self._starts_clause(word):
+            self._clauses[-1] = CLAUSES[word]
+        elif clause == "condition":
+            self.condition_words.add(word.strip('"`'))
+        self.parts.append(token)
+        self._seen.append(word)
+
+    def _starts_clause(self, word: str) -> bool:
+        """`value` may be a column, and MySQL's `UPDATE n = VALUES(n)` calls a function."""
+        if CLAUSES[word] == "rows":
+            return self._clauses[-1] == "other" or self._seen[-1] in ("(", "insert", ")")
+        return self._seen[-1:] not in (["."], ["distinct"])
+
+    def _read_rows(self, start: int) -> int:
+        """Returns where they end. Rows with a query in them are left to be read like any other code."""
+        rows: list[list[list[str | Slot]]] = []
+        depth, end = 0, start
+        for at in range(start, len(self._tokens)):
+            token = self._tokens[at]
+            if token == " ":
+                continue
+            if depth == 0 and token not in ("(", ","):
+                break
+            if isinstance(token, str) and token.lower() == "select":
+                self._read("(")
+                return start + 1
+            depth += (token in ("(", "[")) - (token in (")", "]"))
+            if depth == 1 and token == "(":
+                rows.append([[]])
+            elif depth == 1 and token == ",":
+                rows[-1].append([])
+            elif depth:
+                rows[-1][-1].append(token)
+            elif token == ")":
+                end = at + 1
+        if end == start or depth:
+            raise Unreadable
+        for number, column in enumerate(self._columns()):
+            self.cells.setdefault(column, []).extend(_plain(row[number]) if number < len(row) else None for row in rows)
+        self.parts.append(f"({', '.join(HIDDEN for _ in rows[0])})")
+        self._seen.append(")")
+        return end
+
+    def _columns(self) -> list[str]:
+        """Those listed in front of VALUES."""
+        if self._seen[-2:-1] != [")"] or len(self._clauses) > 1:
+            return []
+        start = next((at for at in range(len(self._seen) - 2, -1, -1) if self._seen[at] == "("), len(self._seen))
+        return [name.strip('"`[]') for name in self._seen[start + 1 : -2 : 2]]
+
+
+def _plain(cell: list[str | Slot]) -> Slot | None:
+    rest = [token for token in cell if isinstance(token, Slot) or token.lower() not in BESIDE_A_DATE]
+    return rest[0] if len(rest) == 1 and isinstance(rest[0], Slot) else None

@@ -1,0 +1,217 @@
+"""The journal of the try that is running, and the wrappers that feed it. No fault of theirs reaches the task."""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+import gc
+import logging
+from collections.abc import Callable
+from time import time
+from typing import Any, ParamSpec, TypeVar
+from weakref import WeakKeyDictionary, ref
+
+from airflow_provider_rentgen.observe.callers import comes_from, is_helper
+from airflow_provider_rentgen.observe.journal import Journal, Place
+from airflow_provider_rentgen.observe.sessions import Session
+
+log = logging.getLogger(__name__)
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+Method = Callable[..., Any]
+
+TEXT_ARGUMENTS = ("query", "sql", "command", "statement")
+VALUE_ARGUMENTS = ("vars", "vars_list", "params", "params_seq", "args", "seqparams")
+
+
+class Driver:
+    """What differs between DB-API drivers."""
+
+    def place(self, connection: Any) -> Place:
+        raise NotImplementedError
+
+    def in_transaction(self, connection: Any) -> bool:
+        raise NotImplementedError
+
+    def text(self, query: Any, cursor: Any) -> str:
+        """Of a query that is not given as a `str`."""
+        return bytes(query).decode(errors="replace")
+
+
+class Watch:
+    def __init__(self) -> None:
+        self.journal = Journal()
+        self.last: tuple[Callable[[], Any], Session | None] = (lambda: None, None)
+        # Weak, since a connection that the task drops must close and free its locks.
+        self.sessions: WeakKeyDictionary[Any, Session | None] = WeakKeyDictionary()
+
+    def session(self, connection: Any, place: Callable[[Any], Place]) -> Session | None:
+        """None for a connection that is not the task's own."""
+        with self.journal.lock:
+            if connection not in self.sessions:
+                self.sessions[connection] = None  # `place` may ask the server, and that is not the task's statement
+                if comes_from("dbt"):  # what its statements mean depends on the kind of each model
+                    self.journal.note(self.journal.unseen, "ran dbt")
+                elif not is_helper():
+                    self.sessions[connection] = Session(self.journal, place(connection))
+            session = self.sessions[connection]
+        if session:
+            self.last = (ref(connection), session)
+        return session
+
+    def blunder(self, error: Exception) -> None:
+        if (reason := f"did something that Rentgen failed to note ({type(error).__name__})") not in self.journal.unseen:
+            log.debug("The task %s. It is not affected.", reason)
+        self.journal.note(self.journal.unseen, reason)
+
+
+current: Watch | None = None
+
+
+def guarded(function: Callable[Arguments, Result]) -> Callable[Arguments, Result | None]:
+    """It runs only while a task does, and a fault in it leaves the task partly seen."""
+
+    @functools.wraps(function)
+    def call(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result | None:
+        if (watch := current) is None:
+            return None
+        try:
+            return function(*args, **kwargs)
+        except Exception as error:
+            watch.blunder(error)
+            return None
+
+    return call
+
+
+@guarded
+def unseen(reason: str) -> None:
+    assert current
+    current.journal.note(current.journal.unseen, reason)
+
+
+@guarded
+def session_of(driver: Driver, connection: Any) -> Session | None:
+    assert current
+    return current.session(connection, driver.place)
+
+
+@guarded
+def note_call(
+    driver: Driver, session: Session, cursor: Any, args: Any, kwargs: Any, start: float | None, many: bool = False
+) -> None:
+    """With no `start`, it failed."""
+    query = args[0] if args else next((kwargs[name] for name in TEXT_ARGUMENTS if name in kwargs), "")
+    values = args[1] if len(args) > 1 else next((kwargs[name] for name in VALUE_ARGUMENTS if name in kwargs), None)
+    text = query if isinstance(query, str) else driver.text(query, cursor)
+    in_transaction = driver.in_transaction(cursor.connection)
+    if start is None:
+        session.failed(text, in_transaction)
+    else:
+        (session.ran_many if many else session.ran)(text, values, start, in_transaction)
+
+
+def executing(driver: Driver, original: Method) -> Method:
+    """For a cursor's `execute`. Loops spend their time here, so the usual case is spelled out."""
+    in_transaction = driver.in_transaction
+
+    def execute(cursor: Any, /, *args: Any, **kwargs: Any) -> Any:
+        if (watch := current) is None or (connection := getattr(cursor, "connection", None)) is None:
+            return original(cursor, *args, **kwargs)
+        known, session = watch.last
+        if known() is not connection:
+            session = session_of(driver, connection)
+        if session is None or session.busy is cursor:
+            return original(cursor, *args, **kwargs)
+        start = time()
+        try:
+            result = original(cursor, *args, **kwargs)
+        except BaseException:
+            note_call(driver, session, cursor, args, kwargs, None)
+            raise
+        if kwargs or type(args[0]) is not str:
+            note_call(driver, session, cursor, args, kwargs, start)
+            return result
+        try:
+            session.ran(args[0], args[1] if len(args) > 1 else None, start, in_transaction(connection))
+        except Exception as error:
+            watch.blunder(error)
+        return result
+
+    return execute
+
+
+def executing_many(driver: Driver, original: Method) -> Method:
+    def executemany(cursor: Any, /, *args: Any, **kwargs: Any) -> Any:
+        connection = getattr(cursor, "connection", None)
+        if connection is None or (session := session_of(driver, connection)) is None:
+            return original(cursor, *args, **kwargs)
+        start, session.busy = time(), cursor
+        try:
+            result = original(cursor, *args, **kwargs)
+        except BaseException:
+            note_call(driver, session, cursor, args, kwargs, None)
+            raise
+        finally:
+            session.busy = None
+        note_call(driver, session, cursor, args, kwargs, start, many=True)
+        return result
+
+    return executemany
+
+
+@guarded
+def note_end(driver: Driver, connection: Any, commits: bool) -> None:
+    assert current
+    if session := current.sessions.get(connection):
+        session.ended(commits, driver.in_transaction(connection))
+
+
+def ending(commits: bool) -> Callable[[Driver, Method], Method]:
+    """For a connection's `commit` or `rollback`. After one that fails, its statements stay unsure."""
+
+    def wrap(driver: Driver, original: Method) -> Method:
+        def end(connection: Any, /, *args: Any, **kwargs: Any) -> Any:
+            try:
+                result = original(connection, *args, **kwargs)
+            except BaseException:
+                note_end(driver, connection, False)
+                raise
+            note_end(driver, connection, commits)
+            return result
+
+        return end
+
+    return wrap
+
+
+def hiding(reason: str) -> Callable[[Driver, Method], Method]:
+    """For a method whose work is not followed."""
+
+    def wrap(_driver: Driver, original: Method) -> Method:
+        def call(*args: Any, **kwargs: Any) -> Any:
+            if current and not is_helper():
+                unseen(reason)
+            return original(*args, **kwargs)
+
+        return call
+
+    return wrap
+
+
+def patch(kind: type, driver: Driver, **wrappers: Callable[[Driver, Method], Method]) -> None:
+    """Replaces methods in the class itself, so that connections and cursors keep their very types.
+
+    A proxy or a subclass would not: psycopg2's `register_type` refuses one, and `cursor_factory` bypasses the other.
+    """
+    for name, wrap in wrappers.items():
+        if (original := getattr(kind, name, None)) is None:
+            continue
+        method = functools.wraps(original)(wrap(driver, original))
+        try:
+            setattr(kind, name, method)
+        except TypeError:  # a class written in C, whose attributes can be reached only behind their read-only view
+            (attributes,) = gc.get_referents(kind.__dict__)
+            attributes[name] = method
+            ctypes.PyDLL(None)["PyType_Modified"](ctypes.py_object(kind))

@@ -6,7 +6,7 @@ import functools
 from collections.abc import Collection, Iterable
 from datetime import UTC, datetime, timedelta
 
-from airflow_provider_rentgen.events.facets import Definition, facets_of, owners_of
+from airflow_provider_rentgen.events.facets import Definition, facets_of
 from airflow_provider_rentgen.events.keywords import keywords_of
 from airflow_provider_rentgen.history.answers import answers_in_force
 from airflow_provider_rentgen.history.assembly import assemble
@@ -75,7 +75,6 @@ def untraced_tasks(catalog: Catalog, since: float, until: float) -> list[Untrace
             job=run.job,
             operator=run.task.operator,
             keywords=frozenset(keywords),
-            owners=owners_of(own),
             last_start=run.first_at if run.first_at <= until else since,
             is_cut_short=job_id in cut_short,
             unseen=unseen_by(own),

@@ -21,7 +21,6 @@ class UntracedTask(msgspec.Struct, frozen=True):
     job: Job
     operator: str
     keywords: frozenset[int]  # of its code, arguments and connections
-    owners: list[str]
     last_start: float
     is_cut_short: bool = False  # it shows what it reads, but its hooks ran more queries than Airflow reports
     unseen: tuple[str, ...] = ()  # if it has shown some reads: what else it did

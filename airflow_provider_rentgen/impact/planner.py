@@ -134,7 +134,7 @@ class Planner:
                     *blind_spots.of_plan(findings, ids, (each.doubt for each in raised)),
                 ],
                 verdict="unproven" if steps or open_doubts or exposure.end > made_at.timestamp() + SKEW else "clean",
-                doubts=open_doubts,
+                doubts=writing.with_owners(open_doubts, catalog.current_facets),
                 words=[
                     *vouches,
                     *words.of_confirmations(findings, said),

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import statistics
 from collections import defaultdict
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from typing import Any
 
+from msgspec.structs import replace
+
 from airflow_provider_rentgen.events.facets import Facet, owners_of, urgency_of
-from airflow_provider_rentgen.events.model import Job, KnownDataset
+from airflow_provider_rentgen.events.model import Job, KnownDataset, job_id
 from airflow_provider_rentgen.history.model import STILL, History, TaskRun
 from airflow_provider_rentgen.history.operations import Access, Write
 from airflow_provider_rentgen.history.records import Records, TaskKey
@@ -105,6 +107,16 @@ def steps(findings: Findings, order: Order, profiles: Profiles) -> dict[TaskRun,
             replaces_whole=bool(step.writes) and all(write.replaces_whole for write in step.writes),
         )
     return found
+
+
+def with_owners(
+    doubts: list[plan.Doubt], traits_of: Callable[[Iterable[int]], Mapping[int, list[Facet]]]
+) -> list[plan.Doubt]:
+    ids = {doubt.key: job_id(doubt.job.namespace, doubt.job.name) for doubt in doubts if doubt.job}
+    traits = traits_of(ids.values())
+    return [
+        replace(doubt, owners=owners_of(traits.get(ids[doubt.key], []))) if doubt.job else doubt for doubt in doubts
+    ]
 
 
 def estimated_seconds(ordered: Iterable[plan.Step]) -> float:

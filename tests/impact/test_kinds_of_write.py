@@ -138,7 +138,7 @@ def test_a_merge_that_deletes_missing_rows_leaves_no_doubt(database):
 def test_a_doubt_is_one_for_the_task_and_goes_when_the_table_is_rebuilt(database):
     runs = [task("a.load", day, day=day, **MERGE) for day in (1, 2, 3)]
     [doubt] = whole_plan_for(database, *runs).doubts
-    assert "3 runs" in doubt.message
+    assert "3 runs" in doubt.message and doubt.owners == ["team-a"]
     assert whole_plan_for(database, task("b.rebuild", 20, **snapshot("sales", "orders"))).verdict == "clean"
 
 

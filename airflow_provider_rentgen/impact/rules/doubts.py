@@ -174,7 +174,6 @@ def of_untraced(
                 dag_id=task.key[1],
                 task_id=task.key[2],
                 datasets=[each.full_name for each in mentioned],
-                owners=task.owners,
             ),
             task.last_start,
         )

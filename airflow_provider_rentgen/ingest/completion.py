@@ -79,6 +79,8 @@ def _ends_with_no_table(event: Event) -> bool:
     """Before a task's end its tables may yet be listed, and one that fails is judged by its other runs."""
     if event.type != "COMPLETE" or event.job is None or event.job.integration != "AIRFLOW":
         return False
+    if event.observed and event.observed.statements:  # each comes with its database
+        return False
     for mention in event.outputs + event.inputs:
         if mention.dataset.namespace != ASSET_NAMESPACE and not is_path(mention.dataset.namespace):
             return False

@@ -21,6 +21,7 @@ from airflow_provider_rentgen.events.slices.values import from_text
 from airflow_provider_rentgen.events.values import MAX_NAME_LENGTH, stored
 from airflow_provider_rentgen.ingest.places import is_system_table
 from airflow_provider_rentgen.sql.dialects import Dialect, dialect_of
+from airflow_provider_rentgen.sql.moves import only_refreshed
 from airflow_provider_rentgen.sql.spotting import running_code
 
 MOST_STATEMENTS = 500  # more than a task sends
@@ -147,7 +148,9 @@ def _tables(text: str, system: str) -> _Tables:
     gap = None
     if sql.runs_unseen_code(analysis):
         gap = "ran a procedure or dynamic SQL"
-    elif USES_A_FILE.search(code) or (analysis.hides_reads and "stdin" not in code.lower()):
+    elif USES_A_FILE.search(code) or (
+        analysis.hides_reads and "stdin" not in code.lower() and not only_refreshed(text)
+    ):
         gap = "ran a statement that uses more than tables"
     elif any(_hides_its_table(each.strip(), dialect) for each in code.split(";")[:MOST_STATEMENTS]):
         gap = "ran a statement that could not be read"

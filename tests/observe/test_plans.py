@@ -154,3 +154,22 @@ def test_a_broken_facet_costs_no_event(seen, database, wrong):
     events = seen(READ).events()
     events[-1]["run"]["facets"]["rentgenObserved"]["statements"][0] |= wrong
     assert load(database, events).accepted == 2
+
+
+def test_an_operator_with_bound_parameters_replaces_its_day(seen, plan):
+    script = [DELETE, "INSERT INTO mart.daily (ds, amount) SELECT ds, amount FROM raw.orders WHERE ds = %(ds)s"]
+    fields = {"parameters": {"ds": "2026-03-02"}}
+    events = seen(*script).events(operator="SQLExecuteQueryOperator", sql=";\n".join(script), fields=fields)
+    found = plan(events)
+    assert [(step.write_kind, hazards(step)) for step in found.steps] == [("replaces", set())]
+    assert not any("unknown/" in spot.message for spot in found.blind_spots)
+
+
+def test_a_refresh_is_all_that_its_task_did(seen, plan, table):
+    create = "CREATE MATERIALIZED VIEW mart.totals AS SELECT ds FROM raw.orders"
+    seen(create)
+    definition = run("define", -100, -99, sql=create, reads=[table("raw.orders")], writes=[table("mart.totals")])
+    refresh = "REFRESH MATERIALIZED VIEW mart.totals"
+    found = plan(definition, seen(refresh).events(operator="SQLExecuteQueryOperator", sql=refresh))
+    assert [(step.write_kind, hazards(step)) for step in found.steps] == [("replaces", set())]
+    assert not any(doubt.kind == "untraced" for doubt in found.doubts)

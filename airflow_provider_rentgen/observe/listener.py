@@ -70,8 +70,13 @@ def _is_wanted(instance: Any) -> bool:
 
     if getattr(instance, "task", None) is None or not OBSERVE_TASKS.get():
         return False
-    if _has_own_lineage(instance.task) and hasattr(instance.task, "sql"):
-        return False  # its event has the whole text, which says more than a shape
+    # Its event has the whole text, which says more than a shape. With parameters it may not show the database.
+    if (
+        _has_own_lineage(instance.task)
+        and hasattr(instance.task, "sql")
+        and not getattr(instance.task, "parameters", None)
+    ):
+        return False
     from airflow.providers.openlineage import conf
 
     if conf.is_disabled():

@@ -66,3 +66,19 @@ def test_a_sql_operator_is_not_watched():
     operator = SQLExecuteQueryOperator(task_id="load", sql="SELECT 1")
     listener.on_task_instance_running(SimpleNamespace(task=operator, dag_id="etl", task_id="load"))
     assert watching.current is None
+
+
+@pytest.mark.usefixtures("last_event")
+def test_a_sql_operator_with_parameters_shows_its_database(warehouse, monkeypatch):
+    from airflow.providers.common.sql.operators.sql import SQLExecuteQueryOperator
+
+    monkeypatch.setenv("AIRFLOW_CONN_WAREHOUSE", warehouse.replace("postgresql:", "postgres:"))
+    sql = "DELETE FROM mart.daily WHERE ds = %(ds)s"
+    operator = SQLExecuteQueryOperator(task_id="load", conn_id="warehouse", sql=sql, parameters={"ds": "2026-03-02"})
+    instance = SimpleNamespace(task=operator, dag_id="etl", task_id="load")
+    listener.on_task_instance_running(instance)
+    operator.execute({})
+    listener.on_task_instance_success(instance)
+    sent = json.loads(listener.with_observations(json.dumps(task("etl.load", 1, sql=sql)[-1]).encode()))
+    (statement,) = sent["run"]["facets"]["rentgenObserved"]["statements"]
+    assert "2026-03-02" in statement["sql"] and warehouse.endswith(statement["database"])

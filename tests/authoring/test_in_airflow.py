@@ -51,7 +51,12 @@ def test_declarations_arrive_and_shorten_a_plan(major, make_airflow, database, d
         ("procedure", -1, DAYS[0]),
     }
     waits = {key[0]: hazard for key, step in steps.items() for hazard in step.hazards if hazard.needs_person}
-    assert {task: hazard.kind for task, hazard in waits.items()} == {"by_region": "appends", "procedure": "never_rerun"}
+    assert {task: hazard.kind for task, hazard in waits.items()} == {
+        "by_region": "appends",
+        "procedure": "never_rerun",
+        "two_days": "no_outputs",
+        "undeclared": "no_outputs",
+    }
     assert "It pays suppliers." in waits["procedure"].message
 
     events = [event for event in map(json.loads, all_events(database)) if event["job"]["name"] == "daily.python"]

@@ -32,7 +32,8 @@ DROP = re.compile(r"drop table (?:if exists )?([^;]+?)(?: cascade| restrict)?", 
 # All else must show a table that it writes.
 WRITES_NO_TABLE = re.compile(
     r"[( ]*(?:select|with|values|table|declare|set|use|rollback|savepoint)\b|copy .* to stdout\b"
-    r"|create (?:\w+ )*table (?!.*\bpartition of\b)|drop table |alter table \S+ (?:add|alter|owner|enable|disable)\b",
+    r"|create (?:\w+ )*table (?!.*\bpartition of\b)|drop table "
+    r"|alter table \S+ (?:add|alter(?!.*\busing\b)|owner|enable|disable)\b",  # USING computes each row anew
     re.IGNORECASE,
 )
 TEMPORARY = re.compile(r"\btemp(?:orary)? table (?:if not exists )?([\w\"`]+)", re.IGNORECASE)

@@ -27,6 +27,8 @@ PSQL_PIECE = re.compile(
     r"""--[^\n]*|/\*.*?\*/|'[^']*'|"[^"]*"|::|:(?P<quote>['"]?)(?P<name>\w+)(?P=quote)|\\(?P<command>[^\n]*)""",
     re.DOTALL,
 )
+QUOTED_OR_NUMBER = re.compile(r"'(?:[^']|'')*'|[-\d.]*")
+BEFORE_A_VALUE = re.compile(r"(?:[=<>]|like|\bin\s*\()\s*$", re.IGNORECASE)
 ONLY_SHOWS = re.compile(r"(?:echo|timing|pset|x|t|a)\b[^\\`]*")
 HAS_ROWS = re.compile(r"\bfrom\s+stdin\b|^\s*(?:delimiter|source|system)\b", re.IGNORECASE | re.MULTILINE)
 
@@ -69,6 +71,7 @@ def psql(arguments: list[str], variables: dict[str, str], read: Read) -> Call:
         stops &= _is_on(settings) or (is_command and len(sources) == 1) or _turns_on(is_command, value, read)
         scripts.append(value if is_command else "".join(_psql_script(read(value), settings)))
     stops &= _is_on(settings) or "ON_ERROR_STOP" not in settings
+    stops &= settings.get("AUTOCOMMIT", "on").lower() == "on"  # or psql rolls back as it ends
     return Call(place, _without_rows(scripts), stops)
 
 
@@ -122,6 +125,9 @@ def _psql_script(script: str, settings: dict[str, str]) -> Iterator[str]:
             yield found[0]
         else:
             quote = found["quote"]
+            is_name = re.fullmatch(r"[\w.]+", value) and not BEFORE_A_VALUE.search(script[: found.start()][-40:])
+            if not (quote or is_name or QUOTED_OR_NUMBER.fullmatch(value)):
+                raise Unreadable  # in `email = :who`, a value that lacks its quotes would pass for code
             yield quote + (value.replace(quote, quote * 2) if quote else value) + quote
     yield script[at:]
 

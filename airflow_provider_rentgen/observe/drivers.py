@@ -30,6 +30,7 @@ from airflow_provider_rentgen.observe.watching import (
 
 ASK_SCHEMAS = "SELECT array_to_string(current_schemas(false), ',')"
 IDLE = 0  # libpq's status of a connection outside any transaction
+ABORTED = 3  # and of one in a transaction that can only be rolled back
 IN_TRANSACTION = 1  # a bit of MySQL's server status
 
 CURSOR = {"execute": executing, "executemany": executing_many, "callproc": hiding("called a procedure")}
@@ -68,6 +69,9 @@ class Libpq(Driver):
 
     def ask_schemas(self, connection: Any) -> str:
         raise NotImplementedError
+
+    def is_aborted(self, connection: Any) -> bool:
+        return bool(connection.info.transaction_status == ABORTED)
 
     def text(self, query: Any, cursor: Any) -> str:
         return str(query.as_string(cursor)) if hasattr(query, "as_string") else super().text(query, cursor)
@@ -151,10 +155,22 @@ def _psycopg2(module: ModuleType) -> None:
 
         return copy
 
+    def naming(driver: Driver, original: Method) -> Method:
+        """Asking for the search path ends a transaction, and that would void a named cursor made before it."""
+
+        def cursor(connection: Any, /, *args: Any, **kwargs: Any) -> Any:
+            if args or "name" in kwargs:
+                session_of(driver, connection)
+            return original(connection, *args, **kwargs)
+
+        return cursor
+
     driver = Psycopg2()
+    resets = dict.fromkeys(("reset", "set_isolation_level", "set_client_encoding"), ending(commits=False))
     copies = {"copy_from": copying("FROM STDIN"), "copy_to": copying("TO STDOUT"), "copy_expert": copying_by_text}
     patch(module.extensions.cursor, driver, **CURSOR, **copies)
-    patch(module.extensions.connection, driver, **CONNECTION, lobject=hiding("used a large object"))
+    patch(module.extensions.connection, driver, **CONNECTION, **resets, cursor=naming)
+    patch(module.extensions.connection, driver, lobject=hiding("used a large object"))
 
 
 def _psycopg(module: ModuleType) -> None:

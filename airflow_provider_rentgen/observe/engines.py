@@ -91,4 +91,4 @@ def _rolled_back(connection: Any, *savepoint: object) -> None:
 @guarded
 def _failed(context: Any) -> None:
     if context.connection is not None and (session := _session(context.connection)):
-        session.failed(context.statement or "", in_transaction=False)
+        session.failed(context.statement or "", is_aborted=False)

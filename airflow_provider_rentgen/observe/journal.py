@@ -18,6 +18,8 @@ LONGEST_TEXT = 4_000_000
 LONGEST_SHAPE = 100_000
 ALL_SHAPES = 1_000_000  # in characters, like the next
 REMEMBERED = 500_000
+# SQLite takes "ann" for text if there is no such column.
+MAY_BE_TEXT = re.compile(r'(?:[=<>|]|\b(?:like|glob|then|else|between|in\s*\())\s*"[^"]*"(?!\.)', re.IGNORECASE)
 
 Outcome = Literal["done", "undone", "unsure"]
 
@@ -74,6 +76,8 @@ class Journal:
         lexer = lexer_of(dialect)
         code, literals = lexer.split(text)
         if (shape := self._shapes.get((dialect, code))) is None:
+            if dialect == "sqlite" and any(map(MAY_BE_TEXT.search, code)):
+                raise Unreadable
             shape = Shape(lexer, code, literals)
             self._remembered += len(text) + 200
             if self._remembered > REMEMBERED:

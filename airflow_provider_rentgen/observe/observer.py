@@ -44,7 +44,11 @@ def stop(has_succeeded: bool) -> Journal | None:
 
 @cache
 def _install() -> None:
-    others = {"sqlalchemy": patch_engines, "multiprocessing.process": surroundings.patch_processes}
+    others = {
+        "sqlalchemy": patch_engines,
+        "multiprocessing.process": surroundings.patch_processes,
+        "subprocess": surroundings.patch_failures,
+    }
     for name, apply in (PATCHES | others).items():
         wrapt.register_post_import_hook(partial(_patch, apply), name)
     os.register_at_fork(after_in_child=_forget)

@@ -63,6 +63,7 @@ class _Shell:
         # A client that ends within a transaction rolls it back.
         marks = re.findall(r"(?:^|;)\s*(begin|start transaction|commit|end)\b", script.lower(), re.MULTILINE)
         is_sure = is_checked and call.stops_at_errors and marks[-1:] not in (["begin"], ["start transaction"])
+        is_sure &= "autocommit" not in script.lower()
         if statement := session.ran(script, None, time(), in_transaction=not is_sure):
             self._journal.scripts.add(statement)
 
@@ -94,14 +95,15 @@ class _Shell:
             assigned |= {name: value} if equals else {}
         if not words:
             self._variables |= assigned
-            is_export = command.words[0] == "export"
+            is_export = command.words[0] == "export" or "a" in self._flags
             self._exported |= {name: value for name, value in assigned.items() if is_export or name in self._exported}
             return None
         given = self._input(command, given)
         if words[0] == "set":
             if any(word.startswith("+") for word in words):
                 self._flags = ""
-            self._flags += "".join(word for word in words if word.startswith("-")) + "e" * ("errexit" in words)
+            self._flags += "".join(word for word in words if word.startswith("-"))
+            self._flags += "e" * ("errexit" in words) + "a" * ("allexport" in words)
         elif words[0] == "cd" and len(words) == 2:
             self._folder /= words[1]
         elif words[0] == "cat" and command.joint == "|":

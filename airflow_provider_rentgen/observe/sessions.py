@@ -41,6 +41,7 @@ class Session:
         self.busy: object = None  # a cursor within `executemany`, whose own calls of `execute` are no news
         self._pending: set[Statement] = set()
         self._aborted: set[Statement] = set()  # undone by an error, unless a savepoint brings them back
+        self._move_is_pending = False  # a rollback also takes back a SET search_path
         self._texts: dict[str, _Text] = {}
         self._match: Callable[[str], object] = lambda _: None  # the texts that `_alike` stands for
         self._alike: _Text | None = None
@@ -70,7 +71,7 @@ class Session:
             elif statement not in self._pending:
                 self._pending.add(statement)
                 statement.pending += 1
-        if shape.undoes or shape.moves_schema or (self._pending and not in_transaction):
+        if shape.undoes or shape.commits or shape.moves_schema or (self._pending and not in_transaction):
             self._after(shape, text, in_transaction)
         return statement
 
@@ -87,9 +88,9 @@ class Session:
         elif (statement := self.ran(text, batch[0], start, in_transaction)) and statement.rows:
             self.journal.add_rows(statement, known.shape, known.literals, batch)
 
-    def failed(self, text: str, in_transaction: bool) -> None:
+    def failed(self, text: str, is_aborted: bool) -> None:
         """Its text is never kept: after a stray quote in a value, what looks like code may be a row."""
-        is_undone = self.place.dialect == "postgres" and in_transaction and not MAY_COMMIT.search(text)
+        is_undone = self.place.dialect == "postgres" and is_aborted and not MAY_COMMIT.search(text)
         if is_undone:
             self._aborted |= self._pending
             self.settle("undone")
@@ -100,6 +101,8 @@ class Session:
             known.statement.outcomes.add("undone" if is_undone else "unsure")
         elif not re.match(r"\s*(?:describe|show|set|drop|create (?:index|schema))\b[^;]*;?\s*$", text, re.IGNORECASE):
             self.journal.note(self.journal.if_it_succeeds, "went on after a statement failed")
+        if is_aborted:
+            self._doubt_move()
 
     def ended(self, commits: bool, in_transaction: bool = False) -> None:
         """A transaction did or, if the connection is still in one, a savepoint."""
@@ -107,7 +110,9 @@ class Session:
             return
         if commits:
             self.settle("done")
+            self._move_is_pending = False
         else:  # MySQL's TRUNCATE and its older engines know no rollback
+            self._doubt_move()
             self.settle("undone" if self.place.dialect == "postgres" and not in_transaction else "unsure")
         for statement in self._aborted if in_transaction else ():
             statement.outcomes.add("unsure")
@@ -123,6 +128,10 @@ class Session:
     def move(self, place: Place) -> None:
         if place != self.place:
             self.place, self._texts, self._match = place, {}, lambda _: None
+
+    def _doubt_move(self) -> None:
+        if self._move_is_pending:
+            self.move(self.place._replace(schemas=()))
 
     def _read(self, text: str) -> _Text | None:
         try:
@@ -152,7 +161,7 @@ class Session:
         return known.statement
 
     def _after(self, shape: Shape, text: str, in_transaction: bool) -> None:
-        if shape.undoes and shape.skeleton:
+        if (shape.undoes and shape.skeleton) or (shape.commits and in_transaction):  # as after COMMIT; BEGIN
             self.settle("unsure")
         if shape.undoes or not in_transaction:
             self.ended(not shape.undoes, in_transaction)
@@ -163,6 +172,7 @@ class Session:
             schemas = tuple(name.strip("'\"`") if name[:1] in "'\"`" or not folds else name.lower() for name in names)
             is_sure = self.place.dialect in ("postgres", "redshift", "mysql") and "default" not in schemas
             self.move(self.place._replace(schemas=schemas if is_sure else ()))
+            self._move_is_pending = in_transaction and self.place.dialect != "mysql"
 
 
 def _remembered(slots: Iterable[Slot | None], parameters: object) -> list[tuple[Any, object]]:

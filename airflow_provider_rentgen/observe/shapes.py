@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Container, Iterator, Mapping, Sequence
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import Literal, NamedTuple
 
 from airflow_provider_rentgen.observe.lexing import Lexer, Unreadable, moment_of
@@ -25,6 +25,7 @@ CLAUSES: dict[str, Clause] = {
     "select": "select",
 }
 SIZED_TYPES = {"char", "datetime", "decimal", "number", "numeric", "nvarchar", "timestamp", "varchar", "varying"}
+BEFORE_A_SIGN = {"", *"=<>(,[", "between", "and", "or", "when", "then", "else"}  # there, -5 is a value and no span
 BESIDE_A_DATE = {"::", "date", "datetime", "timestamp", "timestamptz", "time", "zone", "with", "without", "varchar"}
 _UNIT = r"(?:second|minute|hour|day|week|month|quarter|year)s?"
 TIME_WORDS = re.compile(rf"'(?:(?:[-+]?\d{{1,4}} ?)?{_UNIT} ?)+'|'(?:UTC|now|today|yesterday|YYYY-?MM-?DD)'", re.I)
@@ -36,8 +37,9 @@ CHANGES_NO_ROWS = re.compile(
     r"|(?:create|alter|drop)(?: or replace| unique)? (?:index|user|role|sequence|extension)|create schema)\b",
     re.IGNORECASE,
 )
-MOVES_SCHEMA = re.compile(r"(?:^|; )(?:use|set schema|reset all|discard all)\b|search_path", re.IGNORECASE)
+MOVES_SCHEMA = re.compile(r"(?:^|; )(?:use|set schema|reset all|discard all)\b|search_path|set_config", re.IGNORECASE)
 UNDOES = re.compile(r"(?:^|; )(?:rollback|abort)\b", re.IGNORECASE)
+COMMITS = re.compile(r"(?:^|; )(?:commit|end)\b", re.IGNORECASE)
 WRITES = re.compile(r"\b(?:insert|(?<!for )update|delete|merge|into)\b", re.IGNORECASE)
 QUERY = re.compile(r"[( ]*(?:select|with|values|table)\b|copy .* to stdout\b", re.IGNORECASE)
 LISTS = re.compile(r"(\bin ?\(|\barray ?\[)\?(?:::\w+)?(?: ?, ?\?(?:::\w+)?)+", re.IGNORECASE)
@@ -75,6 +77,7 @@ class Shape:
         whole = self._joined([HIDDEN] * len(self._slots))
         self.moves_schema = bool(MOVES_SCHEMA.search(whole))
         self.undoes = bool(UNDOES.search(whole))
+        self.commits = bool(COMMITS.search(whole))
         statements = [each for each in whole.split("; ") if not CHANGES_NO_ROWS.match(each)]
         self.skeleton = "".join(";".join(statements).lower().split())  # empty if it touches no rows
         self.writes = not all(QUERY.match(each) and not WRITES.search(each) for each in statements)
@@ -148,8 +151,8 @@ def _without_value(slot: Slot, literal: str) -> str:
             return literal
         return "''" if slot.clause == "other" else HIDDEN  # no parser takes `DELIMITER ?`
     is_position = slot.clause == "position" and last in ("by", ",", "limit", "offset", "first", "next")
-    is_size = not SIZED_TYPES.isdisjoint(slot.before[1::2]) and last in "(,"
-    is_span = last == "interval" or (slot.clause == "condition" and last in ("+", "-") and earlier not in "=<>(,")
+    is_size = any(word in SIZED_TYPES and after == "(" for after, word in pairwise(slot.before))
+    is_span = last == "interval" or (slot.clause == "condition" and last in ("+", "-") and earlier not in BEFORE_A_SIGN)
     is_flag = slot.clause in ("condition", "select") and literal in ("0", "1") and last != ","
     if len(literal) <= 4 and (is_position or is_size or is_span or is_flag):
         return literal
@@ -159,6 +162,8 @@ def _without_value(slot: Slot, literal: str) -> str:
 def _tokens(lexer: Lexer, code: Sequence[str], literals: Sequence[str]) -> Iterator[str | Slot]:
     position = 0
     for number, (piece, literal) in enumerate(zip(code, literals, strict=True)):
+        if number and literals[number - 1].endswith("'") and piece[:1].isalnum():
+            raise Unreadable  # a stray quote, as in 'O'Neil', makes a value pass for code
         for found in lexer.tokens.finditer(piece):
             token = found[0]
             # MySQL runs what is in /*! … */, and in Postgres a comment can hold another.
@@ -217,7 +222,7 @@ class _Reader:
             return
         word = token.lower()
         if word == "(":
-            self._clauses.append(clause)
+            self._clauses.append("select" if clause == "position" else clause)  # as in ORDER BY field(id, 47)
         elif word == ")" and len(self._clauses) > 1:
             self._clauses.pop()
         elif word in CLAUSES and self._starts_clause(word):

@@ -12,7 +12,7 @@ from typing import Any
 from airflow_provider_rentgen.observe import watching
 from airflow_provider_rentgen.observe.callers import comes_from, frames, is_helper
 from airflow_provider_rentgen.observe.programs import note_program
-from airflow_provider_rentgen.observe.watching import Driver, guarded, hiding, patch, unseen
+from airflow_provider_rentgen.observe.watching import Driver, Method, guarded, hiding, patch, unseen
 
 MOST_OWN_FILES = 1000
 CODE_OR_SETTINGS = re.compile(
@@ -39,6 +39,29 @@ def hear(event: str, arguments: tuple[Any, ...]) -> None:
 def patch_processes(module: ModuleType) -> None:
     """Only a process that is forked has an audit event, and not one that is spawned."""
     patch(module.BaseProcess, Driver(), start=hiding("started another process"))
+
+
+def patch_failures(module: ModuleType) -> None:
+    """With `check=True` a task's success proves its scripts, unless it catches the error."""
+
+    def failing(_driver: Driver, original: Method) -> Method:
+        def init(*args: Any, **kwargs: Any) -> Any:
+            _doubt_scripts()
+            return original(*args, **kwargs)
+
+        return init
+
+    for kind in (module.CalledProcessError, module.TimeoutExpired):
+        patch(kind, Driver(), __init__=failing)
+
+
+@guarded
+def _doubt_scripts() -> None:
+    assert watching.current
+    journal = watching.current.journal
+    for statement in list(journal.scripts):
+        statement.outcomes.add("unsure")
+        journal.note(journal.if_it_succeeds, "went on after a program failed")
 
 
 def note_unheard_modules() -> None:

@@ -34,6 +34,10 @@ class Driver:
     def in_transaction(self, connection: Any) -> bool:
         raise NotImplementedError
 
+    def is_aborted(self, connection: Any) -> bool:
+        """Whether an error has doomed its transaction. One that the driver raises, as for a NUL in a value, has not."""
+        return False
+
     def text(self, query: Any, cursor: Any) -> str:
         """Of a query that is not given as a `str`."""
         return bytes(query).decode(errors="replace")
@@ -105,11 +109,10 @@ def note_call(
     query = args[0] if args else next((kwargs[name] for name in TEXT_ARGUMENTS if name in kwargs), "")
     values = args[1] if len(args) > 1 else next((kwargs[name] for name in VALUE_ARGUMENTS if name in kwargs), None)
     text = query if isinstance(query, str) else driver.text(query, cursor)
-    in_transaction = driver.in_transaction(cursor.connection)
     if start is None:
-        session.failed(text, in_transaction)
+        session.failed(text, driver.is_aborted(cursor.connection))
     else:
-        (session.ran_many if many else session.ran)(text, values, start, in_transaction)
+        (session.ran_many if many else session.ran)(text, values, start, driver.in_transaction(cursor.connection))
 
 
 def executing(driver: Driver, original: Method) -> Method:

@@ -69,6 +69,7 @@ def start_program():
         ([READ, f"{DELETE} AND email = 'x'", INSERT], "cannot_repair"),
         ([READ, DELETE, INSERT, INSERT.replace("%(ds)s", "'2026-03-03'")], "unknown"),
         ([READ, DELETE, INSERT, start_program], "unknown"),
+        ([READ, DELETE, INSERT, "ALTER TABLE raw.orders ALTER amount TYPE int USING amount * 2"], "unknown"),
         ([READ, DELETE, INSERT, "DO $$ BEGIN DELETE FROM raw.orders; END $$"], "unknown"),
     ],
 )

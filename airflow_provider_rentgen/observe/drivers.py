@@ -34,7 +34,11 @@ ABORTED = 3  # and of one in a transaction that can only be rolled back
 IN_TRANSACTION = 1  # a bit of MySQL's server status
 
 CURSOR = {"execute": executing, "executemany": executing_many, "callproc": hiding("called a procedure")}
-CONNECTION = {"commit": ending(commits=True), "rollback": ending(commits=False)}
+CONNECTION = {
+    **dict.fromkeys(("commit", "tpc_commit"), ending(commits=True)),
+    **dict.fromkeys(("rollback", "tpc_rollback"), ending(commits=False)),
+    "tpc_prepare": hiding("prepared a transaction, which another connection may end"),
+}
 
 
 def postgres_place(host: str | None, port: object, database: str | None, schemas: tuple[str, ...] = ()) -> Place:

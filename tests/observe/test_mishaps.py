@@ -67,6 +67,15 @@ def test_psycopg2s_other_ways_to_roll_back(warehouse, method, arguments):
     assert (count(warehouse, "raw.orders"), seen.outcomes) == (2, ["undone", "done"])
 
 
+def test_a_two_phase_commit(connection, warehouse):
+    with watched() as seen:
+        connection.tpc_begin("load")
+        connection.cursor().execute(DELETE)
+        connection.tpc_commit()
+        connection.rollback()  # as a pool does
+    assert (count(warehouse, "raw.orders"), seen.outcomes) == (1, ["done"])
+
+
 @pytest.mark.parametrize("commit", ["COMMIT; BEGIN", "COMMIT AND CHAIN"])
 def test_a_commit_that_starts_the_next_transaction(connection, warehouse, commit):
     with watched() as seen:

@@ -15,7 +15,7 @@ _PORT = re.compile(r":\d+$")
 _REDSHIFT_ENDPOINT = re.compile(r"([^.,]+)\.[^.]+\.([^.]+)\.redshift(?:-serverless)?\.amazonaws\.com(?:\.cn)?(:\d+)?")
 _AWS_REGION = re.compile(r"[a-z]{2}(?:-gov)?-[a-z]+-\d")
 _SNOWFLAKE_DOMAIN = {"privatelink", "snowflakecomputing", "com", "cn"}
-_QUOTED = re.compile(r'"([^"]+)"|`([^`]+)`|(?<![^.])\[([^\[\]]+)\]')
+_QUOTED = re.compile(r'(?<![^./])(?:"([^"]+)"|`([^`]+)`|\[([^\[\]]+)\])(?![^./$@])')  # a whole part of a name
 _BIGQUERY_RESOURCE = re.compile(r"/?projects/([^/]+)/datasets/([^/]+)/tables/([^/]+)")
 _BIGQUERY_DECORATOR = re.compile(r"(?<=.)(?:\$(\d+|__NULL__|__UNPARTITIONED__)|@-?\d+(?:--?\d*)?)$")
 _DAY_AND_HOUR = re.compile(r"(\d{4})(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(\d\d)?")

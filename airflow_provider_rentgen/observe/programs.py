@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 from time import time
 
-from airflow_provider_rentgen.observe.clients import CLIENTS
+from airflow_provider_rentgen.observe.clients import BEFORE_A_VALUE, CLIENTS, QUOTED_OR_NUMBER
 from airflow_provider_rentgen.observe.journal import LONGEST_TEXT, Journal
 from airflow_provider_rentgen.observe.lexing import Unreadable
 from airflow_provider_rentgen.observe.sessions import Session
@@ -20,6 +20,13 @@ DEEPEST = 3
 def note_program(journal: Journal, words: list[str], folder: str, variables: dict[str, str], is_checked: bool) -> None:
     """`is_checked` says that the task fails if the program does."""
     _Shell(journal, Path(folder), variables, depth=0).start(words, variables, None, is_checked)
+
+
+def _stands_unquoted(value: str, script: str) -> bool:
+    """In `email = $WHO` the value would pass for a column. The server refuses it, but the task may go on."""
+    if QUOTED_OR_NUMBER.fullmatch(value) or value not in script:
+        return False
+    return any(BEFORE_A_VALUE.search(before[-40:]) for before in script.split(value)[:-1])
 
 
 class _Shell:
@@ -64,6 +71,8 @@ class _Shell:
         marks = re.findall(r"(?:^|;)\s*(begin|start transaction|commit|end)\b", script.lower(), re.MULTILINE)
         is_sure = is_checked and call.stops_at_errors and marks[-1:] not in (["begin"], ["start transaction"])
         is_sure &= "autocommit" not in script.lower()
+        if not is_sure and any(_stands_unquoted(value, script) for value in self._variables.values()):
+            raise Unreadable
         if statement := session.ran(script, None, time(), in_transaction=not is_sure):
             self._journal.scripts.add(statement)
 

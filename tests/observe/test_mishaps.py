@@ -127,6 +127,7 @@ def test_a_variable_that_is_exported_by_an_option(warehouse, script):
     [
         "psql $URL <<SQL\nUPDATE raw.orders SET email = 'O'Secret' WHERE email = 'D'Arcy';\nSQL",
         "psql $URL -v who=secret@example.com <<SQL\nDELETE FROM raw.orders WHERE email = :who;\nSQL",
+        "WHO=secret; psql $URL <<SQL\nDELETE FROM raw.orders WHERE email = $WHO;\nSQL",
         "psql $URL -v who=secret <<SQL\nDELETE FROM raw.orders WHERE email = :'who';\nSQL",
     ],
 )

@@ -66,6 +66,13 @@ def ingest(site, dag_ids):
     wait_until(stored, "the runs' events")
 
 
+def answer_for(site, dag_ids):
+    """As their owners would, since nothing shows what these Python tasks do beyond their inlets and outlets."""
+    site.airflow.run("rentgen", "census")
+    tasks = [f"{dag_id}.*" for dag_id in dag_ids]
+    site.airflow.run("rentgen", "coverage", "answer", *tasks, "--reads-nothing", "--writes-nothing", "--safe-to-rerun")
+
+
 def wait_for(site, recovery_id, condition, what):
     def reached():
         site.airflow.check()
@@ -74,7 +81,7 @@ def wait_for(site, recovery_id, condition, what):
             return recovery
         notes = [(step.label, step.state, step.note) for step in recovery.steps if step.note]
         assert not recovery.finished_at, (recovery.message, notes)
-        assert not recovery.counts.get("failed"), notes
+        assert not recovery.counts.get("failed") and not recovery.counts.get("needs_person"), notes
         return None
 
     return wait_until(reached, what, timeout=600, interval=0.3)
@@ -128,6 +135,7 @@ def test_a_short_circuit_that_trips_in_the_rerun_stops_an_all_done_task_far_belo
     assert airflow.wait_for_run("gated", airflow.trigger("gated", run_id="bad")) == "success"
     (folder / "alarm").write_text("off")
     ingest(site, ("gated",))
+    answer_for(site, ("gated",))
     incident = recoveries.incidents.declare(
         Draft(datasets=[f"{folder.name}/alarm"], since=since.isoformat(), until="now")
     )
@@ -149,6 +157,7 @@ def test_awkward_tasks_recover_while_the_sensor_holds_the_only_slot(site):
     assert airflow.wait_for_run("guarded", airflow.trigger("guarded", run_id="bad")) == "success"
     (folder / "source").write_text("1 2")
     ingest(site, dag_ids)
+    answer_for(site, dag_ids)
     incident = recoveries.incidents.declare(
         Draft(datasets=[f"{folder.name}/source"], since=since.isoformat(), until="now")
     )

@@ -1,7 +1,7 @@
 """Whole runs of pipelines on real Spark, with the real listener."""
 
 import json
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from types import SimpleNamespace
 
 import pytest
@@ -240,19 +240,24 @@ def test_a_failure_leaves_every_sink_as_it_was(tmp_path, text, between, partitio
 
 
 def test_a_later_run_is_proven_to_repair_its_own_partition_only(tmp_path, database):
-    def run(day):
+    def run(day, earlier=timedelta()):
         source = Read("in", format="json", path=tmp_path / "in", partition={"dt": day})
         sink = Write("save", path=tmp_path / "out", partition={"dt": day})
         Pipeline("copy", [source, sink]).run(events_file=tmp_path / "events")
-        load(database, events_in(tmp_path))
+        events = events_in(tmp_path)
+        (tmp_path / "events").unlink()
+        for event in events:
+            event["eventTime"] = (datetime.fromisoformat(event["eventTime"]) - earlier).isoformat()
+        load(database, events)
 
     for day in ("a", "b"):
         (tmp_path / f"in/dt={day}").mkdir(parents=True)
         (tmp_path / f"in/dt={day}/rows").write_text('{"id": 1}')
-    since = datetime.now(UTC)
-    run("a")
-    run("b")
-    question = Question((f"file{tmp_path}/in",), since, datetime.now(UTC))
+    hour = timedelta(hours=1)  # a run within seconds of the window might have read bad data
+    since = datetime.now(UTC) - hour
+    run("a", hour)
+    run("b", hour)
+    question = Question((f"file{tmp_path}/in",), since, datetime.now(UTC) - hour)
     assert [step.hazards for step in connect.planner(database).plan(question).steps] == [[], []]
     run("a")
     plan = connect.planner(database).plan(question)

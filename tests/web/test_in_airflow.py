@@ -46,7 +46,8 @@ SAMPLES = {
     "recovery_id": [1],
     "letter_id": [1],
     "action": ["pause", "skip"],
-    "id": NODES,
+    "id": [*NODES, 1],
+    "version": ["01950000-0000-7000-8000-000000000000"],
     "start": NODES,
     "nodeId": [f"dataset:{story.WAREHOUSE}:shop.public.totals_eu"],
     "q": ["pay", "bonuses"],
@@ -184,7 +185,9 @@ def test_an_admin_reaches_every_route_and_needs_the_header_to_write(airflow):
     seen = ""
     with session(airflow, "admin") as client:
         for route in all_routes():
-            if route.methods == {"GET"}:
+            if airflow.major == 2 and route.path.startswith("/api/census"):
+                assert client.request(*next(requests_to(route))).status_code == 404
+            elif route.methods == {"GET"}:
                 answers = (client.request(method, url) for method, url in requests_to(route))
                 answer = next(filter(lambda answer: answer.status_code == 200, answers), None)
                 assert answer is not None, route.path

@@ -118,6 +118,8 @@ def airflow(request, make_airflow, new_database):
             approval = Approval(digest=incidents.preview(incident.id).digest, excluded=["payroll/pay_bonuses/-1/day3"])
             connect.recoveries(database).approve(incident.id, approval)
         airflow.use_rentgen(url)
+        (airflow.dags_folder / "orders.py").write_text(ORDERS_DAG)
+        airflow.run("airflow", "dags", "reserialize")
         airflow.start("web")
         yield airflow
 
@@ -221,8 +223,6 @@ def test_from_the_home_page_to_a_recovery_whose_address_can_be_shared(airflow, b
 
 
 def add_a_run(airflow):
-    (airflow.dags_folder / "orders.py").write_text(ORDERS_DAG)
-    airflow.run("airflow", "dags", "reserialize")
     airflow.trigger("orders", run_id="day2")
 
 

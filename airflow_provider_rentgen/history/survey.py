@@ -61,7 +61,8 @@ def untraced_tasks(catalog: Catalog, since: float, until: float) -> list[Untrace
     runs = runs_of((job_id for (job_id,) in jobs), limit=1)
     cut_short = {records.top(run).job.id: records.top(run) for run in runs if not run.task}
     # One instance of a mapped task may run a TRUNCATE, and the next a procedure.
-    runs += runs_of((run.job.id for run in runs if run.task and run.sql and not may_read(run)), limit=None)
+    mapped = [run for run in runs if run.task and run.map_index not in (None, -1)]
+    runs += runs_of((run.job.id for run in mapped if run.sql and not may_read(run)), limit=None)
     doubted = {run.job.id: run for run in reversed([*cut_short.values(), *runs]) if may_read(run)}
     traits = catalog.current_facets(doubted)
     found = []

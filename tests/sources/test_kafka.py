@@ -11,6 +11,7 @@ from airflow_provider_rentgen.ingest.gaps import NOTICE_KEY
 from airflow_provider_rentgen.ingest.tally import Share
 from airflow_provider_rentgen.sandbox.process import free_port
 from airflow_provider_rentgen.sources import drain_sources
+from tests.support.store import mark_complete
 from tests.support.streams import archived, assert_holds_exactly, drain, fill_inbox, gaps, history, publish, rentgen
 
 
@@ -133,4 +134,5 @@ def test_a_topic_read_by_hand_does_not_make_ingest_look_behind(worker, kafka, da
     database.execute("UPDATE rentgen.kafka_offset SET read_at = read_at - interval '2 hours'")
     drain_sources(database)
     assert "The last ingest from inbox" in next(Holes(database, None).blind_spots()).message
+    mark_complete(database)
     assert "warning" not in rentgen("doctor", database_url=database_url).stdout

@@ -18,6 +18,7 @@ from airflow_provider_rentgen.history.records import Records, RunRecord
 from airflow_provider_rentgen.history.statements import Statements
 from airflow_provider_rentgen.history.tracing import UntracedTask, provably_reads_nothing, unseen_by
 from airflow_provider_rentgen.sql.moves import definitions_in
+from airflow_provider_rentgen.sql.plain_writes import is_plain_write
 from airflow_provider_rentgen.sql.script import may_be_one
 from airflow_provider_rentgen.store.catalog import Catalog
 from airflow_provider_rentgen.store.database import id_array, queries
@@ -53,6 +54,8 @@ def untraced_tasks(catalog: Catalog, since: float, until: float) -> list[Untrace
     def may_read(run: RunRecord) -> bool:
         """More than is known. A refresh reads what its view was created from."""
         if run.task is None:
+            return False
+        if run.sql and runs_only_its_sql(run.task.operator) and all(is_plain_write(each.query) for each in run.sql):
             return False
         scripts = [Statements(run)] if run.sql else []
         views = scripts[0].only_refreshed() if scripts and runs_only_its_sql(run.task.operator) else ()

@@ -92,6 +92,7 @@ class Planner:
     def _work_out(self, question: Question, also_load: str | None) -> _Outcome:
         catalog = self._new_catalog()
         with catalog.database.transaction(snapshot=True):
+            catalog.database.execute(queries("history")["without_workers"])
             by_name = _incident(catalog, question)
             incident = list(by_name.values())
             datasets = list(dict.fromkeys(stain.dataset for stain in incident))

@@ -132,6 +132,10 @@ FROM (SELECT body FROM rentgen.facet WHERE kind = 'Task' AND strpos(body, '"wait
      json_to_record(replace(body, '\u0000', '')::json) AS task (waits_for_dag text, dag_id text, task_id text)
 JOIN rentgen.job ON job.dag_id = task.dag_id AND job.task_id = task.task_id;
 
+-- name: without_workers
+-- A plan's queries are many and short, so starting parallel workers takes longer than they save.
+SET LOCAL max_parallel_workers_per_gather = 0;
+
 -- name: has_readers
 SELECT EXISTS (SELECT FROM rentgen.edge WHERE dataset_id = ANY(%(ids)s::bigint[]) AND NOT is_write);
 

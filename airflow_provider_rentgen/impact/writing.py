@@ -148,9 +148,8 @@ def suspects(writes: Mapping[Write, bool]) -> list[plan.Suspect]:
 
 def stains_by_dataset(damage: Damage) -> dict[KnownDataset, list[Stain]]:
     found: dict[KnownDataset, list[Stain]] = defaultdict(list)
-    for stain in (*damage.incident, *damage.stains.values()):
-        if stain.write is None or not stain.write.is_scratch:
-            found[stain.dataset].append(stain)
+    for stain in (*damage.incident, *damage.lasting_stains()):
+        found[stain.dataset].append(stain)
     return found
 
 

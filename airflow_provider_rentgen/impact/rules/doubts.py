@@ -43,8 +43,7 @@ class Exposure(NamedTuple):
 
     @classmethod
     def of(cls, damage: Damage) -> Exposure:
-        lasting = (stain for stain in damage.stains.values() if stain.write and not stain.write.is_scratch)
-        return cls(damage.incident[0].start, max(stain.end for stain in (*damage.incident, *lasting)))
+        return cls(damage.incident[0].start, max(stain.end for stain in (*damage.incident, *damage.lasting_stains())))
 
 
 def of_writes(findings: Findings, said: Said) -> Iterator[Raised]:
@@ -149,8 +148,7 @@ def of_untraced(
     stained = {stain.dataset for stain in (*findings.damage.incident, *findings.damage.stains.values())}
     mentions = _Mentions(stained)
     affected = {attempt.task_run for attempt in findings.damage.causes}
-    lasting = (stain for stain in findings.damage.stains.values() if stain.write and not stain.write.is_scratch)
-    latest_first = sorted(lasting, key=lambda stain: -stain.end)
+    latest_first = sorted(findings.damage.lasting_stains(), key=lambda stain: -stain.end)
     ranked = []
     for task in tasks:
         known_runs = [each for each in findings.history.by_task.get(task.key, ()) if _ran_in(each, exposure)]

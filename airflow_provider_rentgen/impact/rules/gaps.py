@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from airflow_provider_rentgen.events.model import KnownDataset
 from airflow_provider_rentgen.events.slices import SliceIndex
-from airflow_provider_rentgen.history.model import STILL, History, Rank
+from airflow_provider_rentgen.history.model import STILL, History
 from airflow_provider_rentgen.history.operations import Read, Write
 from airflow_provider_rentgen.history.records import TaskKey
-from airflow_provider_rentgen.impact.rules.replacements import are_alike, began, fillers, took_place
+from airflow_provider_rentgen.impact.rules.replacements import are_alike, began, fillers, rank_of, took_place
 
 
 class Gaps:
@@ -21,13 +21,13 @@ class Gaps:
         """When the newer rows were back, and by which write. None if it covered none."""
         if not took_place(rerun) or rerun.is_scratch or rerun.is_view or rerun.appends:
             return None
-        rank, start = _rank(rerun), began(rerun.attempt)
+        rank, start = rank_of(rerun), began(rerun.attempt)
         overlapping = self._of_task(rerun).overlapping(rerun.slice)
-        newer = [each for writes in overlapping for each in writes if _rank(each) > rank]
-        covered = max((each for each in newer if began(each.attempt) < start), key=_rank, default=None)
+        newer = [each for writes in overlapping for each in writes if rank_of(each) > rank]
+        covered = max((each for each in newer if began(each.attempt) < start), key=rank_of, default=None)
         if covered is None or are_alike(rerun, covered):
             return None
-        back = (each for each in newer if began(each.attempt) >= start and _rank(each) >= _rank(covered))
+        back = (each for each in newer if began(each.attempt) >= start and rank_of(each) >= rank_of(covered))
         first = min(back, key=lambda each: each.operation.end, default=None)
         return (first.operation.end, first) if first else (STILL, None)
 
@@ -45,7 +45,3 @@ def expects_old_rows(read: Read, rerun: Write) -> bool:
     """The rest of the old run does, and so does whatever is replayed run by run."""
     reader, writer = read.attempt.task_run, rerun.attempt.task_run
     return reader.task_key == writer.task_key or reader.is_below(writer) or bool(fillers(reader, read.dataset))
-
-
-def _rank(write: Write) -> Rank:
-    return write.attempt.task_run.rank

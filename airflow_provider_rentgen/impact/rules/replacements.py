@@ -9,12 +9,13 @@ from operator import attrgetter
 from airflow_provider_rentgen.events.model import KnownDataset
 from airflow_provider_rentgen.events.slices import WHOLE, Slice, SliceIndex, union
 from airflow_provider_rentgen.history.manners import staged_rows
-from airflow_provider_rentgen.history.model import STILL, Attempt, History, TaskRun
+from airflow_provider_rentgen.history.model import STILL, Attempt, History, Rank, TaskRun
 from airflow_provider_rentgen.history.operations import Write
 from airflow_provider_rentgen.history.statements import have_constant_sql
 from airflow_provider_rentgen.impact.rules.said import Said, task_doubt_key
 
 _start: Callable[[Write], float] = attrgetter("operation.start")
+rank_of: Callable[[Write], Rank] = attrgetter("attempt.task_run.rank")
 
 
 def is_done(write: Write) -> bool:

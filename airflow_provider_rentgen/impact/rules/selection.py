@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import bisect
 from collections import defaultdict, deque
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 from itertools import chain
-from operator import attrgetter
 
 from airflow_provider_rentgen.events.model import KnownDataset
 from airflow_provider_rentgen.events.slices import Slice, SliceIndex
-from airflow_provider_rentgen.history.model import STILL, Attempt, DagRun, History, Rank, TaskRun, next_run
+from airflow_provider_rentgen.history.model import STILL, Attempt, DagRun, History, TaskRun, next_run
 from airflow_provider_rentgen.history.operations import Write
 from airflow_provider_rentgen.history.records import TaskKey
 from airflow_provider_rentgen.impact.plan import ReasonKind
@@ -23,6 +22,7 @@ from airflow_provider_rentgen.impact.rules.replacements import (
     failed_to_write,
     is_done,
     later_attempts,
+    rank_of,
     repeats,
     stagers,
     took_place,
@@ -33,8 +33,6 @@ from airflow_provider_rentgen.impact.rules.spread import Cause, Damage, Stain
 BLOCKING = ("failed", "upstream_failed")
 
 Group = tuple[TaskKey, DagRun | TaskRun]  # the instances of one task in one DAG run, or one run outside Airflow
-
-_rank: Callable[[Write], Rank] = attrgetter("attempt.task_run.rank")
 
 
 @dataclass
@@ -297,20 +295,20 @@ class _Selector:
         return self._newer_writes[place]
 
     def _find_newer(self, write: Write) -> list[Write]:
-        rank = _rank(write)
-        lists = [writes for writes in self._writes_of(write).overlapping(write.slice) if _rank(writes[-1]) > rank]
+        rank = rank_of(write)
+        lists = [writes for writes in self._writes_of(write).overlapping(write.slice) if rank_of(writes[-1]) > rank]
         if not lists:
             return []
-        newest_rank = max(_rank(writes[-1]) for writes in lists)
-        newest = [each for writes in lists for each in _last_run(writes) if _rank(each) == newest_rank]
+        newest_rank = max(rank_of(writes[-1]) for writes in lists)
+        newest = [each for writes in lists for each in _last_run(writes) if rank_of(each) == newest_rank]
         if _is_incremental(write):  # the next run brings the one after it, and so on
-            return [each for writes in lists for each in next_run(writes, rank, _rank)]
+            return [each for writes in lists for each in next_run(writes, rank, rank_of)]
         if not any(each.slice.covers(write.slice) for each in newest):
             newest = [each for writes in lists for each in _last_run(writes)]
         if all(each.is_assumed and each.attempt.state == "success" for each in newest):
             # That run may have written nothing, and then the last one that said it did must be on top.
-            known = [each for writes in lists for each in writes if not each.is_assumed and _rank(each) > rank]
-            newest += _last_run(sorted(known, key=_rank)) if known else []
+            known = [each for writes in lists for each in writes if not each.is_assumed and rank_of(each) > rank]
+            newest += _last_run(sorted(known, key=rank_of)) if known else []
         return newest
 
     def _writes_of(self, write: Write) -> SliceIndex[Write]:
@@ -349,8 +347,8 @@ def _is_incremental(write: Write) -> bool:
 
 def _place(write: Write) -> Hashable:
     """All that decides which writes are newer."""
-    return write.attempt.task_run.task_key, _rank(write), write.dataset, write.slice, _is_incremental(write)
+    return write.attempt.task_run.task_key, rank_of(write), write.dataset, write.slice, _is_incremental(write)
 
 
 def _last_run(writes: list[Write]) -> list[Write]:
-    return writes[bisect.bisect_left(writes, _rank(writes[-1]), key=_rank) :]
+    return writes[bisect.bisect_left(writes, rank_of(writes[-1]), key=rank_of) :]

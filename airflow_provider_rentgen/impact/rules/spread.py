@@ -53,6 +53,10 @@ class Damage:
     stains: dict[Write, Stain]
     incident: list[Stain]
 
+    def lasting_stains(self) -> list[Stain]:
+        """Those that attempts left, without their scratch data."""
+        return [stain for stain in self.stains.values() if stain.write and not stain.write.is_scratch]
+
 
 def spread(history: History, incident: list[Stain], replacements: Replacements, said: Said) -> Damage:
     return _Spread(history, replacements, said).run(incident)
